@@ -1,0 +1,38 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import ts from 'typescript-eslint';
+
+// A folder of src may import only from the folders before it.
+const layers = [
+  'manifests',
+  'kubernetes',
+  'config',
+  'baseline',
+  'rules',
+  'pipeline',
+  'report',
+  'hosts',
+  'migrate',
+  'cli',
+];
+
+export default defineConfig(
+  { ignores: ['dist', '.tools'] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  {
+    files: ['src/**/*.ts'],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  layers.slice(0, -1).map((layer, index) => ({
+    files: [`src/${layer}/**/*.ts`],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: `^(\\.\\./)+(${layers.slice(index + 1).join('|')})/` }] },
+      ],
+    },
+  })),
+);

@@ -1,0 +1,111 @@
+import { cached, groupBy, only } from '../collections.ts';
+import { Inventory } from '../kubernetes/inventory.ts';
+import type { Labels } from '../kubernetes/labels.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { isRolledOut, rolloutHold } from '../kubernetes/rollout.ts';
+import { pinnedLabels } from '../kubernetes/selectors.ts';
+import type { Site } from '../kubernetes/sites.ts';
+import type { SelectorLocation } from '../kubernetes/tables/selector-locations.ts';
+import { workloadOf, type Workload } from '../kubernetes/workloads.ts';
+import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
+
+/** What is deployed, as it was read from a file, a lock or a cluster. */
+export interface Snapshot {
+  source: 'file' | 'lock' | 'cluster' | 'first-install';
+  /** For messages: a file name, or the context. */
+  name: string;
+  objects: readonly KubeObject[];
+  /** By workload id, the labels that were seen on all its pods. Only a lock records them. */
+  rolledOut?: ReadonlyMap<string, Labels>;
+}
+
+export const FIRST_INSTALL: Snapshot = { source: 'first-install', name: 'a first install', objects: [] };
+
+export interface Counterpart {
+  object: KubeObject;
+  /** False when a placeholder in a name or namespace leaves the match a possibility. */
+  certain: boolean;
+}
+
+/** What is known of a deployed workload's running pods. */
+export interface RunningPods {
+  /** Every pod has these. */
+  labels: Labels;
+  /** Why the template may hold more than that. */
+  doubt?: string;
+}
+
+export class Baseline {
+  readonly inventory: Inventory;
+  private readonly inputIds: ReadonlySet<string>;
+  private readonly guesses = new Map<string, KubeObject | undefined>();
+  private readonly openNamed: ReadonlyMap<string, KubeObject[]>;
+
+  constructor(
+    readonly snapshot: Snapshot,
+    input: readonly KubeObject[],
+    locations: readonly SelectorLocation[],
+  ) {
+    this.inventory = new Inventory(snapshot.objects, [], locations);
+    this.inputIds = new Set(input.map(({ id }) => id));
+    this.openNamed = groupBy(
+      this.inventory.objects.filter(({ id }) => hasPlaceholder(id)),
+      ({ type }) => type,
+    );
+  }
+
+  /** The deployed object that applying this one would update. */
+  counterpart(object: KubeObject): Counterpart | undefined {
+    if (object.generated) return undefined;
+    const exact = this.inventory.get(object.id);
+    if (exact) return { object: exact, certain: true };
+    const guess = cached(this.guesses, object.id, () => {
+      const candidates = hasPlaceholder(object.id)
+        ? this.inventory.ofType(object.type)
+        : this.openNamed.get(object.type);
+      return candidates?.find(
+        ({ id, name, namespace }) =>
+          !this.inputIds.has(id) && mayEqual(name, object.name) && mayEqual(namespace, object.namespace),
+      );
+    });
+    return guess && { object: guess, certain: false };
+  }
+
+  deployed(object: KubeObject): KubeObject | undefined {
+    return this.counterpart(object)?.object;
+  }
+
+  deployedWorkload(workload: Workload): Workload | undefined {
+    const object = this.deployed(workload.object);
+    return object && workloadOf(object);
+  }
+
+  deployedSite(site: Site): Site | undefined {
+    const object = this.deployed(site.object);
+    const alike = object ? this.inventory.sitesOf(object).filter(({ location }) => location === site.location) : [];
+    return alike.find(({ path }) => path.join() === site.path.join()) ?? only(alike);
+  }
+
+  runningPods(deployed: Workload): RunningPods {
+    const controllers = this.inventory.controllersOf(deployed);
+    const doubt = this.doubtAbout([deployed.object, ...controllers.map(({ object }) => object)]);
+    if (doubt === undefined) return { labels: deployed.labels };
+    const own = controllers.filter(({ object }) => object === deployed.object);
+    const selected = own
+      .flatMap(({ selector }) => pinnedLabels(selector))
+      .map(({ key, value }) => [key, value] as const);
+    return { labels: new Map([...selected, ...(this.snapshot.rolledOut?.get(deployed.object.id) ?? [])]), doubt };
+  }
+
+  private doubtAbout(objects: readonly KubeObject[]): string | undefined {
+    if (this.snapshot.source === 'lock') return 'the lock does not record its rollout as complete';
+    for (const object of objects) {
+      const complete = isRolledOut(object);
+      if (complete === true) continue;
+      const hold = rolloutHold(object);
+      if (complete === false) return `its rollout is not complete${hold ? ` (${hold})` : ''}`;
+      if (hold) return `${hold}, and the baseline has no status to show that its pods were replaced`;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,27 @@
+import { Command } from 'commander';
+import { version } from '../../package.json';
+import { plain } from '../report/plain.ts';
+import { definePipe } from './pipe.ts';
+
+export function createProgram(): Command {
+  const program = new Command('syncguard')
+    .description(
+      'Gives colliding workloads selectors of their own, carries metadata down to templates, and refuses a sync that would change an immutable field. ' +
+        'Manifests go to stdout and findings to stderr.\n\nExit status: 0 passed, 1 refused, 2 could not run.',
+    )
+    .version(version)
+    .enablePositionalOptions()
+    .configureOutput({
+      outputError: (text, write) =>
+        write(
+          `syncguard: ${text
+            .replace(/^error: /, '')
+            .split('\n')
+            .map(plain)
+            .join('\n')}`,
+        ),
+    })
+    .exitOverride();
+  definePipe(program);
+  return program;
+}

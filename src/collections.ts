@@ -1,0 +1,45 @@
+export function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
+}
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) append(groups, keyOf(item), item);
+  return groups;
+}
+
+interface Cache<Key, Result> {
+  has(key: Key): boolean;
+  get(key: Key): Result | undefined;
+  set(key: Key, result: Result): unknown;
+}
+
+export function cached<Key, Result>(cache: Cache<Key, Result>, key: Key, compute: () => Result): Result {
+  if (!cache.has(key)) cache.set(key, compute());
+  return cache.get(key) as Result;
+}
+
+/** Remembers a result for as long as its argument lives. */
+export function memoize<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
+  const cache = new WeakMap<Key, Result>();
+  return (key) => cached(cache, key, () => compute(key));
+}
+
+export function only<Item>(items: readonly Item[] | undefined): Item | undefined {
+  return items?.length === 1 ? items[0] : undefined;
+}
+
+export function unique<Item>(items: Iterable<Item>): Item[] {
+  return [...new Set(items)];
+}
+
+/** By code unit, so that the order does not depend on the locale. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+export function sortBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Item[] {
+  return [...items].sort((a, b) => compareText(keyOf(a), keyOf(b)));
+}

@@ -1,0 +1,130 @@
+export interface RuleInfo {
+  /** What it looks for. */
+  summary: string;
+  /** What happens if that is left alone. */
+  consequence: string;
+  remedy: string;
+  /** The severity of its gravest finding. */
+  severity: 'error' | 'warning' | 'note';
+  /** How `syncguard.dev/ignore` turns it off. By default `"true"` does, and so does its id. */
+  waiver?: 'by-id' | 'never';
+}
+
+/** Every rule. Ids are public: config, annotations and reports use them. */
+export const RULES = {
+  'selector-collision': {
+    severity: 'warning',
+    summary:
+      "A workload's selector matches another workload's pods, or holds only scaffold labels. The workload gets an identity label.",
+    consequence:
+      'Its autoscaler stops or averages over foreign pods, `kubectl logs` and `exec` pick the wrong pod, and it adopts any orphan of the other.',
+    remedy: 'Nothing for a new workload. A deployed one keeps its selector, and its pods get the label.',
+  },
+  'wide-selector': {
+    severity: 'warning',
+    summary:
+      "A Service, budget, monitor, placement term or policy takes in more than its owner's pods. It is narrowed to its owner.",
+    consequence:
+      'Requests and webhook calls reach the wrong pod, drains block, and scrapes and placement count foreign pods.',
+    remedy:
+      'Where it cannot be narrowed, give it a precise selector, or list whom it is meant for in `syncguard.dev/targets`.',
+  },
+  'unknown-owner': {
+    severity: 'error',
+    summary:
+      'A selector takes in several workloads and nothing says whose it is. A scaffold selector is refused, and any other is a warning.',
+    consequence: 'A guess could cut off the real owner.',
+    remedy: 'Name the owner in `syncguard.dev/targets`.',
+  },
+  'unfinished-fix': {
+    severity: 'warning',
+    summary: 'A selector waits for its pods to carry a label before it changes.',
+    consequence: 'Until a later sync it reaches what it reached before.',
+    remedy: 'Let the rollout finish, and sync again with a baseline that shows it.',
+  },
+  'uneditable-selector': {
+    severity: 'warning',
+    summary:
+      'A selector is too wide, but sits where syncguard does not edit: another application, a SOPS document, an expression, an immutable template.',
+    consequence: 'It keeps reaching foreign pods.',
+    remedy: 'Narrow it at its source.',
+  },
+  'deployed-identity': {
+    severity: 'error',
+    waiver: 'by-id',
+    summary:
+      'A deployed selector holds an identity label that the input lacks. The label stays, and another value for its key is refused.',
+    consequence:
+      'Dropping it would change an immutable selector or widen a Service, and changing it would leave that selector with no pods.',
+    remedy: 'Keep the deployed value, or release the selector that holds it first.',
+  },
+  'invalid-annotation': {
+    severity: 'error',
+    summary: 'A `syncguard.dev/` annotation is unknown, or asks for something that cannot be done.',
+    consequence: 'What its author meant would silently not happen.',
+    remedy: 'Correct or remove it.',
+  },
+  'template-mismatch': {
+    severity: 'error',
+    summary:
+      'A template lacks a label that its selector asks for. A missing label is added, and a contradiction is refused.',
+    consequence: 'The API server rejects the object after other objects were applied.',
+    remedy: 'Give the selector and the template the same value.',
+  },
+  'release-label-in-selector': {
+    severity: 'warning',
+    summary: "A workload's selector holds a label that changes with each release, such as a version or a chart.",
+    consequence: 'A selector is immutable, so every later upgrade fails.',
+    remedy:
+      'Keep the label on the template only. In kustomize, use `labels` with `includeTemplates` instead of `commonLabels`.',
+  },
+  'overlapping-budgets': {
+    severity: 'warning',
+    summary: "More than one PodDisruptionBudget selects a workload's pods.",
+    consequence: 'The API server refuses to evict such a pod, so node drains block.',
+    remedy: 'Narrow or remove all but one.',
+  },
+  propagation: {
+    severity: 'warning',
+    summary: 'Keys listed in `propagate` are copied from an object to its templates, unless that is unsafe.',
+    consequence: 'Where a key is skipped, pods or machines do not get it.',
+    remedy: 'Set the key on the template, or remove the obstacle that the finding names.',
+  },
+  'immutable-selector': {
+    severity: 'error',
+    waiver: 'by-id',
+    summary: "The output changes a deployed workload's selector.",
+    consequence:
+      'The API server rejects the workload after its Services were applied, which can leave them with no endpoints.',
+    remedy: 'Restore the selector, or keep the deployed one with `--keep-selectors`.',
+  },
+  'not-compared': {
+    severity: 'warning',
+    summary: 'A placeholder, ciphertext or expression makes a comparison impossible.',
+    consequence: 'The sync may hold a fault that syncguard could not see.',
+    remedy: 'Run syncguard on manifests in which the values are filled in.',
+  },
+  duplicate: {
+    severity: 'error',
+    summary:
+      'A key or an object is there twice. That is a warning, unless two differing copies of an object need an edit.',
+    consequence: 'kubectl and Argo CD take the last one, and kustomize and Flux refuse the input.',
+    remedy: 'Remove one of the two.',
+  },
+  'no-baseline': {
+    severity: 'error',
+    waiver: 'never',
+    summary:
+      'Nothing says what is deployed. The pipe treats everything as new and says so, and a host refuses to rewrite.',
+    consequence: 'Rewriting a deployed selector fails the sync half-way.',
+    remedy: 'Give a baseline, or state that this is a first install.',
+  },
+} as const satisfies Record<string, RuleInfo>;
+
+export type RuleId = keyof typeof RULES;
+
+export const RULE_IDS = Object.keys(RULES) as [RuleId, ...RuleId[]];
+
+export function ruleInfo(id: RuleId): RuleInfo {
+  return RULES[id];
+}

@@ -1,0 +1,48 @@
+import * as z from 'zod';
+import { ROLES, SCOPES, SYNTAXES } from '../kubernetes/tables/selector-locations.ts';
+import { RULE_IDS } from './rules.ts';
+
+const group = z.string().default('').describe('The API group. Empty for the core group.');
+const kind = z.string().min(1);
+const path = z
+  .string()
+  .regex(/^[\w-]+(\[\])?(\.[\w-]+(\[\])?)*$/, 'expected a dotted path, with [] for each item of a list');
+
+const selectorLocation = z.strictObject({
+  group,
+  kind,
+  path,
+  role: z
+    .enum(ROLES)
+    .exclude(['controller'])
+    .default('other')
+    .describe('What the selector is for, which decides when it is narrowed.'),
+  syntax: z.enum(SYNTAXES).default('labelSelector'),
+  target: z.enum(['pods', 'services']).default('pods'),
+  scope: z.enum(SCOPES).default('own'),
+  empty: z.enum(['all', 'none']).default('all').describe('What an empty selector selects.'),
+  readOnly: z.boolean().default(false).describe('Report the selector, but never edit it.'),
+});
+
+export const configSchema = z
+  .strictObject({
+    $schema: z.string().optional(),
+    propagate: z
+      .array(z.string().min(1))
+      .optional()
+      .describe('Label and annotation keys to carry down to templates. * matches / too.'),
+    keepSelectors: z.boolean().optional().describe('As --keep-selectors.'),
+    all: z.boolean().optional().describe('As --all.'),
+    rules: z
+      .partialRecord(z.enum(RULE_IDS), z.enum(['error', 'warning', 'note', 'off']))
+      .optional()
+      .describe('The severity of each rule. An error refuses the sync.'),
+    scaffoldLabels: z
+      .array(z.string().regex(/^[^=\s]+=\S*$/, 'expected key=value'))
+      .optional()
+      .describe('More labels, as key=value, that many unrelated workloads carry.'),
+    selectorLocations: z.array(selectorLocation).optional().describe('More places where selectors live.'),
+  })
+  .meta({ title: 'syncguard.yaml' });
+
+export type Config = z.infer<typeof configSchema>;

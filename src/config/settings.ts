@@ -1,0 +1,54 @@
+import { existsSync } from 'node:fs';
+import { typeFor } from '../kubernetes/tables/kinds.ts';
+import { SCAFFOLD_LABELS } from '../kubernetes/tables/labels.ts';
+import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/tables/selector-locations.ts';
+import { readSource } from '../manifests/sources.ts';
+import type { Config } from './schema.ts';
+
+export const CONFIG_FILE = 'syncguard.yaml';
+
+/** Config, options and the built-in tables, combined. */
+export interface Settings {
+  /** Of objects that name none. */
+  namespace: string;
+  all: boolean;
+  keepSelectors: boolean;
+  propagate: readonly string[];
+  severities: NonNullable<Config['rules']>;
+  scaffoldLabels: ReadonlySet<string>;
+  locations: readonly SelectorLocation[];
+}
+
+/** Lists add up. For anything else, a later layer wins. */
+export function toSettings(namespace: string, ...layers: readonly Config[]): Settings {
+  const list = <Item>(pick: (layer: Config) => readonly Item[] | undefined): Item[] =>
+    layers.flatMap((layer) => pick(layer) ?? []);
+  const flag = (key: 'all' | 'keepSelectors'): boolean =>
+    layers.findLast((layer) => layer[key] !== undefined)?.[key] ?? false;
+  const typed = <Row extends { group: string; kind: string }>(row: Row): Row & { type: string } => ({
+    ...row,
+    type: typeFor(row.group, row.kind),
+  });
+  const added = list((layer) => layer.selectorLocations).map(typed);
+  const builtIn = SELECTOR_LOCATIONS.filter(
+    (row) => row.role === 'controller' || !added.some(({ type, path }) => type === row.type && path === row.path),
+  );
+  return {
+    namespace,
+    all: flag('all'),
+    keepSelectors: flag('keepSelectors'),
+    propagate: list((layer) => layer.propagate),
+    severities: layers.reduce<Settings['severities']>((all, { rules }) => ({ ...all, ...rules }), {}),
+    scaffoldLabels: new Set([...SCAFFOLD_LABELS, ...list((layer) => layer.scaffoldLabels)]),
+    locations: [...builtIn, ...added],
+  };
+}
+
+export async function readConfig(path: string, name = path): Promise<Config> {
+  const { parseConfig } = await import('./validate.ts');
+  return parseConfig(await readSource(path, name));
+}
+
+export async function readConfigIfPresent(path: string): Promise<Config> {
+  return existsSync(path) ? readConfig(path) : {};
+}

@@ -1,0 +1,93 @@
+import { append, cached, groupBy, sortBy } from '../collections.ts';
+import type { KubeObject } from './objects.ts';
+import { LabelIndex, SiteIndex, type Labelled } from './reach.ts';
+import type { Selector } from './selectors.ts';
+import { siteReader, type Site } from './sites.ts';
+import type { SelectorLocation } from './tables/selector-locations.ts';
+import { borrowedTemplateId, isMadeByWorkload, workloadOf, type Workload } from './workloads.ts';
+
+/**
+ * Objects with their pods and selectors indexed. Everything is sorted by id, so that no decision
+ * depends on the order of the documents.
+ */
+export class Inventory {
+  /** The input's objects. */
+  readonly objects: readonly KubeObject[];
+  /** With the neighbours, as are the sites and the indexes. */
+  readonly workloads: readonly Workload[];
+  readonly sites: readonly Site[];
+  readonly pods: LabelIndex<Workload>;
+  readonly services: LabelIndex<Labelled>;
+  readonly sitesOf: (object: KubeObject) => Site[];
+  private readonly own: ReadonlySet<KubeObject>;
+  private readonly byId: ReadonlyMap<string, KubeObject>;
+  private readonly byType: ReadonlyMap<string, KubeObject[]>;
+  private readonly controllers = new Map<Workload, Site[]>();
+  private readonly siteIndexes = new Map<string, SiteIndex>();
+
+  constructor(
+    objects: readonly KubeObject[],
+    neighbors: readonly KubeObject[],
+    locations: readonly SelectorLocation[],
+  ) {
+    // Of two copies of an object the last one counts, since it is applied last.
+    const latest = new Map([...neighbors, ...objects].map((object) => [object.generated ? object : object.id, object]));
+    const all = sortBy(latest.values(), ({ id }) => id);
+    const standing = all.filter((object) => !workloadOf(object) || !isMadeByWorkload(object));
+    this.own = new Set(objects);
+    this.objects = all.filter((object) => this.own.has(object));
+    this.byId = new Map(all.map((object) => [object.id, object]));
+    this.byType = groupBy(all, ({ type }) => type);
+    this.sitesOf = siteReader(locations);
+    this.workloads = standing.flatMap((object) => workloadOf(object) ?? []);
+    this.sites = standing.flatMap(this.sitesOf);
+    this.pods = new LabelIndex(this.workloads);
+    this.services = new LabelIndex(this.ofType('Service').map((object) => ({ object, labels: object.labels })));
+    for (const site of this.sites) {
+      const workload = site.location.role === 'controller' && this.workloadRunBy(site.object);
+      if (workload) append(this.controllers, workload, site);
+    }
+  }
+
+  /** Whether the object is in the input, and not a neighbour's. */
+  owns(object: KubeObject): boolean {
+    return this.own.has(object);
+  }
+
+  get(id: string): KubeObject | undefined {
+    return this.byId.get(id);
+  }
+
+  ofType(type: string): readonly KubeObject[] {
+    return this.byType.get(type) ?? [];
+  }
+
+  /** The object's own pods, or for a Rollout with a `workloadRef` those of the workload that it names. */
+  workloadRunBy(object: KubeObject): Workload | undefined {
+    const lender = this.byId.get(borrowedTemplateId(object) ?? '');
+    return workloadOf(lender ?? object);
+  }
+
+  /** The selectors by which controllers claim the workload's pods. */
+  controllersOf(workload: Workload): readonly Site[] {
+    return this.controllers.get(workload) ?? [];
+  }
+
+  /** The workloads whose pods the site selects, or would select with another selector. */
+  reach(site: Site, selector: Selector = site.selector): readonly Workload[] {
+    return site.opaque !== undefined || site.location.target === 'services'
+      ? []
+      : this.pods.reach(selector, site.scope);
+  }
+
+  /** The same, whether the site selects pods or Services. */
+  targetsOf(site: Site, selector: Selector = site.selector): readonly Labelled[] {
+    return site.location.target === 'services' ? this.services.reach(selector, site.scope) : this.reach(site, selector);
+  }
+
+  selectorsOver(target: 'pods' | 'services', role?: SelectorLocation['role']): SiteIndex {
+    const fits = ({ location }: Site): boolean =>
+      (location.target ?? 'pods') === target && (role ?? location.role) === location.role;
+    return cached(this.siteIndexes, `${target} ${role}`, () => new SiteIndex(this.sites.filter(fits)));
+  }
+}

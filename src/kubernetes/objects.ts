@@ -1,0 +1,94 @@
+import { CannotRun } from '../errors.ts';
+import { readDocuments, type Document, type Source } from '../manifests/documents.ts';
+import { Field, typeName, type Origin } from '../manifests/field.ts';
+import { isMapping, valueAt, type Mapping, type Value } from '../manifests/value.ts';
+import type { Labels } from './labels.ts';
+import { isClusterScoped, typeOf } from './tables/kinds.ts';
+
+export interface KubeObject {
+  /** `Kind.group`, or `Kind` in the core group. Tables are keyed by it, never by version. */
+  type: string;
+  apiVersion: string;
+  kind: string;
+  /** The `generateName` prefix when the server picks the name. */
+  name: string;
+  generated: boolean;
+  /** Empty for a cluster-scoped kind. */
+  namespace: string;
+  /** Two objects with one id are one object to the API server. */
+  id: string;
+  labels: Labels;
+  annotations: Labels;
+  /** A SOPS document: any edit would break its MAC. */
+  encrypted: boolean;
+  body: Mapping;
+  origin: Origin;
+}
+
+export function objectId(type: string, namespace: string, name: string): string {
+  return `${namespace}/${name}/${type}`;
+}
+
+/** `Kind/name`, as kubectl and the `targets` annotation write it. */
+export function nameOf({ kind, name }: { kind: string; name: string }): string {
+  return `${kind}/${name}`;
+}
+
+export function fieldsOf(object: KubeObject): Field {
+  return new Field(object.body, [], object.origin, nameOf(object));
+}
+
+export function toObject(body: Value, origin: Origin, defaultNamespace: string): KubeObject {
+  const anonymous = new Field(body, [], origin, 'this document');
+  if (!isMapping(body)) return anonymous.fail(`is not a Kubernetes object: it is ${typeName(body)}`);
+  const required = (key: string): string =>
+    anonymous.key(key).string() || anonymous.fail(`is not a Kubernetes object: it has no ${key}`);
+  const [kind, apiVersion] = [required('kind'), required('apiVersion')];
+  const unnamed = new Field(body, [], origin, kind).key('metadata');
+  const ownName = unnamed.key('name').string();
+  const name =
+    ownName ||
+    unnamed.key('generateName').string() ||
+    unnamed.fail(
+      `has no name${kind === 'Kustomization' ? '. Pipe in the output of "kustomize build", not its input' : ''}`,
+    );
+  const metadata = new Field(body, [], origin, nameOf({ kind, name })).key('metadata');
+  const type = typeOf(apiVersion, kind);
+  const namespace = isClusterScoped(type) ? '' : metadata.key('namespace').string() || defaultNamespace;
+  return {
+    type,
+    apiVersion,
+    kind,
+    name,
+    generated: !ownName,
+    namespace,
+    id: objectId(type, namespace, ownName || `${name}*`),
+    labels: metadata.key('labels').stringMap(),
+    annotations: metadata.key('annotations').stringMap(),
+    encrypted: valueAt(body, ['sops', 'mac']) !== undefined,
+    body,
+    origin,
+  };
+}
+
+function flatten(value: Value, origin: Origin, namespace: string): KubeObject[] {
+  const isList = isMapping(value) && typeof value.kind === 'string' && value.kind.endsWith('List') && 'items' in value;
+  if (!isList) return [toObject(value, origin, namespace)];
+  return new Field(value, [], origin, 'List')
+    .key('items')
+    .items()
+    .flatMap((item) => flatten(item.value ?? null, { ...origin, path: [...origin.path, ...item.path] }, namespace));
+}
+
+export function objectsIn(documents: readonly Document[], namespace: string): KubeObject[] {
+  return documents.flatMap((document) =>
+    document.value === null ? [] : flatten(document.value, { document, path: [] }, namespace),
+  );
+}
+
+/** For files beside the input. An empty List is fine; an empty file is what a failed command leaves. */
+export function readObjects(source: Source, namespace: string): KubeObject[] {
+  const documents = readDocuments(source);
+  if (documents.every(({ value }) => value === null)) throw new CannotRun(`${source.name}: holds no objects`);
+  return objectsIn(documents, namespace);
+}

@@ -1,0 +1,106 @@
+import { sortBy } from '../collections.ts';
+import type { Field } from '../manifests/field.ts';
+import { isOpaque, mayEqual } from '../manifests/placeholders.ts';
+import type { Label, Labels } from './labels.ts';
+
+const OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
+
+export interface Requirement {
+  key: string;
+  operator: (typeof OPERATORS)[number];
+  values: readonly string[];
+}
+
+/** What a selector means, whatever its syntax. */
+export interface Selector {
+  requirements: readonly Requirement[];
+  /** Equal for selectors that mean the same. */
+  key: string;
+}
+
+export function selectorOf(requirements: readonly Requirement[]): Selector {
+  const keyed = new Map(
+    requirements.map((each) => [JSON.stringify([each.key, each.operator, each.values.toSorted()]), each]),
+  );
+  const sorted = sortBy(keyed, ([key]) => key);
+  return { requirements: sorted.map(([, requirement]) => requirement), key: sorted.map(([key]) => key).join() };
+}
+
+export function requireLabel({ key, value }: Label): Requirement {
+  return { key, operator: 'In', values: [value] };
+}
+
+export function narrowed(selector: Selector, labels: readonly Label[]): Selector {
+  return selectorOf([...selector.requirements, ...labels.map(requireLabel)]);
+}
+
+export function readLabelMap(field: Field): Selector {
+  return selectorOf([...field.stringMap()].map(([key, value]) => requireLabel({ key, value })));
+}
+
+export function readLabelSelector(field: Field): Selector {
+  const stray = Object.keys(field.mapping() ?? {}).find((key) => key !== 'matchLabels' && key !== 'matchExpressions');
+  if (stray !== undefined) field.key(stray).fail('is not a field of a label selector: labels go under matchLabels');
+  const expressions = field.each('matchExpressions[]').map((item): Requirement => {
+    const operator = OPERATORS.find((known) => known === item.key('operator').string());
+    return {
+      key: item.key('key').string() ?? item.fail('has no key'),
+      operator: operator ?? item.key('operator').fail(`must be one of ${OPERATORS.join(', ')}`),
+      values: item.key('values').strings(),
+    };
+  });
+  return selectorOf([...readLabelMap(field.key('matchLabels')).requirements, ...expressions]);
+}
+
+export function holds({ key, operator, values }: Requirement, labels: Labels): boolean {
+  const value = labels.get(key);
+  switch (operator) {
+    case 'In':
+      return value !== undefined && values.includes(value);
+    case 'NotIn':
+      return value === undefined || !values.includes(value);
+    case 'Exists':
+      return value !== undefined;
+    case 'DoesNotExist':
+      return value === undefined;
+  }
+}
+
+export function matches(selector: Selector, labels: Labels): boolean {
+  return selector.requirements.every((requirement) => holds(requirement, labels));
+}
+
+/** Whether the requirement holds for some values of the placeholders. */
+export function mayHold(requirement: Requirement, labels: Labels): boolean {
+  const value = labels.get(requirement.key);
+  if (requirement.operator !== 'In' || value === undefined) return holds(requirement, labels);
+  return requirement.values.some((wanted) => mayEqual(wanted, value));
+}
+
+export function hasOpaqueValue(requirement: Requirement): boolean {
+  return requirement.values.some(isOpaque);
+}
+
+/** The label that a requirement pins, if it allows one value only. */
+export function pinnedLabel({ key, operator, values }: Requirement): Label | undefined {
+  return operator === 'In' && values.length === 1 ? { key, value: values[0] as string } : undefined;
+}
+
+export function pinnedLabels(selector: Selector): Label[] {
+  return selector.requirements.flatMap((requirement) => pinnedLabel(requirement) ?? []);
+}
+
+export function pins(selector: Selector, label: Label): boolean {
+  return pinnedLabels(selector).some(({ key, value }) => key === label.key && value === label.value);
+}
+
+/** In the syntax of `kubectl get -l`. */
+export function formatSelector({ requirements }: Pick<Selector, 'requirements'>): string {
+  const terms = requirements.map(({ key, operator, values }) => {
+    if (operator === 'Exists') return key;
+    if (operator === 'DoesNotExist') return `!${key}`;
+    if (values.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${values.join()}`;
+    return `${key} ${operator.toLowerCase()} (${values.join()})`;
+  });
+  return terms.join(',') || '(everything)';
+}

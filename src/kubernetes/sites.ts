@@ -1,0 +1,110 @@
+import { cached, groupBy, memoize } from '../collections.ts';
+import type { Field } from '../manifests/field.ts';
+import { isOpaque } from '../manifests/placeholders.ts';
+import { child, formatPath, parsePath, valueAt, type Path, type Value } from '../manifests/value.ts';
+import { DIALECTS } from './dialects.ts';
+import { fieldsOf, nameOf, type KubeObject } from './objects.ts';
+import { readLabelSelector, type Selector } from './selectors.ts';
+import type { SelectorLocation } from './tables/selector-locations.ts';
+
+/** Namespaces by name, or `any` where the manifests cannot tell which. */
+export type Scope = readonly string[] | 'any';
+
+/** One selector in one object. */
+export interface Site {
+  object: KubeObject;
+  path: Path;
+  location: SelectorLocation;
+  selector: Selector;
+  scope: Scope;
+  /** The text of an expression whose reach is not worked out. */
+  opaque?: string;
+}
+
+export function inScope(scope: Scope, namespace: string): boolean {
+  return scope === 'any' || scope.includes(namespace);
+}
+
+export function isEditable(site: Site): boolean {
+  return !site.location.readOnly && !site.object.encrypted;
+}
+
+/** The path of the site's plain `key: value` labels. */
+export function labelsPath(site: Site): Path {
+  return site.location.syntax === 'map' ? site.path : [...site.path, 'matchLabels'];
+}
+
+/** The object's name, and the path too where an object can hold several selectors. */
+export function describeSite(site: Site): string {
+  const isOneOfMany = site.path.some((step) => typeof step === 'number');
+  return isOneOfMany ? `${nameOf(site.object)} (${formatPath(site.path)})` : nameOf(site.object);
+}
+
+function namespacesSelectedBy(field: Field): Scope {
+  const { requirements } = readLabelSelector(field);
+  return (
+    requirements.find(({ key, operator }) => key === 'kubernetes.io/metadata.name' && operator === 'In')?.values ??
+    'any'
+  );
+}
+
+function scopeOf(object: KubeObject, location: SelectorLocation, parent: () => Field): Scope {
+  const own: Scope = object.namespace === '' ? 'any' : [object.namespace];
+  if (location.scope === undefined || location.scope === 'own') return own;
+  if (location.scope === 'cluster') return 'any';
+  const beside = parent().key('namespaceSelector');
+  if (location.scope === 'monitor') {
+    const names = beside.key('matchNames').strings();
+    return beside.key('any').boolean() ? 'any' : names.length > 0 ? names : own;
+  }
+  const listed = location.scope === 'affinity' ? parent().key('namespaces').strings() : [];
+  if (!beside.present) return listed.length > 0 ? listed : own;
+  const selected = namespacesSelectedBy(beside);
+  return selected === 'any' ? selected : [...listed, ...selected];
+}
+
+function readSite(object: KubeObject, location: SelectorLocation, field: Field): Site[] {
+  if (!field.present && location.absent !== 'all') return [];
+  const isUnknown = isOpaque(field.value) || isOpaque(child(field.value, 'matchLabels'));
+  const { selector, namespaces, opaque } = DIALECTS[location.syntax ?? 'labelSelector'](field);
+  const emptyIsNone = location.empty === 'none' || object.apiVersion === 'policy/v1beta1';
+  if (isUnknown || (selector.requirements.length === 0 && emptyIsNone)) return [];
+  const parent = (): Field =>
+    field.path
+      .slice(0, -1)
+      .reduce<Field>(
+        (at, step) => (typeof step === 'number' ? (at.items()[step] as Field) : at.key(step)),
+        fieldsOf(object),
+      );
+  return [
+    { object, path: field.path, location, selector, scope: namespaces ?? scopeOf(object, location, parent), opaque },
+  ];
+}
+
+/** Most objects lack most locations, and a walk without a Field for each step is much cheaper. */
+function isPlainlyAbsent(object: KubeObject, location: SelectorLocation): boolean {
+  let value: Value | undefined = object.body;
+  for (const step of parsePath(location.path)) {
+    if (typeof value !== 'object' || Array.isArray(value)) return false;
+    value = child(value, step);
+    if (value === undefined) return location.absent !== 'all';
+  }
+  return false;
+}
+
+/** Reads the selectors that a table of locations finds in an object. */
+export const siteReader = memoize((locations: readonly SelectorLocation[]): ((object: KubeObject) => Site[]) => {
+  const byType = groupBy(locations, ({ type }) => type);
+  const known = new WeakMap<KubeObject, Site[]>();
+  return (object) =>
+    cached(known, object, () => {
+      if (object.type === 'Service' && valueAt(object.body, ['spec', 'type']) === 'ExternalName') return [];
+      return (byType.get(object.type) ?? [])
+        .filter((location) => !isPlainlyAbsent(object, location))
+        .flatMap((location) =>
+          fieldsOf(object)
+            .each(location.path)
+            .flatMap((field) => readSite(object, location, field)),
+        );
+    });
+});

@@ -1,0 +1,100 @@
+import { memoize } from '../collections.ts';
+import type { Field } from '../manifests/field.ts';
+import { toJson, type Path } from '../manifests/value.ts';
+import type { Labels } from './labels.ts';
+import { fieldsOf, objectId, type KubeObject } from './objects.ts';
+import { typeOf } from './tables/kinds.ts';
+import { SIDECAR_IMAGES, WORKLOAD_KINDS, type WorkloadKind } from './tables/workloads.ts';
+
+/** An object that makes pods. */
+export interface Workload {
+  object: KubeObject;
+  kind: WorkloadKind;
+  /** The path of the pod template's labels. */
+  labelsPath: Path;
+  /** Of its pods, with those that the controller adds. */
+  labels: Labels;
+  /** Workloads of one group may select each other's pods: StatefulSets that share a `serviceName`. */
+  group: string;
+  serviceName?: string;
+}
+
+function templateOf(object: KubeObject, kind: WorkloadKind): Field {
+  return fieldsOf(object).at(kind.template);
+}
+
+/** A ReplicaSet, Job or Pod in a dump stands for the workload that made it, not for itself. */
+export function isMadeByWorkload(object: KubeObject): boolean {
+  return fieldsOf(object)
+    .each('metadata.ownerReferences[]')
+    .some(
+      (owner) =>
+        owner.key('controller').boolean() &&
+        WORKLOAD_KINDS.has(typeOf(owner.key('apiVersion').string() ?? '', owner.key('kind').string() ?? '')),
+    );
+}
+
+/** The id of the workload whose template a Rollout runs instead of one of its own. */
+export function borrowedTemplateId(object: KubeObject): string | undefined {
+  const reference = object.type === 'Rollout.argoproj.io' ? fieldsOf(object).at('spec.workloadRef') : undefined;
+  if (!reference?.present) return undefined;
+  const type = typeOf(
+    reference.key('apiVersion').string() ?? 'apps/v1',
+    reference.key('kind').string() ?? 'Deployment',
+  );
+  return objectId(type, object.namespace, reference.key('name').string() ?? '');
+}
+
+export const workloadOf = memoize((object: KubeObject): Workload | undefined => {
+  const kind = WORKLOAD_KINDS.get(object.type);
+  if (!kind || borrowedTemplateId(object) !== undefined) return undefined;
+  const template = templateOf(object, kind);
+  if (!template.mapping()) return undefined;
+  const labels = template.at('metadata.labels');
+  template.at('metadata.annotations').stringMap();
+  const runtime = Object.entries(kind.runtimeLabels ?? {}).map(
+    ([key, value]) => [key, value === '$name' ? object.name : value] as const,
+  );
+  const serviceName = (object.kind === 'StatefulSet' && fieldsOf(object).at('spec.serviceName').string()) || undefined;
+  return {
+    object,
+    kind,
+    labelsPath: labels.path,
+    labels: new Map([...runtime, ...labels.stringMap()]),
+    group: serviceName === undefined ? object.id : objectId('Service', object.namespace, serviceName),
+    serviceName,
+  };
+});
+
+export function podSpecOf({ object, kind }: Workload): Field {
+  return templateOf(object, kind).key('spec');
+}
+
+export function podAnnotationsOf({ object, kind }: Workload): Labels {
+  return templateOf(object, kind).at('metadata.annotations').stringMap();
+}
+
+/** The numbers and names of the ports that its containers declare. */
+export const declaredPorts = memoize((workload: Workload): ReadonlySet<number | string> => {
+  const ports = ['containers', 'initContainers'].flatMap((list) => podSpecOf(workload).each(`${list}[].ports[]`));
+  return new Set(
+    ports.flatMap((port) => [port.key('containerPort').numberOrString() ?? [], port.key('name').string() ?? []].flat()),
+  );
+});
+
+function imageRepository(container: Field): string {
+  return (container.key('image').string() ?? '').replace(/@.*/, '').replace(/:[^/]*$/, '');
+}
+
+/** Equal for variants of one program: the same image repository and command. A Job is a variant of nothing. */
+export const programOf = memoize((workload: Workload): string => {
+  const containers = podSpecOf(workload).each('containers[]');
+  const main = containers.find((container) => !SIDECAR_IMAGES.test(imageRepository(container))) ?? containers[0];
+  if (!main || workload.kind.role === 'job') return workload.object.id;
+  return toJson([imageRepository(main), main.key('command').value ?? []]);
+});
+
+/** The workload's name less the suffix that operator scaffolds give it. */
+export function stemOf(name: string): string {
+  return name.replace(/(?<=.)-controller-manager$/, '');
+}

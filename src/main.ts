@@ -1,0 +1,23 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { EXIT } from './cli/output.ts';
+import { createProgram } from './cli/program.ts';
+import { CannotRun, messageOf } from './errors.ts';
+import { plain } from './report/plain.ts';
+
+function fail(error: unknown): void {
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.passed : EXIT.cannotRun;
+  if (error instanceof CommanderError) return;
+  const message =
+    error instanceof CannotRun ? error.message : `internal error: ${messageOf(error)}. This is a bug in syncguard`;
+  process.stderr.write(`syncguard: ${plain(message)}\n`);
+}
+
+// A reader that has seen enough, such as head, closes the pipe. That is no error.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') fail(new CannotRun(`cannot write the output: ${error.message}`));
+});
+process.stderr.on('error', () => {});
+
+// The process is left to end by itself, so that a slow reader gets all of the output.
+createProgram().parseAsync().catch(fail);

@@ -1,0 +1,107 @@
+import { FAILSAFE_SCHEMA, load, Type, YAMLException, type LoadOptions } from 'js-yaml';
+import { CannotRun } from '../errors.ts';
+import { LIMITS } from './limits.ts';
+import { typePlainScalar } from './scalars.ts';
+import type { Value } from './value.ts';
+
+/** The text of one YAML document, and where it is. */
+export interface Chunk {
+  file: string;
+  /** Of the first character, from 1. */
+  line: number;
+  text: string;
+}
+
+export interface Parsed {
+  value: Value;
+  /** The first line that repeats a key. As in kubectl, the last value wins. */
+  repeatedKeyLine?: number;
+  /** Lines inside brackets or quotes, from 0, that are indented less than YAML asks. kubectl takes them. */
+  shallowLines: number[];
+}
+
+const scalar = (tag: string, resolve: (text: string) => boolean, construct: (text: string) => Value): Type =>
+  new Type(`tag:yaml.org,2002:${tag}`, {
+    kind: 'scalar',
+    resolve: (text: string | null) => resolve(text ?? ''),
+    construct: (text: string | null) => construct(text ?? ''),
+  });
+const isTyped = (text: string): boolean => typeof typePlainScalar(text) !== 'string';
+
+const schema = FAILSAFE_SCHEMA.extend({
+  implicit: [scalar('int', isTyped, typePlainScalar), scalar('merge', (text) => text === '<<', String)],
+  explicit: [
+    ...['null', 'bool', 'float'].map((tag) => scalar(tag, isTyped, typePlainScalar)),
+    scalar('timestamp', () => true, String),
+    scalar(
+      'binary',
+      () => true,
+      (text) => Buffer.from(text, 'base64').toString(),
+    ),
+  ],
+});
+
+export function parseChunk(chunk: Chunk, allowRepeats = false): Parsed {
+  const shallowLines: number[] = [];
+  const options = {
+    schema,
+    json: allowRepeats,
+    maxDepth: LIMITS.depth,
+    maxTotalMergeKeys: LIMITS.aliasExpansion / 10,
+    onWarning: ({ reason, mark }) => void (reason === 'deficient indentation' && shallowLines.push(mark.line)),
+  } satisfies LoadOptions & { maxDepth: number; maxTotalMergeKeys: number };
+  try {
+    return { value: (load(chunk.text, options) ?? null) as Value, shallowLines };
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const line = chunk.line + (error.mark?.line ?? 0);
+    if (error.reason !== 'duplicated mapping key') throw new CannotRun(`${chunk.file}:${line}: ${explain(error)}`);
+    if ((chunk.text.match(/^kind:/gm)?.length ?? 0) > 1) {
+      throw new CannotRun(`${chunk.file}:${line}: a second object starts here with no "---" line before it`);
+    }
+    return { ...parseChunk(chunk, true), repeatedKeyLine: line };
+  }
+}
+
+function explain({ reason, mark }: YAMLException): string {
+  if (reason.startsWith('nesting exceeded')) return `nesting is deeper than the limit of ${LIMITS.depth} levels`;
+  if (reason.startsWith('merge keys exceeded')) return 'merge keys expand beyond the alias limit';
+  if (reason.startsWith('null byte')) return 'the text holds a NUL byte: save it as UTF-8';
+  // The parser quotes alias and tag names, and an unquoted password that starts with * or ! is one.
+  const cause = /alias|tag/.test(reason)
+    ? `${reason.replace(/\s*(!<|"|: ).*/s, '')} (quote a value that starts with * or !)`
+    : reason;
+  return `broken YAML${mark ? ` at column ${mark.column + 1}` : ''}: ${cause}`;
+}
+
+/** Counts what aliases add to one input, without expanding them. */
+export class AliasBudget {
+  private left: number = LIMITS.aliasExpansion;
+
+  charge(chunk: Chunk, root: Value): void {
+    if (!chunk.text.includes('*') || !chunk.text.includes('&')) return;
+    const refuse = (problem: string): never => {
+      throw new CannotRun(`${chunk.file}:${chunk.line}: ${problem}`);
+    };
+    const seen = new Map<object, { size: number; height: number } | 'open'>();
+    const measure = (value: Value | undefined, depth: number): { size: number; height: number } => {
+      if (typeof value !== 'object' || value === null)
+        return { size: typeof value === 'string' ? value.length : 1, height: 0 };
+      let total = seen.get(value);
+      if (total === 'open') return refuse('an alias refers to the value that holds it');
+      if (depth + (total?.height ?? 0) > LIMITS.depth)
+        refuse(`aliases nest deeper than the limit of ${LIMITS.depth} levels`);
+      if (total) return total;
+      seen.set(value, 'open');
+      total = { size: 1, height: 1 };
+      for (const item of Object.values(value)) {
+        const { size, height } = measure(item, depth + 1);
+        total = { size: total.size + size, height: Math.max(total.height, height + 1) };
+      }
+      seen.set(value, total);
+      return total;
+    };
+    this.left -= Math.max(0, measure(root, 0).size - chunk.text.length);
+    if (this.left < 0) refuse(`aliases expand beyond the limit of ${LIMITS.aliasExpansion} values and characters`);
+  }
+}

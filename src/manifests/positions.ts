@@ -1,0 +1,66 @@
+import { isAlias, isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
+import type { Document as SyntaxDocument, Node, Pair, ScalarTag, YAMLMap } from 'yaml';
+import { countLines, type Document } from './documents.ts';
+import { LIMITS } from './limits.ts';
+import { typePlainScalar } from './scalars.ts';
+import type { Path } from './value.ts';
+
+export interface Syntax {
+  tree: SyntaxDocument;
+  /** The node's first offset in the document's text, and the one after its value. */
+  span: (node: Node) => [start: number, end: number];
+}
+
+const plainScalars: ScalarTag = { tag: '!plain', default: true, test: /^(?!<<$)/, resolve: typePlainScalar };
+
+let latest: { document: Document; syntax: Syntax } | undefined;
+
+/** Only the latest tree is kept: trees are large, and callers go through the documents in order. */
+export function syntaxOf(document: Document): Syntax {
+  if (latest?.document !== document) latest = { document, syntax: parseSyntax(document) };
+  return latest.syntax;
+}
+
+function parseSyntax({ text, shallowLines }: Document): Syntax {
+  // `yaml` loses its way on shallow lines, so it reads them padded, and the offsets are mapped back.
+  const padding = ' '.repeat(LIMITS.depth);
+  const paddedAt: number[] = [];
+  const shallow = new Set(shallowLines);
+  let offset = 0;
+  const pad = (line: string, index: number): string => {
+    if (shallow.has(index)) paddedAt.push(offset);
+    const padded = shallow.has(index) ? padding + line : line;
+    offset += padded.length + 1;
+    return padded;
+  };
+  const tree = parseDocument(shallow.size === 0 ? text : text.split('\n').map(pad).join('\n'), {
+    schema: 'failsafe',
+    customTags: [plainScalars],
+    merge: true,
+    uniqueKeys: false,
+    prettyErrors: false,
+    logLevel: 'silent',
+  });
+  const original = (at: number): number => at - paddedAt.filter((start) => start < at).length * padding.length;
+  return { tree, span: ({ range }) => [original(range?.[0] ?? 0), original(range?.[1] ?? 0)] };
+}
+
+/** The pair that gives the key its value: the last one. */
+export function pairOf(map: YAMLMap, key: string): Pair | undefined {
+  return map.items.findLast((pair) => isScalar(pair.key) && String(pair.key.value) === key);
+}
+
+/** The line of the field at `path`, or of its nearest parent that is written out. */
+export function lineOf(document: Document, path: Path): number {
+  if (document.text.length > LIMITS.editedDocumentBytes) return document.line;
+  const { tree, span } = syntaxOf(document);
+  let node: unknown = tree.contents;
+  let nearest = node;
+  for (const step of path) {
+    if (isAlias(node)) break;
+    const pair: Pair | undefined = isMap(node) ? pairOf(node, String(step)) : undefined;
+    node = pair ? pair.value : isSeq(node) ? node.items[Number(step)] : undefined;
+    nearest = pair?.key ?? node ?? nearest;
+  }
+  return document.line + (isNode(nearest) ? countLines(document.text, span(nearest)[0]) : 0);
+}

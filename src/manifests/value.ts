@@ -1,0 +1,58 @@
+/** What a manifest holds once it is read. Integers too large for a double are bigints. */
+export type Value = null | boolean | number | bigint | string | Value[] | Mapping;
+export interface Mapping {
+  [key: string]: Value | undefined;
+}
+export type Path = readonly (string | number)[];
+
+export function isMapping(value: unknown): value is Mapping {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function child(value: Value | undefined, step: string | number): Value | undefined {
+  if (typeof step === 'number') return Array.isArray(value) ? value[step] : undefined;
+  return isMapping(value) && Object.hasOwn(value, step) ? value[step] : undefined;
+}
+
+export function valueAt(root: Value | undefined, path: Path): Value | undefined {
+  return path.reduce(child, root);
+}
+
+/** A copy with `value` at `path`, sharing every branch that did not change. `undefined` removes a key. */
+export function withValue(root: Value | undefined, path: Path, value: Value | undefined): Value | undefined {
+  const [step, ...rest] = path;
+  if (step === undefined) return value;
+  const inner = withValue(child(root, step), rest, value);
+  if (typeof step === 'number') return (Array.isArray(root) ? root : []).with(step, inner ?? null);
+  const copy: Mapping = { ...(isMapping(root) ? root : {}), [step]: inner };
+  if (inner === undefined) delete copy[step];
+  return copy;
+}
+
+const parsedPaths = new Map<string, string[]>();
+
+/** `spec.rules[].from` as steps, with `[]` a step of its own. */
+export function parsePath(text: string): string[] {
+  let steps = parsedPaths.get(text);
+  if (!steps) parsedPaths.set(text, (steps = text.replaceAll('[]', '.[]').split('.').filter(Boolean)));
+  return steps;
+}
+
+export function formatPath(path: Path): string {
+  return path
+    .map((step, index) => {
+      if (typeof step === 'number') return `[${step}]`;
+      if (!/^[\w-]+$/.test(step)) return `[${JSON.stringify(step)}]`;
+      return index === 0 ? step : `.${step}`;
+    })
+    .join('');
+}
+
+/** JSON that keeps big integers exact. */
+export function toJson(value: Value | undefined): string {
+  if (typeof value === 'bigint') return String(value);
+  if (Array.isArray(value)) return `[${value.map(toJson).join(', ')}]`;
+  if (!isMapping(value)) return JSON.stringify(value ?? null);
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  return `{${entries.map(([key, item]) => `${JSON.stringify(key)}: ${toJson(item)}`).join(', ')}}`;
+}

@@ -1,0 +1,22 @@
+import { ruleInfo, type RuleId } from '../config/rules.ts';
+
+const WAIVERS = {
+  any: '`syncguard.dev/ignore` with `"true"` or this id',
+  'by-id': '`syncguard.dev/ignore` with this id, but not with `"true"`',
+  never: 'no annotation',
+} as const;
+
+/** In Markdown, which also reads well in a terminal. */
+export function rulePage(id: RuleId): string {
+  const { summary, consequence, remedy, severity, waiver } = ruleInfo(id);
+  return [
+    `## ${id}`,
+    '',
+    summary,
+    '',
+    `- Consequence: ${consequence}`,
+    `- Remedy: ${remedy}`,
+    `- Severity: up to \`${severity}\`. Waived by ${WAIVERS[waiver ?? 'any']}.`,
+    '',
+  ].join('\n');
+}

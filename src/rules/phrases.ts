@@ -1,0 +1,23 @@
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+
+const SHOWN = 5;
+
+/** A few of the items, and a count of the rest: a message never grows with the input. */
+export function some<Item>(items: readonly Item[], describe: (item: Item) => string, total = items.length): string {
+  const shown = items.slice(0, SHOWN).map(describe);
+  const words = total > shown.length ? [...shown, `${total - shown.length} more`] : shown;
+  return words.length > 1 ? `${words.slice(0, -1).join(', ')} and ${words.at(-1)}` : words.join('');
+}
+
+export function names(items: readonly { object: KubeObject }[], total = items.length): string {
+  return some(items, ({ object }) => nameOf(object), total);
+}
+
+/** The names of `items` less `except`, which are among them. */
+export function otherNames<Item extends { object: KubeObject }>(
+  items: readonly Item[],
+  except: readonly Item[],
+): string {
+  const shown = items.slice(0, SHOWN + except.length).filter((item) => !except.includes(item));
+  return names(shown, items.length - except.length);
+}

@@ -1,0 +1,69 @@
+import { append } from '../collections.ts';
+import {
+  formatSelector,
+  hasOpaqueValue,
+  matches,
+  mayHold,
+  selectorOf,
+  type Requirement,
+} from '../kubernetes/selectors.ts';
+import { isOpaque } from '../manifests/placeholders.ts';
+import { valueAt } from '../manifests/value.ts';
+import { names } from './phrases.ts';
+import { finding, type Check, type Finding } from './rule.ts';
+
+/** Says so where a collision depends on a value that is filled in later. */
+export const checkPlaceholders: Check = ({ inventory }) => {
+  const findings: Finding[] = [];
+  const openKeys = new Map<string, string[]>();
+  for (const { object, labels } of inventory.workloads) {
+    for (const [key, value] of labels) {
+      if (isOpaque(value) && !openKeys.get(object.namespace)?.includes(key)) append(openKeys, object.namespace, key);
+    }
+  }
+  const remedy = 'Run syncguard where the values are filled in to be sure.';
+  for (const workload of inventory.workloads.filter(({ object }) => inventory.owns(object))) {
+    const { object } = workload;
+    const hidden = [workload.labelsPath, ['spec', 'selector'], ['spec', 'selector', 'matchLabels']].find((path) =>
+      isOpaque(valueAt(object.body, path)),
+    );
+    if (hidden)
+      findings.push(
+        finding(
+          'not-compared',
+          'warning',
+          { object, path: hidden },
+          'These labels are a placeholder, so it was not checked for collisions.',
+          remedy,
+        ),
+      );
+    const isOpen = (each: Requirement): boolean =>
+      each.operator === 'In' && (hasOpaqueValue(each) || (openKeys.get(object.namespace)?.includes(each.key) ?? false));
+    for (const site of inventory.controllersOf(workload).filter(({ selector }) => selector.requirements.some(isOpen))) {
+      const { requirements } = site.selector;
+      const relaxed = selectorOf(
+        requirements.map((each) => (isOpen(each) ? { key: each.key, operator: 'Exists', values: [] } : each)),
+      );
+      const rival = inventory
+        .reach(site, relaxed)
+        .find(
+          ({ group, labels }) =>
+            group !== workload.group &&
+            requirements.every((each) => mayHold(each, labels)) &&
+            !matches(site.selector, labels),
+        );
+      if (rival) {
+        findings.push(
+          finding(
+            'not-compared',
+            'warning',
+            site,
+            `A placeholder hides whether ${formatSelector(site.selector)} also matches the pods of ${names([rival])}.`,
+            remedy,
+          ),
+        );
+      }
+    }
+  }
+  return findings;
+};

@@ -1,0 +1,27 @@
+import { formatLabels, type Label } from '../kubernetes/labels.ts';
+import { pinnedLabels } from '../kubernetes/selectors.ts';
+import { RELEASE_KEYS } from '../kubernetes/tables/labels.ts';
+import { hasPlaceholder } from '../manifests/placeholders.ts';
+import { finding, type Check } from './rule.ts';
+
+function changesWithRelease({ key, value }: Label, workloadName: string): boolean {
+  if (!RELEASE_KEYS.includes(key)) return false;
+  // `version: v2` on reviews-v2 tells variants apart: the next version is another workload.
+  if (workloadName.endsWith(`-${value}`) || workloadName.endsWith(`-${value.replaceAll('.', '-')}`)) return false;
+  return key.includes('/') || hasPlaceholder(value) || /\d\.\d|^[\da-f]{7,}$/.test(value);
+}
+
+export const checkReleaseLabels: Check = ({ inventory }) =>
+  inventory.sites
+    .filter((site) => site.location.role === 'controller' && !site.location.readOnly && inventory.owns(site.object))
+    .flatMap((site) => {
+      const labels = pinnedLabels(site.selector).filter((label) => changesWithRelease(label, site.object.name));
+      if (labels.length === 0) return [];
+      return finding(
+        'release-label-in-selector',
+        'warning',
+        site,
+        `The selector holds ${formatLabels(labels)}, which changes with each release. A selector is immutable, so every later upgrade will fail.`,
+        'Keep that label on the template only.',
+      );
+    });

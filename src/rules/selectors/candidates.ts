@@ -1,0 +1,91 @@
+import {
+  COMPONENT_KEY,
+  labelOf,
+  NAME_KEY,
+  shortHash,
+  toLabelValue,
+  withLabels,
+  WORKLOAD_KEY,
+  type Label,
+} from '../../kubernetes/labels.ts';
+import { narrowed } from '../../kubernetes/selectors.ts';
+import { stemOf, type Workload } from '../../kubernetes/workloads.ts';
+import type { Context } from '../rule.ts';
+import { hasRival } from './collisions.ts';
+
+const ADDED_KEYS = [NAME_KEY, WORKLOAD_KEY];
+
+/** Finds identity labels, and hands out each new value once in a namespace. */
+export class IdentityCandidates {
+  /** By namespace, key and value: the id of the workload that has the label, or will. */
+  private readonly holders = new Map<string, string>();
+
+  constructor(private readonly context: Context) {
+    const { inventory, baseline } = context;
+    const reserve = (labelsFor: (workload: Workload) => (Label | undefined)[]): void => {
+      for (const workload of inventory.workloads)
+        for (const label of labelsFor(workload)) if (label) this.take(workload, label);
+    };
+    reserve(({ labels }) => ADDED_KEYS.map((key) => labelOf(labels, key)));
+    reserve((workload) =>
+      ADDED_KEYS.map((key) => labelOf(baseline?.deployedWorkload(workload)?.labels ?? new Map(), key)),
+    );
+    // A neighbour that runs syncguard too will pick its own stem.
+    reserve(({ object, kind }) =>
+      inventory.owns(object) || kind.role !== 'server'
+        ? []
+        : ADDED_KEYS.map((key) => ({ key, value: toLabelValue(stemOf(object.name)) })),
+    );
+  }
+
+  /** The labels that would set the workload apart and change no other selector's reach, best first. */
+  for(workload: Workload, earlier: readonly Label[]): Label[] {
+    const { labels } = workload;
+    const running = this.context.baseline?.deployedWorkload(workload)?.labels ?? new Map<string, string>();
+    const candidates = [
+      ...earlier,
+      // Its pods got this in the first step of a fix. Another choice would restart them again.
+      ...ADDED_KEYS.map((key) => (labels.has(key) ? undefined : labelOf(running, key))),
+      labelOf(labels, NAME_KEY) ?? this.fresh(workload, NAME_KEY),
+      labelOf(labels, COMPONENT_KEY),
+      labelOf(labels, WORKLOAD_KEY) ?? this.fresh(workload, WORKLOAD_KEY),
+    ];
+    return candidates.filter((label): label is Label => label !== undefined && this.works(workload, label));
+  }
+
+  take({ object }: Workload, { key, value }: Label): void {
+    const slot = `${object.namespace} ${key} ${value}`;
+    if (!this.holders.has(slot)) this.holders.set(slot, object.id);
+  }
+
+  private isFree({ object }: Workload, { key, value }: Label): boolean {
+    return (this.holders.get(`${object.namespace} ${key} ${value}`) ?? object.id) === object.id;
+  }
+
+  private fresh(workload: Workload, key: string): Label {
+    const { name, kind, id } = workload.object;
+    const stem = stemOf(name);
+    for (const text of [stem, name, `${stem}-${kind.toLowerCase()}`]) {
+      const label = { key, value: toLabelValue(text) };
+      if (this.isFree(workload, label)) return label;
+    }
+    return { key, value: toLabelValue(`${stem}-${shortHash(id)}`) };
+  }
+
+  private works(workload: Workload, label: Label): boolean {
+    const { inventory } = this.context;
+    const { labels, object } = workload;
+    if (labels.has(label.key)) {
+      return (
+        labels.get(label.key) === label.value &&
+        inventory
+          .controllersOf(workload)
+          .every((site) => !hasRival(inventory.reach(site, narrowed(site.selector, [label])), workload))
+      );
+    }
+    return (
+      this.isFree(workload, label) &&
+      inventory.selectorsOver('pods').affected(labels, withLabels(labels, [label]), object.namespace).length === 0
+    );
+  }
+}

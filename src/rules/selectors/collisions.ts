@@ -1,0 +1,50 @@
+import { cached, memoize } from '../../collections.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Inventory } from '../../kubernetes/inventory.ts';
+import { formatLabels, type Label } from '../../kubernetes/labels.ts';
+import { pinnedLabel, type Selector } from '../../kubernetes/selectors.ts';
+import type { Site } from '../../kubernetes/sites.ts';
+import type { Workload } from '../../kubernetes/workloads.ts';
+
+type Reach = readonly Workload[];
+
+export function isScaffoldLabel(label: Label | undefined, settings: Settings): boolean {
+  return label !== undefined && settings.scaffoldLabels.has(formatLabels([label]));
+}
+
+export function isScaffold({ requirements }: Selector, settings: Settings): boolean {
+  return requirements.length > 0 && requirements.every((each) => isScaffoldLabel(pinnedLabel(each), settings));
+}
+
+export const membersOf = memoize((reach: Reach): ReadonlySet<Workload> => new Set(reach));
+
+export function hasRival(reach: Reach, workload: Workload): boolean {
+  return reach.some(({ group }) => group !== workload.group);
+}
+
+/** The workload's selector that also matches another's pods, if one does. */
+export function collidingSite(inventory: Inventory, workload: Workload): Site | undefined {
+  return inventory.controllersOf(workload).find((site) => hasRival(inventory.reach(site), workload));
+}
+
+/** Those of the workloads that collide with another of them, as the one that hits or the one that is hit. */
+export const collisionsAmong = memoize((inventory: Inventory): ((reach: Reach) => ReadonlySet<Workload>) =>
+  memoize((reach: Reach) => {
+    const parties = new Set<Workload>();
+    const overlaps = new Map<Reach, Reach>();
+    const counted = new Set<Reach>();
+    for (const workload of reach.length > 1 ? reach : []) {
+      for (const claimed of inventory.controllersOf(workload).map((site) => inventory.reach(site))) {
+        const overlap = cached(overlaps, claimed, () => {
+          const [smaller, larger] = claimed.length < reach.length ? [claimed, reach] : [reach, claimed];
+          return smaller.filter((each) => membersOf(larger).has(each));
+        });
+        if (!hasRival(overlap, workload)) continue;
+        parties.add(workload);
+        if (!counted.has(overlap)) for (const each of overlap) parties.add(each);
+        counted.add(overlap);
+      }
+    }
+    return parties;
+  }),
+);

@@ -1,0 +1,158 @@
+import { cached, groupBy, memoize, unique } from '../../collections.ts';
+import type { Inventory } from '../../kubernetes/inventory.ts';
+import { webhooksIn } from '../../kubernetes/references.ts';
+import { formatSelector } from '../../kubernetes/selectors.ts';
+import { isEditable, type Site } from '../../kubernetes/sites.ts';
+import { programOf, type Workload } from '../../kubernetes/workloads.ts';
+import { targetsOf, TARGETS } from '../annotations.ts';
+import { names } from '../phrases.ts';
+import { finding, type Context, type Finding } from '../rule.ts';
+import { collisionsAmong, isScaffold } from './collisions.ts';
+import { consequenceOf } from './consequences.ts';
+import type { Identities } from './identity.ts';
+import { byTargetKey, findOwner, governedBy, namesake, type Owner } from './owners.ts';
+
+type Reach = readonly Workload[];
+
+/** A selector that is to reach these workloads and no others. */
+export interface Intent {
+  site: Site;
+  owners: Reach;
+  evidence: string;
+}
+
+/** What to do about a follower: narrow it, say something, or neither. */
+export type Verdict = Intent | Finding | undefined;
+
+const byProgram = memoize((reach: Reach) => groupBy(reach, programOf));
+const jobsIn = memoize((reach: Reach) => reach.filter(({ kind }) => kind.role === 'job'));
+
+export function describeReach(site: Site, reach: Reach, inventory: Inventory): string {
+  return `The selector ${formatSelector(site.selector)} reaches ${names(reach)}: ${consequenceOf(site, inventory)}.`;
+}
+
+export function unknownOwner(site: Site, reach: Reach, { inventory, settings }: Context): Finding {
+  return finding(
+    'unknown-owner',
+    isScaffold(site.selector, settings) ? 'error' : 'warning',
+    site,
+    `${describeReach(site, reach, inventory)} Nothing says whose it is, and a guess could cut off its owner.`,
+    `Name its owner, as in ${TARGETS}: ${names(reach.slice(0, 1))}, or list all that it is meant for.`,
+  );
+}
+
+/** Decides, for each selector over pods, whether it is too wide and whose it is. */
+export class FollowerJudge {
+  private readonly inventory: Inventory;
+  private readonly alike: ReadonlyMap<Reach, Site[]>;
+  private readonly rewritten: ReadonlySet<string>;
+  private readonly namedOwners = new Map<Reach, Map<string, ReadonlySet<Workload>>>();
+  private readonly eachHasOwn = new Map<ReadonlySet<Workload>, Map<Reach, boolean>>();
+
+  constructor(
+    private readonly context: Context,
+    identities: Identities,
+  ) {
+    const { inventory } = context;
+    this.inventory = inventory;
+    this.alike = groupBy(inventory.sites, (site) => inventory.reach(site));
+    const controllers = [...identities.labels.keys()].flatMap((workload) => inventory.controllersOf(workload));
+    this.rewritten = new Set(controllers.map(({ object, selector }) => `${object.namespace} ${selector.key}`));
+  }
+
+  /** Whether the selector is of a sort that is narrowed, once its owner is known. */
+  isSuspect(site: Site, reach: Reach): boolean {
+    if (site.selector.requirements.length === 0 || reach.length === 0) return false;
+    const equalsRewritten = this.rewritten.has(`${reach[0]?.object.namespace} ${site.selector.key}`);
+    return (
+      isScaffold(site.selector, this.context.settings) ||
+      equalsRewritten ||
+      collisionsAmong(this.inventory)(reach).size > 0
+    );
+  }
+
+  judge(site: Site): Verdict {
+    const reach = this.inventory.reach(site);
+    const targets = targetsOf(site.object);
+    const targeted = targets?.flatMap((target) => byTargetKey(reach).get(target) ?? []) ?? [];
+    if (targeted.length > 0 && site.selector.requirements.length > 0)
+      return this.follow(site, unique(targeted), 'targets annotation', reach);
+    if (site.location.role === 'peer') return undefined;
+    if (!this.isSuspect(site, reach)) return this.remarkOnDisjoint(site, reach);
+    if (site.location.role === 'subject') return this.judgeSubject(site, reach);
+    const owner = findOwner(site, reach, this.inventory);
+    const scaffold = isScaffold(site.selector, this.context.settings);
+    // A selector over all namespaces is mostly meant for pods that are not in the input.
+    if (
+      site.scope === 'any' &&
+      !(scaffold && owner && owner.evidence !== 'sole match') &&
+      !(owner && namesake(site.object, reach))
+    ) {
+      return reach.length > 1 && site.location.role !== 'placement'
+        ? { ...unknownOwner(site, reach, this.context), severity: 'warning' }
+        : undefined;
+    }
+    if (owner) return this.judgeOwned(site, owner, reach, scaffold);
+    if (!scaffold && site.location.role === 'service' && byProgram(reach).size === 1) return undefined;
+    const unknown = unknownOwner(site, reach, this.context);
+    return isEditable(site) ? unknown : { ...unknown, severity: 'warning' };
+  }
+
+  private judgeOwned(site: Site, { workload, evidence }: Owner, reach: Reach, scaffold: boolean): Verdict {
+    const collisions = collisionsAmong(this.inventory)(reach);
+    // Others collide under it, but its owner is apart from them all: the breadth is meant.
+    if (!scaffold && reach.length > 1 && !collisions.has(workload)) return this.remarkOnDisjoint(site, reach);
+    const variants =
+      site.location.role === 'service' && !scaffold ? (byProgram(reach).get(programOf(workload)) ?? []) : [];
+    const shared = variants.length > 1 && !this.eachHasItsOwn(site, reach, variants) ? variants : [workload];
+    if (shared.length === reach.length && reach.length > 1) return undefined;
+    return this.follow(site, unique([...shared, ...governedBy(site, reach)]), evidence, reach);
+  }
+
+  private judgeSubject(site: Site, reach: Reach): Verdict {
+    const owner = namesake(site.object, reach);
+    const isOneOfMany = isScaffold(site.selector, this.context.settings) || this.eachHasItsOwn(site, reach, reach);
+    return owner && isOneOfMany ? this.follow(site, [owner], 'name', reach) : undefined;
+  }
+
+  private follow(site: Site, owners: Reach, evidence: string, reach: Reach): Verdict {
+    const isExact = owners.length === reach.length;
+    return isExact && (owners.length > 1 || !this.isSuspect(site, reach)) ? undefined : { site, owners, evidence };
+  }
+
+  /** The workloads that have an object of this kind and reach to themselves. */
+  ownersOfAlike(site: Site, reach: Reach): ReadonlySet<Workload> {
+    const byKind = cached(this.namedOwners, reach, () => new Map<string, ReadonlySet<Workload>>());
+    return cached(byKind, site.object.type, () => {
+      const alike = (this.alike.get(reach) ?? []).filter(
+        ({ object, location }) => object.type === site.object.type && location.role === site.location.role,
+      );
+      return new Set(alike.flatMap((each) => this.declaredOwner(each, reach) ?? []));
+    });
+  }
+
+  private declaredOwner(site: Site, reach: Reach): Workload | undefined {
+    const [target, second] = targetsOf(site.object) ?? [];
+    if (target !== undefined) return second === undefined ? byTargetKey(reach).get(target)?.[0] : undefined;
+    return site.location.role === 'subject'
+      ? namesake(site.object, reach)
+      : findOwner(site, reach, this.inventory)?.workload;
+  }
+
+  private eachHasItsOwn(site: Site, reach: Reach, workloads: Reach): boolean {
+    const owners = this.ownersOfAlike(site, reach);
+    const known = cached(this.eachHasOwn, owners, () => new Map<Reach, boolean>());
+    return cached(known, workloads, () => workloads.every((workload) => owners.has(workload)));
+  }
+
+  private remarkOnDisjoint(site: Site, reach: Reach): Finding | undefined {
+    const { role } = site.location;
+    if (reach.length < 2 || site.selector.requirements.length === 0 || (role !== 'service' && role !== 'budget'))
+      return undefined;
+    const jobs = jobsIn(reach);
+    const takesInJobs = jobs.length > 0 && jobs.length < reach.length;
+    if (!takesInJobs && !webhooksIn(this.inventory).has(site.object.id)) return undefined;
+    const message = `${describeReach(site, reach, this.inventory)}${takesInJobs ? ` That includes the short-lived pods of ${names(jobs)}.` : ''} It is left as it is, since it may be meant.`;
+    return finding('wide-selector', 'warning', site, message, `List whom it is meant for in ${TARGETS}.`);
+  }
+}

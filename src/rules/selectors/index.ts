@@ -1,0 +1,128 @@
+import { only } from '../../collections.ts';
+import { formatLabels } from '../../kubernetes/labels.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import { narrowed } from '../../kubernetes/selectors.ts';
+import { inScope, labelsPath, type Site } from '../../kubernetes/sites.ts';
+import type { Workload } from '../../kubernetes/workloads.ts';
+import { mayEqual } from '../../manifests/placeholders.ts';
+import { invalidAnnotation, isWaived, targetsOf, TARGETS } from '../annotations.ts';
+import { names } from '../phrases.ts';
+import { emptyOutcome, finding, setLabel, type Context, type Finding, type Outcome, type Rewrite } from '../rule.ts';
+import { earlierLabels, type EarlierLabel } from './earlier.ts';
+import { FollowerJudge, type Intent } from './followers.ts';
+import { planIdentities, type Identities } from './identity.ts';
+import { MonitorPlanner } from './monitors.ts';
+import { narrow } from './narrowing.ts';
+import { warnOfNeighbors } from './neighbors.ts';
+import { byTargetKey } from './owners.ts';
+import { unisolated, weighPolicies } from './policies.ts';
+
+function keepEarlier({ site, workload, label }: EarlierLabel, { inventory }: Context, outcome: Outcome): void {
+  // Where the pods write the value as a placeholder, the selector must too.
+  const own = { key: label.key, value: workload.labels.get(label.key) as string };
+  const reach = inventory.reach(site, narrowed(site.selector, [own]));
+  outcome.edits.push(setLabel(site.object, labelsPath(site), own));
+  outcome.aims.push({ site, reach });
+  if (site.location.role !== 'controller')
+    outcome.attributions.push({ site, owners: [workload], evidence: 'its deployed selector' });
+  outcome.findings.push(
+    finding('deployed-identity', 'fixed', site, `Kept ${formatLabels([own])}, which its deployed selector holds.`),
+  );
+}
+
+function findIntents(sites: readonly Site[], judge: FollowerJudge, context: Context, outcome: Outcome): Intent[] {
+  const { inventory, settings } = context;
+  return sites.flatMap((site) => {
+    if (isWaived(site.object, 'wide-selector', settings)) return [];
+    const verdict = judge.judge(site);
+    if (verdict && 'rule' in verdict) outcome.findings.push(verdict);
+    if (!verdict || 'rule' in verdict) return [];
+    outcome.attributions.push(verdict);
+    const isAsked = verdict.evidence === 'targets annotation';
+    const isOurs = ({ object }: Workload): boolean =>
+      inventory.owns(object) && !isWaived(object, 'selector-collision', settings);
+    return isAsked || verdict.owners.every(isOurs) ? [verdict] : [];
+  });
+}
+
+function checkTargets(monitors: MonitorPlanner, { inventory }: Context): Finding[] {
+  return inventory.objects.flatMap((object) => {
+    const targets = targetsOf(object);
+    const sites = targets ? inventory.sitesOf(object).filter(({ location }) => location.role !== 'controller') : [];
+    const reaches = (site: Site, target: string): boolean =>
+      site.location.target === 'services'
+        ? monitors.knows(site, target)
+        : byTargetKey(inventory.reach(site)).has(target);
+    const missed = targets?.find((target) => !sites.some((site) => reaches(site, target)));
+    const reached = sites.map((site) => inventory.targetsOf(site)).find((reach) => reach.length > 0);
+    if (missed === undefined || sites.length === 0) return [];
+    const problem = invalidAnnotation(
+      object,
+      TARGETS,
+      `names ${missed}, which its selector does not reach. It reaches ${reached ? names(reached) : 'nothing in the input'}.`,
+      'Write Kind/name, with any prefix or suffix that kustomize adds.',
+    );
+    return [reached ? problem : { ...problem, severity: 'warning' as const }];
+  });
+}
+
+function noteExpressions(identities: Identities, { inventory }: Context): Finding[] {
+  const namespaces = [...new Set([...identities.labels.keys()].map(({ object }) => object.namespace))];
+  return inventory.sites
+    .filter(
+      (site) =>
+        site.opaque !== undefined &&
+        inventory.owns(site.object) &&
+        namespaces.some((namespace) => inScope(site.scope, namespace)),
+    )
+    .map((site) =>
+      finding(
+        'not-compared',
+        'warning',
+        site,
+        'This expression is more than a conjunction, so what it reaches was not worked out, and it is not edited.',
+        'Check that it reaches only the pods that it is meant for.',
+      ),
+    );
+}
+
+/** Gives colliding workloads an identity label, and narrows the selectors that follow them. */
+export const separateSelectors: Rewrite = (context) => {
+  const { inventory } = context;
+  const outcome = emptyOutcome();
+  const earlier = earlierLabels(context).filter(({ workload, label }) =>
+    mayEqual(workload.labels.get(label.key) ?? '', label.value),
+  );
+  for (const each of earlier) keepEarlier(each, context, outcome);
+  const identities = planIdentities(context, earlier, outcome);
+
+  const settled = new Set(earlier.map(({ site }) => site));
+  const followers = inventory.sites.filter(
+    (site) => site.location.role !== 'controller' && inventory.owns(site.object) && !settled.has(site),
+  );
+  const judge = new FollowerJudge(context, identities);
+  const intents = findIntents(
+    followers.filter(({ location }) => location.target !== 'services'),
+    judge,
+    context,
+    outcome,
+  );
+  const policies = weighPolicies(intents, judge, context);
+  const serviceOwners = new Map<KubeObject, Workload>(earlier.map(({ site, workload }) => [site.object, workload]));
+  for (const intent of intents.filter(({ site }) => !policies.held.has(site))) {
+    const { site, owners } = intent;
+    const left = policies.left.get(site) ?? [];
+    if (narrow(intent, identities, context, outcome) && left.length > 0) outcome.findings.push(unisolated(site, left));
+    if (only(owners)) serviceOwners.set(site.object, owners[0] as Workload);
+  }
+
+  const monitors = new MonitorPlanner(context, identities, judge, serviceOwners, outcome);
+  for (const site of followers.filter(({ location }) => location.target === 'services')) monitors.plan(site);
+  const remarks = [
+    policies.findings,
+    checkTargets(monitors, context),
+    warnOfNeighbors(judge, context),
+    noteExpressions(identities, context),
+  ];
+  return { ...outcome, findings: [outcome.findings, ...remarks].flat() };
+};

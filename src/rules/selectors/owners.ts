@@ -1,0 +1,117 @@
+import { append, memoize, only, unique } from '../../collections.ts';
+import type { Inventory } from '../../kubernetes/inventory.ts';
+import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
+import { sourceFileOf } from '../../kubernetes/provenance.ts';
+import { certificateSecretsOf } from '../../kubernetes/references.ts';
+import type { Site } from '../../kubernetes/sites.ts';
+import { declaredPorts, podSpecOf, stemOf, workloadOf, type Workload } from '../../kubernetes/workloads.ts';
+import { membersOf } from './collisions.ts';
+
+type Candidates = readonly Workload[];
+type Key = string | number;
+
+export interface Owner {
+  workload: Workload;
+  evidence: string;
+}
+
+/** An index of candidates by some keys of theirs, built once for each set of candidates. */
+function indexBy(
+  keysOf: (workload: Workload) => Iterable<Key>,
+): (candidates: Candidates) => ReadonlyMap<Key, Workload[]> {
+  return memoize((candidates: Candidates) => {
+    const index = new Map<Key, Workload[]>();
+    for (const workload of candidates) for (const key of new Set(keysOf(workload))) append(index, key, workload);
+    return index;
+  });
+}
+
+/** `a-b-c`, `a-b`, `a`. */
+function prefixesOf(text: string, separator: RegExp): string[] {
+  return [text, ...[...text.matchAll(separator)].map(({ index }) => text.slice(0, index)).reverse()];
+}
+
+function foldersOf(object: KubeObject): string[] {
+  return prefixesOf(sourceFileOf(object) ?? '', /\//g).filter((folder) => /[^./]/.test(folder));
+}
+
+function targetPortsOf(object: KubeObject): Key[] {
+  if (object.type !== 'Service') return [];
+  return fieldsOf(object)
+    .each('spec.ports[]')
+    .flatMap((port) => port.key('targetPort').numberOrString() ?? port.key('port').numberOrString() ?? []);
+}
+
+const byName = indexBy(({ object }) => [object.name, stemOf(object.name)]);
+const byPort = indexBy(declaredPorts);
+const byFolder = indexBy(({ object }) => foldersOf(object));
+const byServiceName = indexBy(({ serviceName }) => (serviceName === undefined ? [] : [serviceName]));
+const bySecret = indexBy((workload) =>
+  ['volumes[].secret.secretName', 'volumes[].projected.sources[].secret.name'].flatMap((path) =>
+    podSpecOf(workload)
+      .each(path)
+      .flatMap((name) => name.string() ?? []),
+  ),
+);
+export const byTargetKey = indexBy(({ object }) => [`${object.kind}/${object.name}`.toLowerCase()]);
+
+function firstHit(index: ReadonlyMap<Key, Workload[]>, keys: readonly Key[]): Workload[] | undefined {
+  return keys.map((key) => index.get(key)).find((hit) => hit !== undefined);
+}
+
+/** Two hits are as good as any number: either way there is no single owner. */
+function anyHit(index: ReadonlyMap<Key, Workload[]>, keys: readonly Key[]): Workload[] {
+  return unique(keys.flatMap((key) => index.get(key)?.slice(0, 2) ?? []));
+}
+
+/** The StatefulSets that get their pods' DNS names from this Service. */
+export function governedBy({ object }: Site, candidates: Candidates): Candidates {
+  return (object.type === 'Service' && byServiceName(candidates).get(object.name)) || [];
+}
+
+/** The candidate with the longest name that the object's name starts with. */
+export function namesake(object: KubeObject, candidates: Candidates): Workload | undefined {
+  const hits = firstHit(byName(candidates), prefixesOf(object.name, /[-.]/g)) ?? [];
+  return only(hits) ?? only(hits.filter(({ kind }) => kind.role === 'server'));
+}
+
+type Evidence = [
+  name: string,
+  find: (site: Site, candidates: Candidates, inventory: Inventory) => Workload | undefined,
+];
+
+const EVIDENCE: readonly Evidence[] = [
+  ['sole match', (_, candidates) => only(candidates)],
+  [
+    'its own pod spec',
+    ({ object }, candidates) => [workloadOf(object)].find((holder) => holder && membersOf(candidates).has(holder)),
+  ],
+  ['serviceName', (site, candidates) => governedBy(site, candidates)[0]],
+  ['name', ({ object }, candidates) => namesake(object, candidates)],
+  [
+    'certificate',
+    ({ object }, candidates, inventory) => only(anyHit(bySecret(candidates), certificateSecretsOf(inventory, object))),
+  ],
+  ['origin', ({ object }, candidates) => only(firstHit(byFolder(candidates), foldersOf(object)))],
+  ['target port', ({ object }, candidates) => only(anyHit(byPort(candidates), targetPortsOf(object)))],
+];
+
+const hasServer = memoize((candidates: Candidates): boolean => candidates.some(({ kind }) => kind.role !== 'job'));
+
+/** A Service cannot be meant for pods that come and go, or that lack a named port which another has. */
+function canServe({ object }: Site, workload: Workload, candidates: Candidates): boolean {
+  if (object.type !== 'Service') return true;
+  if (workload.kind.role === 'job' && hasServer(candidates)) return false;
+  return targetPortsOf(object).every(
+    (port) => typeof port === 'number' || !byPort(candidates).has(port) || declaredPorts(workload).has(port),
+  );
+}
+
+/** Whose selector this is, by the strongest evidence short of the `targets` annotation. */
+export function findOwner(site: Site, candidates: Candidates, inventory: Inventory): Owner | undefined {
+  for (const [evidence, find] of EVIDENCE) {
+    const workload = find(site, candidates, inventory);
+    if (workload && canServe(site, workload, candidates)) return { workload, evidence };
+  }
+  return undefined;
+}
