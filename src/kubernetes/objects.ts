@@ -41,8 +41,10 @@ export function fieldsOf(object: KubeObject): Field {
 export function toObject(body: Value, origin: Origin, defaultNamespace: string): KubeObject {
   const anonymous = new Field(body, [], origin, 'this document');
   if (!isMapping(body)) return anonymous.fail(`is not a Kubernetes object: it is ${typeName(body)}`);
-  const required = (key: string): string =>
-    anonymous.key(key).string() || anonymous.fail(`is not a Kubernetes object: it has no ${key}`);
+  const required = (key: 'kind' | 'apiVersion'): string =>
+    anonymous.key(key).string() ||
+    origin.implied?.[key] ||
+    anonymous.fail(`is not a Kubernetes object: it has no ${key}`);
   const [kind, apiVersion] = [required('kind'), required('apiVersion')];
   const unnamed = new Field(body, [], origin, kind).key('metadata');
   const ownName = unnamed.key('name').string();
@@ -72,12 +74,19 @@ export function toObject(body: Value, origin: Origin, defaultNamespace: string):
 }
 
 function flatten(value: Value, origin: Origin, namespace: string): KubeObject[] {
-  const isList = isMapping(value) && typeof value.kind === 'string' && value.kind.endsWith('List') && 'items' in value;
-  if (!isList) return [toObject(value, origin, namespace)];
-  return new Field(value, [], origin, 'List')
+  if (!isMapping(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List') || !('items' in value))
+    return [toObject(value, origin, namespace)];
+  const list = new Field(value, [], origin, value.kind);
+  const implied =
+    value.kind === 'List'
+      ? undefined
+      : { kind: value.kind.slice(0, -'List'.length), apiVersion: list.key('apiVersion').string() };
+  return list
     .key('items')
     .items()
-    .flatMap((item) => flatten(item.value ?? null, { ...origin, path: [...origin.path, ...item.path] }, namespace));
+    .flatMap((item) =>
+      flatten(item.value ?? null, { ...origin, path: [...origin.path, ...item.path], implied }, namespace),
+    );
 }
 
 export function objectsIn(documents: readonly Document[], namespace: string): KubeObject[] {

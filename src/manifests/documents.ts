@@ -12,18 +12,30 @@ export interface Document extends Chunk, Parsed {
 }
 
 // YAML forbids both markers at the start of a line inside any scalar, so a line match is exact.
-// The last branch is the gap between two objects of a JSON stream.
-const BOUNDARY = /(?<=^|[\n\r])(?:\uFEFF?---(?=\s|$)|\.\.\.(?=\s|$)[^\n]*\n?)|\}\s*\n(?=\{)/g;
+const MARKER = /(?<=^|[\n\r])(?:\uFEFF?---(?=[ \t\r\n]|$)|\.\.\.(?=[ \t\r\n]|$)[^\n]*\n?)/g;
+// Inside a JSON string, a quote that follows `{` would end it, and no letter can come next.
+const JSON_GAP = /\}\s*?(?=\uFEFF?\{\s*"\w)/g;
+// Joining files that were saved on Windows leaves a mark after each separator too.
+const LEAD = /^(\uFEFF?---([ \t][^\n]*)?\r?\n)?\uFEFF+/;
+
+const isJson = (text: string): boolean => /^\s*\{\s*"/.test(text) && text.search(MARKER) === -1;
+
+/** Whether only comments come before a `%` line. */
+function startsWithDirective(text: string): boolean {
+  return /^\uFEFF?([^\s#])/m.exec(text)?.[1] === '%';
+}
 
 function split(text: string): string[] {
   const pieces: string[] = [];
   let start = 0;
-  for (const { 0: marker, index } of text.matchAll(BOUNDARY)) {
-    const end = marker.endsWith('---') ? index : index + marker.length;
+  let directivesEnded = false;
+  for (const { 0: marker, index } of text.matchAll(isJson(text) ? JSON_GAP : MARKER)) {
+    const opens = /^\uFEFF?---/.test(marker);
+    const end = opens ? index : index + marker.length;
     const piece = text.slice(start, end);
-    if (marker.startsWith('}') && !/^\s*(---\s*)?\{/.test(piece)) continue;
     // Directives belong to the document that the marker starts.
-    if (piece.length < 4096 && /^\uFEFF?%/m.test(piece) && !/^\uFEFF?[^\s#%]/m.test(piece)) continue;
+    directivesEnded = opens && !directivesEnded && startsWithDirective(piece);
+    if (directivesEnded) continue;
     pieces.push(piece);
     start = end;
   }
@@ -41,8 +53,7 @@ export function readDocuments(source: Source): Document[] {
   const budget = new AliasBudget();
   let line = 1;
   return split(source.text).map((piece) => {
-    // Joining files that were saved on Windows leaves a mark after each separator too.
-    const lead = /^(\uFEFF?---[ \t]*\r?\n)?\uFEFF+/.exec(piece)?.[0] ?? '';
+    const lead = LEAD.exec(piece)?.[0] ?? '';
     const chunk = { file: source.name, line: line + countLines(lead), text: piece.slice(lead.length) };
     const parsed = parseChunk(chunk);
     budget.charge(chunk, parsed.value);
@@ -51,12 +62,20 @@ export function readDocuments(source: Source): Document[] {
   });
 }
 
-/** Joins the texts of several sources into one YAML stream. */
+/** Joins the texts of several sources into one stream: JSON if all of them are, and otherwise YAML. */
 export function joinSources(texts: readonly string[]): string {
-  return texts.reduce((joined, text) => {
-    const newline = joined.includes('\r\n') ? '\r\n' : '\n';
-    const next = text.replace(/^\uFEFF/, '');
-    const separator = /^---\s/.test(next) ? '' : `---${newline}`;
-    return `${joined}${joined.endsWith('\n') ? '' : newline}${separator}${next}`;
-  });
+  if (texts.length === 1) return texts.join('');
+  const allJson = texts.every(isJson);
+  // In YAML, kubectl silently drops every JSON object but the first between two separators.
+  const parts = allJson ? texts : texts.flatMap((text) => (isJson(text) ? split(text) : text));
+  const newline = texts[0]?.includes('\r\n') ? '\r\n' : '\n';
+  return parts
+    .map((part, index) => {
+      const ending = index === parts.length - 1 || part.endsWith('\n') ? '' : newline;
+      if (index === 0) return part + ending;
+      const text = part.replace(/^\uFEFF/, '');
+      if (allJson || /^---\s/.test(text)) return text + ending;
+      return (startsWithDirective(text) ? '...' : '---') + newline + text + ending;
+    })
+    .join('');
 }

@@ -9,6 +9,8 @@ export interface Origin {
   document: Document | string;
   /** From the document's root to the object: empty unless it is in a List. */
   path: Path;
+  /** The API server leaves these out of the items of a typed list, such as a DeploymentList. */
+  implied?: { kind: string; apiVersion?: string };
 }
 
 export interface Place {

@@ -16,8 +16,6 @@ export interface Parsed {
   value: Value;
   /** The first line that repeats a key. As in kubectl, the last value wins. */
   repeatedKeyLine?: number;
-  /** Lines inside brackets or quotes, from 0, that are indented less than YAML asks. kubectl takes them. */
-  shallowLines: number[];
 }
 
 const scalar = (tag: string, resolve: (text: string) => boolean, construct: (text: string) => Value): Type =>
@@ -41,22 +39,34 @@ const schema = FAILSAFE_SCHEMA.extend({
   ],
 });
 
+const OPTIONS = {
+  schema,
+  maxDepth: LIMITS.depth,
+  maxTotalMergeKeys: LIMITS.aliasExpansion / 10,
+} satisfies LoadOptions & { maxDepth: number; maxTotalMergeKeys: number };
+
+/**
+ * Lines inside brackets or quotes, from 0, that are indented less than YAML asks. kubectl takes them.
+ * Not part of `parseChunk`, because the parser scans the whole text again for each warning.
+ */
+export function findShallowLines(text: string): Set<number> {
+  const lines = new Set<number>();
+  load(text, {
+    ...OPTIONS,
+    json: true,
+    onWarning: ({ reason, mark }) => void (reason === 'deficient indentation' && lines.add(mark.line)),
+  });
+  return lines;
+}
+
 export function parseChunk(chunk: Chunk, allowRepeats = false): Parsed {
-  const shallowLines: number[] = [];
-  const options = {
-    schema,
-    json: allowRepeats,
-    maxDepth: LIMITS.depth,
-    maxTotalMergeKeys: LIMITS.aliasExpansion / 10,
-    onWarning: ({ reason, mark }) => void (reason === 'deficient indentation' && shallowLines.push(mark.line)),
-  } satisfies LoadOptions & { maxDepth: number; maxTotalMergeKeys: number };
   try {
-    return { value: (load(chunk.text, options) ?? null) as Value, shallowLines };
+    return { value: (load(chunk.text, { ...OPTIONS, json: allowRepeats }) ?? null) as Value };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = chunk.line + (error.mark?.line ?? 0);
     if (error.reason !== 'duplicated mapping key') throw new CannotRun(`${chunk.file}:${line}: ${explain(error)}`);
-    if ((chunk.text.match(/^kind:/gm)?.length ?? 0) > 1) {
+    if ([/^kind:/gm, /^apiVersion:/gm].every((key) => (chunk.text.match(key)?.length ?? 0) > 1)) {
       throw new CannotRun(`${chunk.file}:${line}: a second object starts here with no "---" line before it`);
     }
     return { ...parseChunk(chunk, true), repeatedKeyLine: line };

@@ -30,10 +30,10 @@ export function mayEqual(a: string, b: string): boolean {
   const [left, right] = [withoutPlaceholdersOf(a, b), withoutPlaceholdersOf(b, a)];
   const [startA, endA] = literalEnds(left);
   const [startB, endB] = literalEnds(right);
-  const covers = (open: string, start: string, end: string, otherStart: string, otherEnd: string): boolean =>
-    isOpaque(open) && otherStart.startsWith(start) && otherEnd.endsWith(end);
   if (isOpaque(left) && isOpaque(right)) {
     return (startA.startsWith(startB) || startB.startsWith(startA)) && (endA.endsWith(endB) || endB.endsWith(endA));
   }
-  return covers(left, startA, endA, startB, endB) || covers(right, startB, endB, startA, endA);
+  const fits = (text: string, start: string, end: string): boolean =>
+    text.startsWith(start) && text.slice(start.length).endsWith(end);
+  return isOpaque(left) ? fits(right, startA, endA) : isOpaque(right) && fits(left, startB, endB);
 }

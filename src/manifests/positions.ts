@@ -2,6 +2,7 @@ import { isAlias, isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
 import type { Document as SyntaxDocument, Node, Pair, ScalarTag, YAMLMap } from 'yaml';
 import { countLines, type Document } from './documents.ts';
 import { LIMITS } from './limits.ts';
+import { findShallowLines } from './parse.ts';
 import { typePlainScalar } from './scalars.ts';
 import type { Path } from './value.ts';
 
@@ -21,19 +22,8 @@ export function syntaxOf(document: Document): Syntax {
   return latest.syntax;
 }
 
-function parseSyntax({ text, shallowLines }: Document): Syntax {
-  // `yaml` loses its way on shallow lines, so it reads them padded, and the offsets are mapped back.
-  const padding = ' '.repeat(LIMITS.depth);
-  const paddedAt: number[] = [];
-  const shallow = new Set(shallowLines);
-  let offset = 0;
-  const pad = (line: string, index: number): string => {
-    if (shallow.has(index)) paddedAt.push(offset);
-    const padded = shallow.has(index) ? padding + line : line;
-    offset += padded.length + 1;
-    return padded;
-  };
-  const tree = parseDocument(shallow.size === 0 ? text : text.split('\n').map(pad).join('\n'), {
+function parseTree(text: string): SyntaxDocument {
+  return parseDocument(text, {
     schema: 'failsafe',
     customTags: [plainScalars],
     merge: true,
@@ -41,8 +31,28 @@ function parseSyntax({ text, shallowLines }: Document): Syntax {
     prettyErrors: false,
     logLevel: 'silent',
   });
+}
+
+function parseSyntax({ text }: Document): Syntax {
+  const direct = parseTree(text);
+  const shallow = direct.errors.length === 0 ? new Set() : findShallowLines(text);
+  // `yaml` loses its way on shallow lines, so it reads them padded, and the offsets are mapped back.
+  const padding = ' '.repeat(LIMITS.depth);
+  const paddedAt: number[] = [];
+  let offset = 0;
+  const pad = (line: string, index: number): string => {
+    if (shallow.has(index)) paddedAt.push(offset);
+    const padded = shallow.has(index) ? padding + line : line;
+    offset += padded.length + 1;
+    return padded;
+  };
+  const tree = shallow.size === 0 ? direct : parseTree(text.split('\n').map(pad).join('\n'));
   const original = (at: number): number => at - paddedAt.filter((start) => start < at).length * padding.length;
   return { tree, span: ({ range }) => [original(range?.[0] ?? 0), original(range?.[1] ?? 0)] };
+}
+
+export function isMerge({ key }: Pair): boolean {
+  return isScalar(key) && key.type === 'PLAIN' && key.source === '<<';
 }
 
 /** The pair that gives the key its value: the last one. */

@@ -17,7 +17,7 @@ const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i;
  */
 export function typePlainScalar(text: string): Value {
   if (text.length <= 5 && WORDS.has(text)) return WORDS.get(text) as Value;
-  if (!'0123456789+-.'.includes(text.charAt(0))) return text;
+  if (!'0123456789+-.'.includes(text.charAt(0)) || text.startsWith('._')) return text;
   const digits = text.replaceAll('_', '');
   const [, sign, magnitude] = INTEGER.exec(digits) ?? [];
   if (magnitude !== undefined) {
