@@ -5,7 +5,12 @@ import { isMapping, toJson, type Value } from './value.ts';
 function renderScalar(value: Value | undefined): string {
   const plain =
     typeof value === 'string' && /^(?![eE][-+]?\d+$)[A-Za-z][\w./-]*$/.test(value) && typePlainScalar(value) === value;
-  return plain ? value : toJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff]/g, escapeUnit);
+  return plain ? value : renderJson(value);
+}
+
+/** JSON that is also YAML, which forbids some characters or takes them for line breaks. */
+export function renderJson(value: Value | undefined): string {
+  return toJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff]/g, escapeUnit);
 }
 
 function escapeUnit(character: string): string {

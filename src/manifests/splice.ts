@@ -1,10 +1,10 @@
 import { isAlias, isCollection, isMap, isNode, isPair, isScalar, isSeq, visit, type Node, type YAMLMap } from 'yaml';
 import { CannotRun } from '../errors.ts';
-import type { Document } from './documents.ts';
+import { countLines, type Document } from './documents.ts';
 import { LIMITS, MIB } from './limits.ts';
-import { pairOf, syntaxOf, type Syntax } from './positions.ts';
-import { renderBlock, renderFlow } from './render.ts';
-import { child, isMapping, toJson, type Mapping, type Value } from './value.ts';
+import { isMerge, pairOf, syntaxOf, type Syntax } from './positions.ts';
+import { renderBlock, renderFlow, renderJson } from './render.ts';
+import { child, isMapping, type Mapping, type Value } from './value.ts';
 
 interface Splice {
   start: number;
@@ -20,6 +20,12 @@ export function spliceDocument(document: Document, wanted: Value): string {
   if (document.text.length > LIMITS.editedDocumentBytes) {
     throw new CannotRun(
       `${document.file}:${document.line}: this document needs an edit but is over the limit of ${LIMITS.editedDocumentBytes / MIB} MiB for that. Split the List into documents`,
+    );
+  }
+  const loneReturn = document.text.search(/\r(?!\n|$)/);
+  if (loneReturn !== -1) {
+    throw new CannotRun(
+      `${document.file}:${document.line + countLines(document.text, loneReturn)}: this document needs an edit but has a line that ends in CR alone. Save it with LF or CRLF line ends`,
     );
   }
   return new Splicer(document).rewrite(wanted);
@@ -40,7 +46,7 @@ class Splicer {
     this.text = document.text;
     this.newline = document.text.includes('\r\n') ? '\r\n' : '\n';
     const root = this.syntax.tree.contents;
-    this.inline = isMap(root) && root.flow ? toJson : renderFlow;
+    this.inline = isMap(root) && root.flow ? renderJson : renderFlow;
   }
 
   rewrite(wanted: Value): string {
@@ -51,7 +57,8 @@ class Splicer {
     const pieces = this.splices
       .sort((a, b) => a.start - b.start)
       .map(({ start, end, text }) => {
-        const piece = this.text.slice(at, start) + text;
+        // An empty value's span lies right at its comment, which needs a blank before it.
+        const piece = this.text.slice(at, start) + text + (this.text[end] === '#' ? ' ' : '');
         at = end;
         return piece;
       });
@@ -67,15 +74,15 @@ class Splicer {
       isMapping(after) &&
       Object.keys(before).every((key) => Object.hasOwn(after, key))
     ) {
-      const added: Mapping = {};
+      const added: [string, Value | undefined][] = [];
       for (const key of Object.keys(after)) {
         if (Object.is(child(before, key), after[key])) continue;
         const pair = pairOf(node, key);
         // A key that came through `<<` is overridden in place, which leaves the shared map alone.
         if (isNode(pair?.value)) this.reconcile(pair.value, before[key], after[key]);
-        else added[key] = after[key];
+        else added.push([key, after[key]]);
       }
-      if (Object.keys(added).length > 0) this.addKeys(node, added);
+      if (added.length > 0) this.addKeys(node, Object.fromEntries(added));
     } else if (isSeq(node) && Array.isArray(before) && Array.isArray(after) && before.length === after.length) {
       node.items.forEach((item, index) => this.reconcile(item, before[index], after[index]));
     } else {
@@ -88,17 +95,20 @@ class Splicer {
     visit(node, { Value: (_, inner) => void (inner.anchor && this.changedAnchors.add(inner)) });
     const [start] = this.syntax.span(node);
     const end = this.endOf(node);
+    if (node.tag) this.dropTag(start);
     const isBlock = isCollection(node) && !node.flow;
     // A block list may start in its key's column, where nothing but a list can stand.
     const indent = isBlock && isSeq(node) && !(Array.isArray(value) && value.length > 0) ? '  ' : '';
     const text = isBlock ? indent + renderBlock(value).join(this.breakTo(start) + indent) : this.inline(value);
-    if (start < end) this.splices.push({ start, end, text });
-    else
-      this.splices.push({
-        start,
-        end,
-        text: `${this.text[start - 1] === ' ' ? '' : ' '}${text}${this.text[start] === '#' ? ' ' : ''}`,
-      });
+    const gap = start === end && this.text[start - 1] !== ' ' ? ' ' : '';
+    this.splices.push({ start, end, text: gap + text });
+  }
+
+  /** A tag stands before its node's span, and would give the new value the old one's type. */
+  private dropTag(nodeStart: number): void {
+    const start = this.text.lastIndexOf(' !', nodeStart - 1);
+    const tag = /^ !\S*/.exec(this.text.slice(start, nodeStart));
+    if (tag) this.splices.push({ start, end: start + tag[0].length, text: '' });
   }
 
   private addKeys(map: YAMLMap, added: Mapping): void {
@@ -109,8 +119,9 @@ class Splicer {
       const last = map.items.at(-1);
       if (!isNode(last?.key)) return insert(start + 1, entries.join(', '));
       const [keyStart] = this.syntax.span(last.key);
-      const margin = this.marginOf(keyStart);
-      const gap = margin.trim() === '' ? this.newline + margin : ' ';
+      // Minified JSON is one long line, so only the blanks before the key are looked at.
+      const blanks = this.text.slice(this.text.slice(0, keyStart).trimEnd().length, keyStart);
+      const gap = blanks.includes('\n') ? this.newline + this.marginOf(keyStart) : ' ';
       return insert(
         this.endOf(isNode(last.value) ? last.value : last.key),
         entries.map((entry) => `,${gap}${entry}`).join(''),
@@ -119,9 +130,13 @@ class Splicer {
     const lineBreak = this.breakTo(start);
     const lines = renderBlock(added).join(lineBreak);
     const leaf = lastLeaf(map);
-    // A line after a block scalar could change where it ends, so the new keys go first.
-    if (isScalar(leaf) && leaf.type?.startsWith('BLOCK'))
-      return insert(start - this.marginOf(start).replace(/^[\s-]*/, '').length, lines + lineBreak);
+    // A line after a block scalar could change where it ends, so the new keys go first: but never
+    // ahead of a `<<`, which kubectl lets override the keys before it.
+    if (isScalar(leaf) && leaf.type?.startsWith('BLOCK')) {
+      const next = map.items[map.items.findLastIndex(isMerge) + 1]?.key;
+      const [at] = isNode(next) ? this.syntax.span(next) : [start];
+      return insert(at - this.marginOf(at).replace(/^[\s-]*/, '').length, lines + lineBreak);
+    }
     const end = this.endOf(map);
     insert(end + this.text.slice(end).search(/[\r\n]|$/), lineBreak + lines);
   }
