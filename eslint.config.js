@@ -7,6 +7,7 @@ const layers = [
   'manifests',
   'kubernetes',
   'config',
+  'cluster',
   'baseline',
   'rules',
   'pipeline',

@@ -1,6 +1,6 @@
 import { cached, groupBy, only } from '../collections.ts';
 import { Inventory } from '../kubernetes/inventory.ts';
-import type { Labels } from '../kubernetes/labels.ts';
+import { hasLabel, listLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { isRolledOut, rolloutHold } from '../kubernetes/rollout.ts';
 import { pinnedLabels } from '../kubernetes/selectors.ts';
@@ -17,6 +17,10 @@ export interface Snapshot {
   objects: readonly KubeObject[];
   /** By workload id, the labels that were seen on all its pods. Only a lock records them. */
   rolledOut?: ReadonlyMap<string, Labels>;
+  /** Ids of objects that stand here for what is about to be deployed. */
+  unseen?: ReadonlySet<string>;
+  /** Kinds that were not read, and so are not known to be absent. */
+  unread?: readonly string[];
 }
 
 export const FIRST_INSTALL: Snapshot = { source: 'first-install', name: 'a first install', objects: [] };
@@ -31,6 +35,8 @@ export interface Counterpart {
 export interface RunningPods {
   /** Every pod has these. */
   labels: Labels;
+  /** Its selector's. Any pod has these too, but it may have no pod that is ready. */
+  selected: Labels;
   /** Why the template may hold more than that. */
   doubt?: string;
 }
@@ -88,23 +94,31 @@ export class Baseline {
 
   runningPods(deployed: Workload): RunningPods {
     const controllers = this.inventory.controllersOf(deployed);
-    const doubt = this.doubtAbout([deployed.object, ...controllers.map(({ object }) => object)]);
-    if (doubt === undefined) return { labels: deployed.labels };
     const own = controllers.filter(({ object }) => object === deployed.object);
-    const selected = own
-      .flatMap(({ selector }) => pinnedLabels(selector))
-      .map(({ key, value }) => [key, value] as const);
-    return { labels: new Map([...selected, ...(this.snapshot.rolledOut?.get(deployed.object.id) ?? [])]), doubt };
+    const selected = withLabels(
+      new Map(),
+      own.flatMap(({ selector }) => pinnedLabels(selector)),
+    );
+    const doubt = this.doubtAbout([deployed.object, ...controllers.map(({ object }) => object)]);
+    if (doubt === undefined) return { labels: deployed.labels, selected };
+    const recorded = listLabels(this.snapshot.rolledOut?.get(deployed.object.id) ?? new Map()).filter((label) =>
+      hasLabel(deployed.labels, label),
+    );
+    return { labels: withLabels(doubt.hasPods ? selected : new Map(), recorded), selected, doubt: doubt.reason };
   }
 
-  private doubtAbout(objects: readonly KubeObject[]): string | undefined {
-    if (this.snapshot.source === 'lock') return 'the lock does not record its rollout as complete';
+  private doubtAbout(objects: readonly KubeObject[]): { reason: string; hasPods?: true } | undefined {
+    const { source, unseen } = this.snapshot;
+    if (source === 'lock' || objects.some(({ id }) => unseen?.has(id))) {
+      return { reason: 'the lock does not record that rollout ("syncguard lock --live" or "--rolled-out" does)' };
+    }
     for (const object of objects) {
       const complete = isRolledOut(object);
       if (complete === true) continue;
       const hold = rolloutHold(object);
-      if (complete === false) return `its rollout is not complete${hold ? ` (${hold})` : ''}`;
-      if (hold) return `${hold}, and the baseline has no status to show that its pods were replaced`;
+      if (complete === false) return { reason: `its rollout is not complete${hold ? ` (${hold})` : ''}` };
+      if (hold)
+        return { reason: `${hold}, and the baseline has no status to show that its pods were replaced`, hasPods: true };
     }
     return undefined;
   }

@@ -1,13 +1,15 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { FIRST_INSTALL, type Snapshot } from '../baseline/baseline.ts';
-import { CONFIG_FILE, readConfig, readConfigIfPresent, toSettings, type Settings } from '../config/settings.ts';
-import { CannotRun } from '../errors.ts';
-import { readObjects } from '../kubernetes/objects.ts';
-import { readSource } from '../manifests/sources.ts';
-import { readInput, type Input } from '../pipeline/input.ts';
-import type { Request } from '../pipeline/run.ts';
+import { CONFIG_FILE } from '../config/settings.ts';
 
-export interface PipelineOptions {
+export interface ClusterOptions {
+  kubeconfig?: string;
+  context?: string;
+  requestTimeout?: number;
+}
+
+export interface PipelineOptions extends ClusterOptions {
+  live?: boolean;
+  readSecrets?: boolean;
   namespace?: string;
   baseline?: string;
   firstInstall?: boolean;
@@ -38,11 +40,19 @@ export function repeatable(flags: string, description: string): Option {
   ]);
 }
 
-export function addPipelineOptions(command: Command): Command {
+export function seconds(flags: string, description: string): Option {
+  return new Option(flags, description).argParser((value) => {
+    const amount = Number(value.replace(/s$/, ''));
+    if (!(amount > 0 && amount <= 86_400)) throw new InvalidArgumentError('Expected a number of seconds, up to a day.');
+    return amount;
+  });
+}
+
+export function addRuleOptions(command: Command): Command {
   return command
-    .addOption(single('-n, --namespace <name>', 'the namespace of objects that name none (default: "default")'))
-    .addOption(single('--baseline <file>', 'what is deployed now: earlier output, or a kubectl dump'))
-    .addOption(new Option('--first-install', 'nothing is deployed yet').conflicts('baseline'))
+    .addOption(
+      single('-n, --namespace <name>', "the namespace of objects that name none (default: the context's, or default)"),
+    )
     .addOption(repeatable('--neighbors <file>', "other applications' manifests, which count for collisions"))
     .option('--keep-selectors', 'keep a deployed selector that the input changes, instead of refusing')
     .option('--all', 'give every workload a unique name label, colliding or not')
@@ -50,39 +60,26 @@ export function addPipelineOptions(command: Command): Command {
     .addOption(single('--config <file>', `the config file (default: ${CONFIG_FILE}, if there is one)`));
 }
 
+export function addClusterOptions(command: Command): Command {
+  return command
+    .addOption(single('--kubeconfig <file>', 'the kubeconfig (default: as kubectl, then the service account)'))
+    .addOption(single('--context <name>', 'the context in it'))
+    .addOption(seconds('--request-timeout <seconds>', 'for each request to the cluster (default: 30)'));
+}
+
+export function addPipelineOptions(command: Command): Command {
+  command
+    .addOption(single('--baseline <file>', 'what is deployed now: earlier output, a kubectl dump or a lock'))
+    .addOption(new Option('--first-install', 'nothing is deployed yet').conflicts('baseline'))
+    .addOption(
+      new Option('--live', 'read the baseline and the neighbours from the cluster').conflicts([
+        'baseline',
+        'firstInstall',
+      ]),
+    );
+  return addRuleOptions(addClusterOptions(command).option('--read-secrets', 'with --live, compare Secrets too'));
+}
+
 export function addExamples(command: Command, ...examples: string[]): Command {
   return command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
-}
-
-export async function loadSettings({
-  namespace = 'default',
-  config,
-  all,
-  keepSelectors,
-  propagate,
-}: PipelineOptions): Promise<Settings> {
-  const file = await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config));
-  return toSettings(namespace, file, { all, keepSelectors, propagate });
-}
-
-export async function loadInput(files: readonly string[], settings: Settings): Promise<Input> {
-  if (files.length === 0 && process.stdin.isTTY) throw new CannotRun('no input. Pipe manifests in, or name a file');
-  const sources = [];
-  for (const file of files.length > 0 ? files : ['-']) sources.push(await readSource(file));
-  return readInput(sources, settings.namespace);
-}
-
-async function loadBaseline(
-  { baseline, firstInstall }: PipelineOptions,
-  { namespace }: Settings,
-): Promise<Snapshot | undefined> {
-  if (baseline === undefined) return firstInstall ? FIRST_INSTALL : undefined;
-  return { source: 'file', name: baseline, objects: readObjects(await readSource(baseline), namespace) };
-}
-
-export async function loadRequest(input: Input, settings: Settings, options: PipelineOptions): Promise<Request> {
-  const neighbors = await Promise.all(
-    (options.neighbors ?? []).map(async (file) => readObjects(await readSource(file), settings.namespace)),
-  );
-  return { input, settings, neighbors: neighbors.flat(), deployed: await loadBaseline(options, settings) };
 }

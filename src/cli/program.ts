@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
 import { plain } from '../report/plain.ts';
+import { defineLock } from './lock.ts';
 import { definePipe } from './pipe.ts';
 
 export function createProgram(): Command {
@@ -23,5 +24,6 @@ export function createProgram(): Command {
     })
     .exitOverride();
   definePipe(program);
+  defineLock(program);
   return program;
 }

@@ -98,6 +98,37 @@ export const RULES = {
       'The API server rejects the workload after its Services were applied, which can leave them with no endpoints.',
     remedy: 'Restore the selector, or keep the deployed one with `--keep-selectors`.',
   },
+  'immutable-field': {
+    severity: 'error',
+    waiver: 'by-id',
+    summary:
+      'The output changes another immutable field of a deployed object. It is a warning for a Job that may be gone by now.',
+    consequence: 'The API server rejects the object, and the sync stops half-way.',
+    remedy: 'Restore the field, give the object a new name, or delete it before the sync.',
+  },
+  recreated: {
+    severity: 'error',
+    waiver: 'by-id',
+    summary:
+      "Argo CD or Flux is told to delete and create an object. That is a warning, unless the object holds data or syncguard's own edit is the cause.",
+    consequence: 'Its pods stop before new ones start, its address changes, or its data is lost.',
+    remedy: 'Remove the force marker, from the live object too.',
+  },
+  'lost-pods': {
+    severity: 'warning',
+    summary:
+      "The input's own label change leaves a deployed selector without pods: for good, or until a rollout makes new ones ready.",
+    consequence: 'A Service has no endpoints, and a budget, policy or placement term silently does nothing.',
+    remedy: 'Label the pods in one sync, and move the selector in the next.',
+  },
+  'stale-lock': {
+    severity: 'error',
+    waiver: 'never',
+    summary:
+      '`syncguard.lock` does not match the input, or was changed in a way that `syncguard lock` would have refused.',
+    consequence: 'The gate compares with something that is not deployed.',
+    remedy: 'Run `syncguard lock` and commit the result.',
+  },
   'not-compared': {
     severity: 'warning',
     summary: 'A placeholder, ciphertext or expression makes a comparison impossible.',
@@ -107,7 +138,7 @@ export const RULES = {
   duplicate: {
     severity: 'error',
     summary:
-      'A key or an object is there twice. That is a warning, unless two differing copies of an object need an edit.',
+      'A key or an object is there twice, or a `<<` merge stands below a key that it also sets. That is a warning, unless two differing copies of an object need an edit.',
     consequence: 'kubectl and Argo CD take the last one, and kustomize and Flux refuse the input.',
     remedy: 'Remove one of the two.',
   },

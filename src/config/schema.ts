@@ -24,6 +24,19 @@ const selectorLocation = z.strictObject({
   readOnly: z.boolean().default(false).describe('Report the selector, but never edit it.'),
 });
 
+const immutableField = z.strictObject({
+  group,
+  kind,
+  path: z.string().regex(/^[\w-]+(\.[\w-]+)*$/, 'expected a dotted path'),
+  default: z.union([z.string(), z.number(), z.boolean()]).optional().describe('Its value when it is absent.'),
+  omitted: z
+    .enum(['filled', 'kept'])
+    .optional()
+    .describe('Leaving it out changes nothing: where the server set it (filled), or always (kept).'),
+  settable: z.boolean().optional().describe('It may be set once, if it is absent.'),
+  secret: z.boolean().optional().describe('Its values are never shown or locked.'),
+});
+
 export const configSchema = z
   .strictObject({
     $schema: z.string().optional(),
@@ -42,6 +55,7 @@ export const configSchema = z
       .optional()
       .describe('More labels, as key=value, that many unrelated workloads carry.'),
     selectorLocations: z.array(selectorLocation).optional().describe('More places where selectors live.'),
+    immutableFields: z.array(immutableField).optional().describe('More fields that cannot change once deployed.'),
   })
   .meta({ title: 'syncguard.yaml' });
 

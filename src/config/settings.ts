@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { IMMUTABLE_FIELDS, type ImmutableField } from '../kubernetes/tables/immutable-fields.ts';
 import { typeFor } from '../kubernetes/tables/kinds.ts';
 import { SCAFFOLD_LABELS } from '../kubernetes/tables/labels.ts';
 import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/tables/selector-locations.ts';
@@ -17,6 +18,9 @@ export interface Settings {
   severities: NonNullable<Config['rules']>;
   scaffoldLabels: ReadonlySet<string>;
   locations: readonly SelectorLocation[];
+  immutableFields: readonly ImmutableField[];
+  /** What tells the host to recreate any object whose update is rejected, if anything does. */
+  forcedBy?: string;
 }
 
 /** Lists add up. For anything else, a later layer wins. */
@@ -41,6 +45,10 @@ export function toSettings(namespace: string, ...layers: readonly Config[]): Set
     severities: layers.reduce<Settings['severities']>((all, { rules }) => ({ ...all, ...rules }), {}),
     scaffoldLabels: new Set([...SCAFFOLD_LABELS, ...list((layer) => layer.scaffoldLabels)]),
     locations: [...builtIn, ...added],
+    immutableFields: [
+      ...IMMUTABLE_FIELDS,
+      ...list((layer) => layer.immutableFields).map((row) => ({ ...typed(row), custom: true })),
+    ],
   };
 }
 

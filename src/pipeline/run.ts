@@ -56,12 +56,12 @@ function withoutBaseline({ baselineAdvice }: Request, plan: Plan): Finding {
     severity: 'warning',
     message:
       'No baseline was given, so everything was treated as new. If any of it is deployed, applying this output fails half-way.',
-    remedy: 'Say what is deployed with --baseline FILE, or that nothing is with --first-install.',
+    remedy: 'Say what is deployed with --live or --baseline FILE, or that nothing is with --first-install.',
   };
 }
 
 /** Drops what is waived, applies the configured severities, and sorts. */
-export function settle(findings: readonly Finding[], settings: Settings, objects: readonly KubeObject[]): Finding[] {
+function settle(findings: readonly Finding[], settings: Settings, objects: readonly KubeObject[]): Finding[] {
   const position = new Map(objects.map(({ origin }, index) => [origin, index]));
   const order = ({ object }: Finding): number => (object && position.get(object.origin)) ?? objects.length;
   return findings
@@ -75,6 +75,16 @@ export function settle(findings: readonly Finding[], settings: Settings, objects
     .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || order(a) - order(b));
 }
 
+function refuses({ severity }: Finding): boolean {
+  return severity === 'error';
+}
+
+/** For what a command finds beside the rules. */
+export function withFindings(result: Result, more: readonly Finding[]): Result {
+  const findings = settle([...result.findings, ...more], result.request.settings, result.request.input.objects);
+  return { ...result, findings, refused: findings.some(refuses) };
+}
+
 /** The one pipeline: index, rules, apply, verify, gate. It does no I/O. */
 export function runPipeline(request: Request): Result {
   const { input, settings, deployed, neighbors = [] } = request;
@@ -84,7 +94,7 @@ export function runPipeline(request: Request): Result {
   const after = edited.size === 0 ? plan.before : new Inventory(plan.objects, neighbors, settings.locations);
   verifyText(edited);
   if (edited.size > 0) verifyReach(plan, after);
-  const checked = CHECKS.flatMap((check) => check({ inventory: after, baseline, settings }));
+  const checked = CHECKS.flatMap((check) => check({ inventory: after, input: plan.before, baseline, settings }));
   const all = [
     ...findDuplicates(input, plan.before),
     ...plan.findings,
@@ -92,6 +102,15 @@ export function runPipeline(request: Request): Result {
     ...(baseline ? [] : [withoutBaseline(request, plan)]),
   ];
   const findings = settle(all, settings, input.objects);
-  const refused = findings.some(({ severity }) => severity === 'error');
-  return { request, findings, refused, output: printDocuments(input, edited), plan, edited, after, baseline };
+
+  return {
+    request,
+    findings,
+    refused: findings.some(refuses),
+    output: printDocuments(input, edited),
+    plan,
+    edited,
+    after,
+    baseline,
+  };
 }

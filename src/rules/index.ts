@@ -1,7 +1,8 @@
 import { checkAnnotations } from './annotations.ts';
 import { checkBudgets } from './budgets.ts';
-import { guardSelectors } from './gate/selectors.ts';
+import { gate } from './gate/index.ts';
 import { keepSelectors } from './keep-selectors.ts';
+import { checkLostPods } from './lost-pods.ts';
 import { checkPlaceholders } from './placeholders.ts';
 import { propagateMetadata } from './propagation.ts';
 import { checkReleaseLabels } from './release-labels.ts';
@@ -23,5 +24,6 @@ export const CHECKS: readonly Check[] = [
   checkReleaseLabels,
   checkBudgets,
   checkPlaceholders,
-  guardSelectors,
+  checkLostPods,
+  gate,
 ];

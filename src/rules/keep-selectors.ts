@@ -1,11 +1,12 @@
 import type { Baseline } from '../baseline/baseline.ts';
+import { selectorDifferences } from '../kubernetes/immutables.ts';
 import { formatLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import { nameOf } from '../kubernetes/objects.ts';
 import { formatSelector, matches, mayHold, pinnedLabels, type Selector } from '../kubernetes/selectors.ts';
 import { isEditable, type Site } from '../kubernetes/sites.ts';
 import type { Workload } from '../kubernetes/workloads.ts';
 import { valueAt } from '../manifests/value.ts';
-import { selectorDifferences } from './gate/selectors.ts';
+
 import { emptyOutcome, finding, setLabel, type Context, type Edit, type Outcome, type Rewrite } from './rule.ts';
 import { lostIdentity } from './selectors/earlier.ts';
 

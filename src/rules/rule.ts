@@ -16,6 +16,12 @@ export interface Context {
   settings: Settings;
 }
 
+/** Checks see the output in `inventory`. */
+export interface CheckContext extends Context {
+  /** The input as it was written. */
+  input: Inventory;
+}
+
 /** An error refuses the sync. `fixed` reports an edit. */
 export type Severity = 'error' | 'warning' | 'fixed' | 'note';
 
@@ -57,7 +63,7 @@ export interface Outcome {
 }
 
 export type Rewrite = (context: Context) => Outcome;
-export type Check = (context: Context) => Finding[];
+export type Check = (context: CheckContext) => Finding[];
 
 export function emptyOutcome(): Outcome {
   return { findings: [], edits: [], aims: [], attributions: [] };

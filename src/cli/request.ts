@@ -1,0 +1,90 @@
+import { FIRST_INSTALL } from '../baseline/baseline.ts';
+import { readBaselineFile } from '../baseline/file.ts';
+import type { Resources } from '../cluster/resources.ts';
+import { CONFIG_FILE, readConfig, readConfigIfPresent, toSettings, type Settings } from '../config/settings.ts';
+import { CannotRun } from '../errors.ts';
+import { nameOf, readObjects, type KubeObject } from '../kubernetes/objects.ts';
+import type { Source } from '../manifests/documents.ts';
+import { readSource } from '../manifests/sources.ts';
+import { readInput, type Input } from '../pipeline/input.ts';
+import type { Request } from '../pipeline/run.ts';
+import type { ClusterOptions, PipelineOptions } from './options.ts';
+
+/** The client is large, and is loaded only here. */
+export async function connect(options: ClusterOptions): Promise<Resources> {
+  const [{ Client }, { Resources }] = await Promise.all([
+    import('../cluster/client.ts'),
+    import('../cluster/resources.ts'),
+  ]);
+  return new Resources(new Client(options));
+}
+
+export async function connectIfLive(options: PipelineOptions): Promise<Resources | undefined> {
+  if (options.live) return connect(options);
+  if ((options.kubeconfig ?? options.context ?? options.readSecrets) !== undefined)
+    throw new CannotRun('--kubeconfig, --context and --read-secrets go with --live');
+  return undefined;
+}
+
+export async function loadSettings(
+  { namespace, config, all, keepSelectors, propagate }: PipelineOptions,
+  cluster?: Resources,
+): Promise<Settings> {
+  const file = await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config));
+  return toSettings(namespace ?? cluster?.client.namespace ?? 'default', file, { all, keepSelectors, propagate });
+}
+
+export async function readSources(files: readonly string[]): Promise<Source[]> {
+  if (files.length === 0 && process.stdin.isTTY) throw new CannotRun('no input. Pipe manifests in, or name a file');
+  const sources = [];
+  for (const file of files.length > 0 ? files : ['-']) sources.push(await readSource(file));
+  return sources;
+}
+
+/** Adds the baseline and the neighbours that the options name. */
+export async function completeRequest(
+  input: Input,
+  settings: Settings,
+  options: PipelineOptions,
+  cluster?: Resources,
+): Promise<Request> {
+  const { baseline, firstInstall, readSecrets } = options;
+  const neighbors = (
+    await Promise.all(
+      (options.neighbors ?? []).map(async (file) => readObjects(await readSource(file), settings.namespace)),
+    )
+  ).flat();
+  if (cluster) {
+    const live = await (await import('../baseline/live.ts')).readLive(cluster, input.objects, settings, readSecrets);
+    return { input, settings, deployed: live.snapshot, neighbors: [...live.neighbors, ...neighbors] };
+  }
+  const deployed =
+    baseline === undefined
+      ? firstInstall
+        ? FIRST_INSTALL
+        : undefined
+      : await readBaselineFile(baseline, settings.namespace);
+  return { input, settings, deployed, neighbors };
+}
+
+export async function loadRequest(files: readonly string[], options: PipelineOptions): Promise<Request> {
+  const cluster = await connectIfLive(options);
+  const settings = await loadSettings(options, cluster);
+  return completeRequest(readInput(await readSources(files), settings.namespace), settings, options, cluster);
+}
+
+/** The one object for each `Kind/name` or `namespace/Kind/name`. */
+export function findNamed(objects: readonly KubeObject[], names: readonly string[] = []): KubeObject[] {
+  return names.map((name) => {
+    const found = objects.filter((object) =>
+      [nameOf(object), `${object.namespace}/${nameOf(object)}`].some(
+        (each) => each.toLowerCase() === name.toLowerCase(),
+      ),
+    );
+    const last = found.at(-1);
+    if (!last) throw new CannotRun(`${name} is not in the input. Write Kind/name, as the output names it`);
+    if (found.some(({ id }) => id !== last.id))
+      throw new CannotRun(`${name} is in more than one namespace. Write ${last.namespace}/${nameOf(last)}`);
+    return last;
+  });
+}

@@ -1,0 +1,174 @@
+import http from 'node:http';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { CannotRun, messageOf } from '../errors.ts';
+import { child, isMapping, toJson, valueAt, type Mapping, type Value } from '../manifests/value.ts';
+import { loadKubeconfig, type ClusterChoice } from './kubeconfig.ts';
+
+const PAGE_SIZE = 500;
+const MAX_ATTEMPTS = 5;
+const MAX_RETRY_AFTER_SECONDS = 30;
+
+const CAUSES: Readonly<Record<number, string>> = {
+  401: 'unauthorized: the credentials were not accepted',
+  403: 'forbidden',
+  410: 'the page token expired again and again',
+  429: 'too many requests, even after waiting as the server asked',
+};
+
+export class ApiError extends CannotRun {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}
+
+interface Reply {
+  status: number;
+  retryAfter: number;
+  body: Value;
+}
+
+export interface ClientOptions extends ClusterChoice {
+  /** Seconds, for each request. */
+  requestTimeout?: number;
+}
+
+/** JSON requests to one cluster. Only a 2xx reply is ever a result. */
+export class Client {
+  readonly context: string;
+  readonly server: string;
+  /** Where kubectl would put an object that names no namespace. */
+  readonly namespace: string;
+  private readonly config: KubeConfig;
+  private readonly seconds: number;
+  private credentials?: Promise<https.RequestOptions>;
+
+  constructor(options: ClientOptions) {
+    this.config = loadKubeconfig(options);
+    this.context = this.config.currentContext;
+    this.server = (this.config.getCurrentCluster()?.server ?? '').replace(/\/$/, '');
+    this.namespace = this.config.getContextObject(this.context)?.namespace?.trim() || 'default';
+    this.seconds = options.requestTimeout ?? 30;
+  }
+
+  async request(method: string, path: string, body?: Value, contentType = 'application/json'): Promise<Mapping> {
+    for (let attempt = 1; ; attempt++) {
+      const reply = await this.send(method, path, body, contentType);
+      const { status, retryAfter } = reply;
+      if (status >= 200 && status < 300 && isMapping(reply.body)) return reply.body;
+      const isBusy = status === 429 || (status >= 500 && retryAfter > 0 && method === 'GET');
+      if (isBusy && attempt < MAX_ATTEMPTS) await sleep(Math.min(retryAfter || 1, MAX_RETRY_AFTER_SECONDS) * 1000);
+      // A token from a plugin or a file may have run out.
+      else if (status === 401 && attempt === 1) this.credentials = undefined;
+      else throw this.failure(method, path, reply);
+    }
+  }
+
+  /** `undefined` if there is no such thing. */
+  async find(path: string): Promise<Mapping | undefined> {
+    try {
+      return await this.request('GET', path);
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Every page. If the page token expires, the list starts again, so that it is of one moment. */
+  async list(path: string, keep: (item: Mapping) => boolean = () => true): Promise<Mapping[]> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const items: Mapping[] = [];
+        for (let token = ''; ;) {
+          const page = await this.request(
+            'GET',
+            `${path}${path.includes('?') ? '&' : '?'}limit=${PAGE_SIZE}${token && `&continue=${encodeURIComponent(token)}`}`,
+          );
+          if (!Array.isArray(page.items)) throw this.problem(`the reply to GET ${path} is not a list`);
+          items.push(...page.items.filter(isMapping).filter(keep));
+          token = (valueAt(page, ['metadata', 'continue']) as string | undefined) ?? '';
+          if (token === '') return items;
+        }
+      } catch (error) {
+        if (!hasStatus(error, 410) || attempt === MAX_ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  problem(cause: string): CannotRun {
+    return new CannotRun(`cluster ${this.context} (${this.server}): ${cause}`);
+  }
+
+  private failure(method: string, path: string, { status, body }: Reply): ApiError {
+    const detail = child(body, 'message');
+    const cause = CAUSES[status] ?? (status < 300 ? 'the reply is not JSON' : `status ${status}`);
+    return new ApiError(
+      status,
+      this.problem(
+        `${method} ${path.split('?')[0]}: ${cause}${typeof detail === 'string' && status !== 401 ? `: ${detail}` : ''}`,
+      ).message,
+    );
+  }
+
+  private async authenticate(): Promise<https.RequestOptions> {
+    const options: https.RequestOptions = { headers: {} };
+    const expiry = sleep(this.seconds * 1000, undefined, { ref: false }).then(() =>
+      Promise.reject(new Error(`timed out after ${this.seconds} s`)),
+    );
+    try {
+      await Promise.race([this.config.applyToHTTPSOptions(options), expiry]);
+    } catch (error) {
+      // A JSON error quotes its input, which here is a credential.
+      throw this.problem(
+        `cannot get credentials: ${error instanceof SyntaxError ? 'the plugin printed no JSON' : messageOf(error).trim() || 'the plugin failed'}`,
+      );
+    }
+    Object.assign(options.agent as http.Agent, { keepAlive: true });
+    return options;
+  }
+
+  private async send(method: string, path: string, body: Value | undefined, contentType: string): Promise<Reply> {
+    const options = await (this.credentials ??= this.authenticate());
+    const signal = AbortSignal.timeout(this.seconds * 1000);
+    const payload = body === undefined ? undefined : Buffer.from(toJson(body));
+    const headers = {
+      ...(options.headers as http.OutgoingHttpHeaders),
+      Accept: 'application/json',
+      'User-Agent': 'syncguard',
+      ...(payload && { 'Content-Type': contentType, 'Content-Length': payload.length }),
+    };
+    try {
+      const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+        const transport = this.server.startsWith('http:') ? http : https;
+        transport
+          .request(this.server + path, { ...options, method, headers, signal }, resolve)
+          .on('error', reject)
+          .end(payload);
+      });
+      const content = await text(response);
+      const isJson = response.headers['content-type']?.includes('json');
+      return {
+        status: response.statusCode ?? 0,
+        retryAfter: Number(response.headers['retry-after']) || 0,
+        body: isJson ? (JSON.parse(content) as Value) : null,
+      };
+    } catch (error) {
+      const cause =
+        error instanceof SyntaxError
+          ? 'the reply is broken JSON'
+          : messageOf(error) || (error as NodeJS.ErrnoException).code;
+      throw this.problem(
+        `${method} ${path.split('?')[0]}: ${signal.aborted ? `timed out after ${this.seconds} s` : cause}`,
+      );
+    }
+  }
+}

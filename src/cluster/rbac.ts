@@ -1,0 +1,23 @@
+import { groupBy, sortBy, unique } from '../collections.ts';
+import { splitType } from '../kubernetes/tables/kinds.ts';
+import type { Mapping } from '../manifests/value.ts';
+
+/** As Kubernetes' code generators name a resource. A role is written without a cluster to ask. */
+function pluralOf(kind: string): string {
+  return (
+    kind
+      .toLowerCase()
+      .replace(/([^aeiou])y$/, '$1ie')
+      .replace(/(s|x|ch|sh)$/, '$1e') + 's'
+  );
+}
+
+/** RBAC rules that allow listing these kinds, and nothing else. */
+export function listRules(types: readonly string[]): Mapping[] {
+  const byGroup = groupBy(unique(types).map(splitType), ({ group }) => group);
+  return sortBy(byGroup, ([group]) => group).map(([group, kinds]) => ({
+    apiGroups: [group],
+    resources: kinds.map(({ kind }) => pluralOf(kind)).sort(),
+    verbs: ['list'],
+  }));
+}

@@ -1,0 +1,87 @@
+import { cached, unique } from '../collections.ts';
+import { toObject, type KubeObject } from '../kubernetes/objects.ts';
+import { groupOf, splitType } from '../kubernetes/tables/kinds.ts';
+import type { Mapping } from '../manifests/value.ts';
+import type { Client } from './client.ts';
+
+/** A kind as one cluster serves it. */
+export interface Resource {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  namespaced: boolean;
+}
+
+interface Group {
+  name: string;
+  preferredVersion: { groupVersion: string };
+  versions: { groupVersion: string }[];
+}
+
+const rootOf = (apiVersion: string): string => `/${groupOf(apiVersion) === '' ? 'api' : 'apis'}/${apiVersion}`;
+
+export function pathOf({ apiVersion, plural, namespaced }: Resource, namespace: string, name?: string): string {
+  const steps = [
+    ...(namespaced && namespace !== '' ? ['namespaces', namespace] : []),
+    plural,
+    ...(name === undefined ? [] : [name]),
+  ];
+  return `${rootOf(apiVersion)}/${steps.map(encodeURIComponent).join('/')}`;
+}
+
+/** Finds kinds by the cluster's discovery documents, asking for each document once. */
+export class Resources {
+  private groups?: Promise<Group[]>;
+  private readonly byVersion = new Map<string, Promise<Resource[]>>();
+
+  constructor(readonly client: Client) {}
+
+  /** In `preferred` if the cluster has that version. `undefined` if it does not serve the kind. */
+  async find(type: string, preferred?: string): Promise<Resource | undefined> {
+    const { group, kind } = splitType(type);
+    const served = (await (this.groups ??= this.readGroups())).find(({ name }) => name === group);
+    const versions =
+      group === ''
+        ? ['v1']
+        : served
+          ? [served.preferredVersion, ...served.versions].map(({ groupVersion }) => groupVersion)
+          : [];
+    for (const apiVersion of unique([...versions.filter((each) => each === preferred), ...versions])) {
+      const resource = (await cached(this.byVersion, apiVersion, () => this.readVersion(apiVersion))).find(
+        (each) => each.kind === kind,
+      );
+      if (resource) return resource;
+    }
+    return undefined;
+  }
+
+  /** An empty namespace means all of them. */
+  async list(
+    resource: Resource,
+    namespace: string,
+    keep?: (item: Mapping) => boolean,
+    query = '',
+  ): Promise<KubeObject[]> {
+    const items = await this.client.list(pathOf(resource, namespace) + query, keep);
+    return items.map((item) =>
+      this.toObject({ apiVersion: resource.apiVersion, kind: resource.kind, ...item }, namespace),
+    );
+  }
+
+  toObject(body: Mapping, namespace: string): KubeObject {
+    return toObject(body, { document: `cluster ${this.client.context}`, path: [] }, namespace);
+  }
+
+  private async readGroups(): Promise<Group[]> {
+    const { groups } = await this.client.request('GET', '/apis');
+    if (!Array.isArray(groups)) throw this.client.problem('this is not a Kubernetes API server');
+    return groups as unknown as Group[];
+  }
+
+  private async readVersion(apiVersion: string): Promise<Resource[]> {
+    const { resources } = await this.client.request('GET', rootOf(apiVersion));
+    return ((resources ?? []) as { name: string; kind: string; namespaced: boolean }[])
+      .filter(({ name }) => !name.includes('/'))
+      .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced }));
+  }
+}

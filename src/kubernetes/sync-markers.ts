@@ -1,0 +1,58 @@
+import type { KubeObject } from './objects.ts';
+
+const FLUX = 'kustomize.toolkit.fluxcd.io';
+
+function listIn({ annotations }: KubeObject, key: string): string[] {
+  return (
+    annotations
+      .get(key)
+      ?.split(',')
+      .map((word) => word.trim()) ?? []
+  );
+}
+
+/** Flux reads its markers from labels and annotations alike, in any case. */
+function fluxMarks({ labels, annotations }: KubeObject, key: string, value: string): boolean {
+  return [labels, annotations].some((map) => map.get(`${FLUX}/${key}`)?.toLowerCase() === value);
+}
+
+/** The keys that the functions here read. */
+export const SYNC_MARKER_KEYS = [
+  'argocd.argoproj.io/hook',
+  'argocd.argoproj.io/sync-options',
+  'helm.sh/hook',
+  `${FLUX}/force`,
+];
+
+export function isHook(object: KubeObject): boolean {
+  return ['argocd.argoproj.io/hook', 'helm.sh/hook'].some((key) =>
+    listIn(object, key).some((phase) => phase !== 'Skip' && phase !== 'crd-install'),
+  );
+}
+
+/** Why a sync would leave the deployed object as it is, if it would. */
+export function skipReason(object: KubeObject, deployed: KubeObject): string | undefined {
+  if (listIn(object, 'argocd.argoproj.io/hook').includes('Skip')) return 'Argo CD is told to skip it';
+  if ([object, deployed].some((each) => fluxMarks(each, 'reconcile', 'disabled') || fluxMarks(each, 'ssa', 'ignore')))
+    return 'Flux is told to ignore it';
+  return fluxMarks(object, 'ssa', 'ifnotpresent') ? 'Flux is told only to create it' : undefined;
+}
+
+export interface Recreation {
+  /** What says so. */
+  marker: string;
+  /** On every sync of the object, and not only when an update is rejected. */
+  always: boolean;
+}
+
+/** Both hosts read these from the live object too, so they act on the sync that removes them. */
+export function recreationOf(object: KubeObject, deployed: KubeObject): Recreation | undefined {
+  const options = [object, deployed].flatMap((each) => listIn(each, 'argocd.argoproj.io/sync-options'));
+  if (options.includes('Force=true')) {
+    const always = options.includes('Replace=true');
+    return { marker: `Argo CD's Force=true${always ? ',Replace=true' : ''}`, always };
+  }
+  return [object, deployed].some((each) => fluxMarks(each, 'force', 'enabled'))
+    ? { marker: `${FLUX}/force`, always: false }
+    : undefined;
+}
