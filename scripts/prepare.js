@@ -1,6 +1,7 @@
 import { execSync } from 'node:child_process';
 import { existsSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import process from 'node:process';
 
 // To prepare a git URL, npm runs `npm install` in a temporary clone. That run inherits --global, so it
 // installs none of the build's dependencies, and links the global package to the clone that is about to go.
