@@ -19,5 +19,11 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 process.stderr.on('error', () => {});
 
-// The process is left to end by itself, so that a slow reader gets all of the output.
-createProgram().parseAsync().catch(fail);
+// A run is left to end by itself, so that a slow reader gets all of the output.
+createProgram()
+  .parseAsync()
+  .catch((error: unknown) => {
+    fail(error);
+    // After a failure, requests that are stalled or waiting for a retry must not keep it alive.
+    process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+  });

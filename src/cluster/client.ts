@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { CannotRun, messageOf } from '../errors.ts';
 import { child, isMapping, toJson, valueAt, type Mapping, type Value } from '../manifests/value.ts';
+import { requestOptions } from './credentials.ts';
 import { loadKubeconfig, type ClusterChoice } from './kubeconfig.ts';
 
 const PAGE_SIZE = 500;
@@ -26,6 +27,8 @@ export class ApiError extends CannotRun {
     super(message);
   }
 }
+
+class ConnectionLost extends CannotRun {}
 
 export function hasStatus(error: unknown, status: number): boolean {
   return error instanceof ApiError && error.status === status;
@@ -61,15 +64,25 @@ export class Client {
   }
 
   async request(method: string, path: string, body?: Value, contentType = 'application/json'): Promise<Mapping> {
-    for (let attempt = 1; ; attempt++) {
-      const reply = await this.send(method, path, body, contentType);
+    for (let attempt = 1, isRenewed = false; ; attempt++) {
+      const credentials = (this.credentials ??= this.authenticate());
+      let reply: Reply;
+      try {
+        reply = await this.send(await credentials, method, path, body, contentType);
+      } catch (error) {
+        // A server may close a kept-alive connection just as it is used again.
+        if (error instanceof ConnectionLost && method === 'GET' && attempt < MAX_ATTEMPTS) continue;
+        throw error;
+      }
       const { status, retryAfter } = reply;
       if (status >= 200 && status < 300 && isMapping(reply.body)) return reply.body;
       const isBusy = status === 429 || (status >= 500 && retryAfter > 0 && method === 'GET');
       if (isBusy && attempt < MAX_ATTEMPTS) await sleep(Math.min(retryAfter || 1, MAX_RETRY_AFTER_SECONDS) * 1000);
-      // A token from a plugin or a file may have run out.
-      else if (status === 401 && attempt === 1) this.credentials = undefined;
-      else throw this.failure(method, path, reply);
+      else if (status === 401 && !isRenewed) {
+        // A token from a plugin or a file may have run out. Parallel requests share one renewal.
+        isRenewed = true;
+        if (this.credentials === credentials) this.credentials = undefined;
+      } else throw this.failure(method, path, reply);
     }
   }
 
@@ -120,24 +133,20 @@ export class Client {
   }
 
   private async authenticate(): Promise<https.RequestOptions> {
-    const options: https.RequestOptions = { headers: {} };
-    const expiry = sleep(this.seconds * 1000, undefined, { ref: false }).then(() =>
-      Promise.reject(new Error(`timed out after ${this.seconds} s`)),
-    );
     try {
-      await Promise.race([this.config.applyToHTTPSOptions(options), expiry]);
+      return await requestOptions(this.config, this.seconds);
     } catch (error) {
-      // A JSON error quotes its input, which here is a credential.
-      throw this.problem(
-        `cannot get credentials: ${error instanceof SyntaxError ? 'the plugin printed no JSON' : messageOf(error).trim() || 'the plugin failed'}`,
-      );
+      throw this.problem(`cannot get credentials: ${messageOf(error).trim()}`);
     }
-    Object.assign(options.agent as http.Agent, { keepAlive: true });
-    return options;
   }
 
-  private async send(method: string, path: string, body: Value | undefined, contentType: string): Promise<Reply> {
-    const options = await (this.credentials ??= this.authenticate());
+  private async send(
+    options: https.RequestOptions,
+    method: string,
+    path: string,
+    body: Value | undefined,
+    contentType: string,
+  ): Promise<Reply> {
     const signal = AbortSignal.timeout(this.seconds * 1000);
     const payload = body === undefined ? undefined : Buffer.from(toJson(body));
     const headers = {
@@ -162,12 +171,13 @@ export class Client {
         body: isJson ? (JSON.parse(content) as Value) : null,
       };
     } catch (error) {
-      const cause =
-        error instanceof SyntaxError
-          ? 'the reply is broken JSON'
-          : messageOf(error) || (error as NodeJS.ErrnoException).code;
+      const { code } = error as NodeJS.ErrnoException;
+      const at = `${method} ${path.split('?')[0]}`;
+      if (signal.aborted) throw this.problem(`${at}: timed out after ${this.seconds} s`);
+      if (code === 'ECONNRESET' || code === 'EPIPE')
+        throw new ConnectionLost(this.problem(`${at}: the connection was lost`).message);
       throw this.problem(
-        `${method} ${path.split('?')[0]}: ${signal.aborted ? `timed out after ${this.seconds} s` : cause}`,
+        `${at}: ${error instanceof SyntaxError ? 'the reply is broken JSON' : messageOf(error) || code}`,
       );
     }
   }

@@ -1,41 +1,43 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig, type User } from '@kubernetes/client-node';
+import { load } from 'js-yaml';
 import { CannotRun, messageOf } from '../errors.ts';
+import type { Plugin } from './plugin.ts';
 
 export interface ClusterChoice {
   kubeconfig?: string;
   context?: string;
 }
 
-interface ExecPlugin {
-  apiVersion?: string;
-  command?: string;
-  env?: { name: string; value: string }[] | null;
+interface RawConfig {
+  users?: { name?: string; user?: { tokenFile?: string } | null }[] | null;
 }
 
-/** As kubectl runs a credential plugin: told which version to speak, and found relative to its kubeconfig. */
-function asKubectlWould(user: User, folder: string): User {
-  const exec = user.exec as ExecPlugin | undefined;
-  if (!exec?.command) return user;
-  const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec: { interactive: false } });
-  const command = /[/\\]/.test(exec.command) ? resolve(folder, exec.command) : exec.command;
-  return {
-    ...user,
-    exec: { ...exec, command, env: [{ name: 'KUBERNETES_EXEC_INFO', value: info }, ...(exec.env ?? [])] },
-  };
+/** As kubectl reads a user: it knows `tokenFile`, and finds files relative to the kubeconfig. */
+function asKubectlWould(user: User, raw: RawConfig, folder: string): User {
+  const tokenFile = raw.users?.find(({ name }) => name === user.name)?.user?.tokenFile;
+  if (tokenFile)
+    return { ...user, authProvider: { name: 'tokenFile', config: { tokenFile: resolve(folder, tokenFile) } } };
+  const exec = user.exec as Plugin | undefined;
+  return exec && /[/\\]/.test(exec.command)
+    ? { ...user, exec: { ...exec, command: resolve(folder, exec.command) } }
+    : user;
 }
 
 function readFile(path: string): KubeConfig {
   const config = new KubeConfig();
   try {
-    config.loadFromFile(path);
+    const raw = (load(readFileSync(path, 'utf8')) ?? {}) as RawConfig;
+    // An empty file is fine, and so is an unfinished entry that the context does not use.
+    config.loadFromString(JSON.stringify(raw), { onInvalidEntry: 'filter' });
+    config.makePathsAbsolute(dirname(path));
+    config.users = config.users.map((user) => asKubectlWould(user, raw, dirname(path)));
   } catch (error) {
     // The parser's further lines quote the file, which holds credentials.
     throw new CannotRun(`${path}: cannot read this kubeconfig: ${messageOf(error).split('\n')[0]}`);
   }
-  config.users = config.users.map((user) => asKubectlWould(user, dirname(path)));
   return config;
 }
 
