@@ -18,17 +18,21 @@ interface LockOptions extends PipelineOptions {
 }
 
 async function lock(files: string[], options: LockOptions): Promise<void> {
-  const [{ parseLock, printLock }, { editedEntries, staleEntries, updateLock }] = await Promise.all([
+  const [{ parseLock, printLock }, { asDeployed, editedEntries, staleEntries, updateLock }] = await Promise.all([
     import('../baseline/lock/format.ts'),
     import('../pipeline/lock.ts'),
   ]);
   const name = options.lock ?? LOCK_FILE;
   if (options.base !== undefined && !options.check) throw new CannotRun('--base goes with --check');
-  const existing = options.check || existsSync(name) ? parseLock(await readSource(name)) : undefined;
+  if (options.check && !existsSync(name)) throw new CannotRun(`${name} does not exist. Make it with "syncguard lock"`);
+  const existing = existsSync(name) ? parseLock(await readSource(name)) : undefined;
   const base = options.base === undefined ? undefined : parseLock(await readSource(options.base));
   const request = await loadRequest(files, options);
   const { objects } = request.input;
-  if (options.deployed) request.deployed = { source: 'file', name: 'the input as deployed', objects };
+  if (options.deployed) request.deployed = asDeployed(request);
+  // A rollout that the lock has yet to record does not make it stale.
+  if (options.check && request.deployed)
+    request.deployed = { ...request.deployed, unseen: new Set(objects.map(({ id }) => id)) };
   if (existing && request.deployed && !options.live)
     tell(`${name} exists, so it is what says what is deployed. Delete it to start again`);
   const update = updateLock({

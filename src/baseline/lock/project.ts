@@ -96,11 +96,11 @@ export function project(object: KubeObject, relevance: Relevance): Mapping | und
   }
   if (workload) {
     const { labelsPath } = workload;
-    const keys = [...workload.labels.keys()].filter(
-      (key) => relevance.isSelected(key) || relevance.isTracked(object, key),
-    );
+    const keys = [...workload.labels.keys()].filter(relevance.isSelected);
+    const tracked = [...workload.labels.keys()].filter((key) => relevance.isTracked(object, key));
     const annotated = [...podAnnotationsOf(workload).keys()].filter((key) => relevance.isTracked(object, key));
-    parts.push([labelsPath, {}], ...keys.map((key) => copy([...labelsPath, key])));
+    parts.push([labelsPath, {}], ...tracked.map((key): [Path, Value] => [[...labelsPath, key], '']));
+    parts.push(...keys.map((key) => copy([...labelsPath, key])));
     parts.push(...annotated.map((key): [Path, Value] => [[...labelsPath.slice(0, -1), 'annotations', key], '']));
   }
   return parts.reduce<Value>(
