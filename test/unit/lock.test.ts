@@ -261,7 +261,7 @@ test('any history: each lock is stable, and a branch of plain updates passes --b
   fc.assert(
     fc.property(selectors, sources, steps, fc.subarray(['team']), (selectors, from, steps, propagate) => {
       const config = { propagate };
-      let [text, base, synced] = [undefined, undefined, []];
+      let [text, base, inBase, synced] = [undefined, undefined, [], []];
       for (const { state, merged } of steps) {
         const manifests = toYaml(build(state, selectors));
         const present = names
@@ -277,7 +277,9 @@ test('any history: each lock is stable, and a branch of plain updates passes --b
         assert.fixture(lock(manifests, text, { config }), text);
         assert.fixture(render(manifests, text, { config }).output, next.result.output);
         assert.equal(check(manifests, text, { config, base }), []);
-        [base, synced] = merged ? [text, present] : [base, []];
+        // A workload that leaves and returns on one branch was never deleted, and --base rightly objects.
+        const isMerged = merged || inBase.some((each) => !present.includes(each));
+        [base, inBase, synced] = isMerged ? [text, present, present] : [base, inBase, []];
       }
     }),
     { seed: 1, numRuns: 60, includeErrorInReport: true },
