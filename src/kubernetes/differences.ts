@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { unique } from '../collections.ts';
 import { isOpaque, mayEqual } from '../manifests/placeholders.ts';
 import { child, isMapping, type Path, type Value } from '../manifests/value.ts';
+import { EMPTY_MAP_IS_A_VALUE } from './tables/defaults.ts';
 
 export interface Difference {
   path: Path;
@@ -18,7 +19,7 @@ export function digestOf(text: string): string {
   return DIGEST_PREFIX + createHash('sha256').update(text).digest('hex').slice(0, 32);
 }
 
-/** The server does not tell null, an empty list, an empty map and an absent field apart. */
+/** For most fields the server does not tell null, an empty list, an empty map and absence apart. */
 export function isNothing(value: Value | undefined): boolean {
   return (
     value === undefined ||
@@ -27,8 +28,21 @@ export function isNothing(value: Value | undefined): boolean {
   );
 }
 
+function keepsEmptyMap(path: Path): boolean {
+  return EMPTY_MAP_IS_A_VALUE.has(
+    path
+      .filter((step) => typeof step === 'string')
+      .slice(-2)
+      .join('.'),
+  );
+}
+
 export function differences(before: Value | undefined, after: Value | undefined, path: Path): Difference[] {
-  if (Object.is(before, after) || (isNothing(before) && isNothing(after))) return [];
+  if (Object.is(before, after)) return [];
+  if (isNothing(before) && isNothing(after))
+    return isMapping(before) !== isMapping(after) && keepsEmptyMap(path)
+      ? [{ path, before, after, certain: true }]
+      : [];
   if ([before, after].every((side) => isMapping(side) || isNothing(side))) {
     const keys = unique([before, after].flatMap((side) => Object.keys(side ?? {}))).sort();
     return keys.flatMap((key) => differences(child(before, key), child(after, key), [...path, key]));

@@ -1,8 +1,16 @@
 import { isMapping, type Mapping, type Value } from '../manifests/value.ts';
 import { canonicalQuantity } from './quantities.ts';
-import { DEFAULTS, EMPTY_IS_A_VALUE, FREE_FORM_MAPS, QUANTITY_FIELDS, QUANTITY_MAPS } from './tables/defaults.ts';
+import {
+  DEFAULTS,
+  EMPTY_IS_A_VALUE,
+  EMPTY_MAP_IS_A_VALUE,
+  FREE_FORM_MAPS,
+  QUANTITY_FIELDS,
+  QUANTITY_MAPS,
+  ZERO_IS_UNSET,
+} from './tables/defaults.ts';
 
-function defaultPullPolicy(image: Value | undefined): string {
+export function defaultPullPolicy(image: Value | undefined): string {
   const [name = '', digest] = (typeof image === 'string' ? image : '').split('@');
   const tag = /:([^/:]+)$/.exec(name)?.[1];
   return tag === 'latest' || (tag === undefined && digest === undefined) ? 'Always' : 'IfNotPresent';
@@ -12,6 +20,7 @@ function isDefault(map: Mapping, parent: string, key: string, value: Value | und
   if (FREE_FORM_MAPS.has(parent)) return false;
   if (key === 'imagePullPolicy' || key === 'pullPolicy')
     return value === defaultPullPolicy(map.image ?? map.reference) || value === '';
+  if (value === 0 && ZERO_IS_UNSET.has(key)) return true;
   return (value === '' && !EMPTY_IS_A_VALUE.has(key)) || value === DEFAULTS.get(`${parent}.${key}`);
 }
 
@@ -36,5 +45,7 @@ export function normalize(value: Value | undefined, name: string, parent = ''): 
       ([key, item]) => [key, normalize(item, key, name === 'requests' && parent !== 'resources' ? '' : name)] as const,
     )
     .filter(([key, item]) => item !== undefined && !isDefault(value, name, key, item));
-  return entries.length === 0 ? undefined : Object.fromEntries(entries);
+  return entries.length === 0 && !EMPTY_MAP_IS_A_VALUE.has(`${parent}.${name}`)
+    ? undefined
+    : Object.fromEntries(entries);
 }

@@ -1,5 +1,6 @@
 import { child, isMapping, valueAt, type Mapping, type Value } from '../manifests/value.ts';
 import type { KubeObject } from './objects.ts';
+import { MERGED_MAPS } from './tables/defaults.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 /** The fields by which lists in a pod spec are merged. */
@@ -16,11 +17,15 @@ function itemLike(list: Value | undefined, item: Value, index: number): Value | 
 }
 
 /** The part of `value` that a set of managed fields covers. */
-function covered(value: Value | undefined, fields: Value | undefined): Value | undefined {
+function covered(value: Value | undefined, fields: Value | undefined, name = ''): Value | undefined {
   if (!isMapping(fields)) return undefined;
-  if (Object.keys(fields).length === 0 || typeof value !== 'object' || value === null) return value;
+  // A map that is owned whole and one that was applied empty have the same record.
+  if ((Object.keys(fields).length === 0 && !MERGED_MAPS.has(name)) || typeof value !== 'object' || value === null)
+    return value;
   if (isMapping(value))
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, covered(item, fields[`f:${key}`])]));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, covered(item, fields[`f:${key}`], key)]),
+    );
   const keyed = Object.keys(fields).filter((key) => key.startsWith('k:'));
   return value.flatMap((item) => {
     const key = keyed.find((each) =>
@@ -30,17 +35,23 @@ function covered(value: Value | undefined, fields: Value | undefined): Value | u
   });
 }
 
+/** The manifest that client-side apply last sent, before any webhook saw it. */
+export function lastApplied({ annotations }: KubeObject): Mapping | undefined {
+  try {
+    const body: unknown = JSON.parse(annotations.get(LAST_APPLIED) ?? '');
+    return isMapping(body) ? body : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** What was applied to make this object, by client-side and server-side apply's own records. */
-function appliedBodies({ body, annotations }: KubeObject): Value[] {
-  const managers = valueAt(body, ['metadata', 'managedFields']);
+function appliedBodies(live: KubeObject): Value[] {
+  const managers = valueAt(live.body, ['metadata', 'managedFields']);
   const serverSide = (Array.isArray(managers) ? managers : [])
     .filter((each) => child(each, 'operation') === 'Apply')
-    .map((each) => covered(body, child(each, 'fieldsV1')) ?? null);
-  try {
-    return [...serverSide, JSON.parse(annotations.get(LAST_APPLIED) ?? '') as Value];
-  } catch {
-    return serverSide;
-  }
+    .map((each) => covered(live.body, child(each, 'fieldsV1')));
+  return [...serverSide, lastApplied(live)].filter((body) => body !== undefined);
 }
 
 function within(value: Value | undefined, masks: readonly (Value | undefined)[]): Value | undefined {

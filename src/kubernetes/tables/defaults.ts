@@ -46,7 +46,6 @@ export const DEFAULTS: ReadonlyMap<string, Value> = new Map([
       'volumeMounts',
       'persistentVolumeClaim',
       'nfs',
-      'csi',
       'iscsi',
       'rbd',
       'cephfs',
@@ -82,7 +81,40 @@ export const FREE_FORM_MAPS: ReadonlySet<string> = new Set([
 ]);
 
 /** Fields in which an empty string differs from no value. */
-export const EMPTY_IS_A_VALUE: ReadonlySet<string> = new Set(['storageClassName']);
+export const EMPTY_IS_A_VALUE: ReadonlySet<string> = new Set(['storageClassName', 'volumeAttributesClassName']);
+
+/** Fields in which the server replaces 0 with the default. */
+export const ZERO_IS_UNSET: ReadonlySet<string> = new Set([
+  'timeoutSeconds',
+  'periodSeconds',
+  'successThreshold',
+  'failureThreshold',
+]);
+
+/** Maps that the server stores even when they are empty, keyed as the defaults are. */
+export const EMPTY_MAP_IS_A_VALUE: ReadonlySet<string> = new Set([
+  ...['containers', 'initContainers'].flatMap((list) => [`${list}.securityContext`, `${list}.lifecycle`]),
+  ...['capabilities', 'seLinuxOptions', 'windowsOptions'].map((key) => `securityContext.${key}`),
+  ...['nodeAffinity', 'podAffinity', 'podAntiAffinity'].map((key) => `affinity.${key}`),
+  ...['podAffinityTerm', 'requiredDuringSchedulingIgnoredDuringExecution', 'topologySpreadConstraints'].flatMap(
+    (term) => [`${term}.labelSelector`, `${term}.namespaceSelector`],
+  ),
+  'spec.affinity',
+  'spec.dnsConfig',
+  'spec.selector',
+]);
+
+/** Maps that an apply merges key by key, and that manifests often leave empty. */
+export const MERGED_MAPS: ReadonlySet<string> = new Set([
+  'metadata',
+  'labels',
+  'annotations',
+  'resources',
+  'limits',
+  'requests',
+  'securityContext',
+  'affinity',
+]);
 
 /** Maps whose values are quantities, and fields that are one. */
 export const QUANTITY_MAPS: ReadonlySet<string> = new Set(['requests', 'limits', 'overhead', 'capacity']);

@@ -4,7 +4,8 @@ import { some } from '../phrases.ts';
 
 const MAX_SHOWN_LENGTH = 120;
 /** A value that came from a Secret can sit in these once it is substituted. */
-const MAY_HOLD_SECRETS = /\b(env|args|command|data|binaryData|annotations|parameters|files|volumeAttributes)\b/;
+const MAY_HOLD_SECRETS =
+  /\b(env|args|command|data|binaryData|annotations|parameters|files|volumeAttributes|httpHeaders|options|userData)\b/;
 
 function show(value: Value | undefined): string {
   const text = toJson(value);
@@ -17,6 +18,7 @@ function describeOne({ path, before, after, certain }: Difference, skip: number)
   const isInSelector = path[1] === 'selector';
   const isHidden =
     !isInSelector && (!certain || MAY_HOLD_SECRETS.test(`${formatPath(path)} ${toJson(before)} ${toJson(after)}`));
+  if (isNothing(before) && isNothing(after)) return `${before ? 'removes' : 'adds'} the empty ${name}`;
   if (isNothing(before)) return `adds ${name}${isHidden ? '' : `: ${show(after)}`}`;
   if (isNothing(after)) return `removes ${name}${isHidden ? '' : `: ${show(before)}`}`;
   return `changes ${name}${isHidden ? '' : ` from ${show(before)} to ${show(after)}`}`;
