@@ -1,7 +1,9 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
 import { plain } from '../report/plain.ts';
+import { defineFlux } from './flux.ts';
 import { defineLock } from './lock.ts';
+import { defineOverlay } from './overlay.ts';
 import { definePipe } from './pipe.ts';
 
 export function createProgram(): Command {
@@ -25,5 +27,7 @@ export function createProgram(): Command {
     .exitOverride();
   definePipe(program);
   defineLock(program);
+  defineFlux(program);
+  defineOverlay(program);
   return program;
 }

@@ -1,0 +1,84 @@
+import { CannotRun } from '../../errors.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import { renderFlow } from '../../manifests/render.ts';
+import { valueAt } from '../../manifests/value.ts';
+import { firstDifference, objectChanges, type Change } from './changes.ts';
+
+export interface Patch {
+  target: { group?: string; kind: string; name: string; namespace?: string };
+  /** JSON patch operations. */
+  patch: string;
+}
+
+/** What a host adds to every name. Targets match with and without it, so the overlay also works alone. */
+export interface Affixes {
+  namePrefix?: string;
+  nameSuffix?: string;
+}
+
+const MAX_ROUNDS = 4;
+
+/** Every part of a target is a regular expression. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+function namePattern(name: string, { namePrefix = '', nameSuffix = '' }: Affixes): string {
+  if (!name.startsWith(namePrefix) || !name.endsWith(nameSuffix)) return escapeRegExp(name);
+  const optional = (affix: string): string => affix && `(${escapeRegExp(affix)})?`;
+  const stem = name.slice(namePrefix.length, name.length - nameSuffix.length);
+  return optional(namePrefix) + escapeRegExp(stem) + optional(nameSuffix);
+}
+
+/** No narrower than it has to be, so that it still matches when the application moves to another namespace. */
+function targetOf(object: KubeObject, all: readonly KubeObject[], affixes: Affixes): Patch['target'] {
+  const sameKind = all.filter(({ kind }) => kind === object.kind);
+  const group = object.apiVersion.split('/').at(-2) ?? '';
+  return {
+    // An empty group would match every group.
+    ...(sameKind.some(({ type }) => type !== object.type) && { group: escapeRegExp(group) || '^$' }),
+    kind: object.kind,
+    name: namePattern(object.name, affixes),
+    ...(sameKind.some(({ name, namespace }) => name === object.name && namespace !== object.namespace) && {
+      namespace: escapeRegExp(valueAt(object.body, ['metadata', 'namespace']) ? object.namespace : 'default'),
+    }),
+  };
+}
+
+function operationFor({ path, value }: Change): string {
+  const pointer = path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+  // On a key, `add` sets it whether or not it is there. On a list it inserts.
+  const op = value === undefined ? 'remove' : typeof path.at(-1) === 'number' ? 'replace' : 'add';
+  return `- ${renderFlow({ op, path: pointer, ...(value !== undefined && { value }) })}\n`;
+}
+
+function patchesFor(built: readonly KubeObject[], wanted: readonly KubeObject[], affixes: Affixes): Patch[] {
+  const byId = new Map(built.map((object) => [object.id, object]));
+  return wanted.flatMap((object) => {
+    const changes = objectChanges(byId.get(object.id) ?? object, object);
+    if (changes.length === 0) return [];
+    return [{ target: targetOf(object, wanted, affixes), patch: changes.map(operationFor).join('') }];
+  });
+}
+
+/**
+ * Patches with which `build` gives exactly the wanted objects. A target also matches the name that
+ * an object had in its base, so the patch for `web` lands on `canary-web` too: later rounds undo that.
+ */
+export async function fitPatches(
+  before: readonly KubeObject[],
+  wanted: readonly KubeObject[],
+  build: (patches: readonly Patch[]) => Promise<readonly KubeObject[]>,
+  affixes: Affixes = {},
+): Promise<Patch[]> {
+  const patches = patchesFor(before, wanted, affixes);
+  for (let round = 1; ; round++) {
+    const built = await build(patches);
+    const difference = firstDifference(built, wanted);
+    if (difference === undefined) return patches;
+    const repairs = patchesFor(built, wanted, {});
+    if (repairs.length === 0 || round === MAX_ROUNDS)
+      throw new CannotRun(`no overlay gives the checked manifests: ${difference}. Deploy syncguard's output instead`);
+    patches.push(...repairs);
+  }
+}
