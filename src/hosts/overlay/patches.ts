@@ -1,12 +1,12 @@
 import { CannotRun } from '../../errors.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import { renderFlow } from '../../manifests/render.ts';
-import { valueAt } from '../../manifests/value.ts';
+import { renderBlock, renderFlow } from '../../manifests/render.ts';
+import { isMapping, valueAt, withValue, type Value } from '../../manifests/value.ts';
 import { firstDifference, objectChanges, type Change } from './changes.ts';
 
 export interface Patch {
   target: { group?: string; kind: string; name: string; namespace?: string };
-  /** JSON patch operations. */
+  /** JSON patch operations, or a strategic merge patch. */
   patch: string;
 }
 
@@ -16,7 +16,7 @@ export interface Affixes {
   nameSuffix?: string;
 }
 
-const MAX_ROUNDS = 4;
+const MAX_ROUNDS = 5;
 
 /** Every part of a target is a regular expression. */
 export function escapeRegExp(text: string): string {
@@ -52,13 +52,24 @@ function operationFor({ path, value }: Change): string {
   return `- ${renderFlow({ op, path: pointer, ...(value !== undefined && { value }) })}\n`;
 }
 
-function patchesFor(built: readonly KubeObject[], wanted: readonly KubeObject[], affixes: Affixes): Patch[] {
-  const byId = new Map(built.map((object) => [object.id, object]));
-  return wanted.flatMap((object) => {
-    const changes = objectChanges(byId.get(object.id) ?? object, object);
-    if (changes.length === 0) return [];
-    return [{ target: targetOf(object, wanted, affixes), patch: changes.map(operationFor).join('') }];
+function mergePatchFor({ apiVersion, kind, name }: KubeObject, changes: readonly Change[]): string {
+  const patch = changes.reduce<Value | undefined>((all, { path, value }) => withValue(all, path, value), {
+    apiVersion,
+    kind,
+    metadata: { name },
   });
+  return `${renderBlock(patch).join('\n')}\n`;
+}
+
+/** An operation can only add a new map whole, which would wipe out keys that the base gains later. */
+function needsMerge({ path, value }: Change): boolean {
+  return isMapping(value) && path.every((step) => typeof step === 'string');
+}
+
+function changedObjects(built: readonly KubeObject[], wanted: readonly KubeObject[]): Map<KubeObject, Change[]> {
+  const byId = new Map(built.map((object) => [object.id, object]));
+  const all = wanted.map((object) => [object, objectChanges(byId.get(object.id) ?? object, object)] as const);
+  return new Map(all.filter(([, changes]) => changes.length > 0));
 }
 
 /**
@@ -71,14 +82,26 @@ export async function fitPatches(
   build: (patches: readonly Patch[]) => Promise<readonly KubeObject[]>,
   affixes: Affixes = {},
 ): Promise<Patch[]> {
-  const patches = patchesFor(before, wanted, affixes);
+  const patchesFor = (from: readonly KubeObject[], names: Affixes, merges: (object: KubeObject) => boolean): Patch[] =>
+    [...changedObjects(from, wanted)].flatMap(([object, changes]) => {
+      const merged = merges(object) ? changes.filter(needsMerge) : [];
+      const operations = changes.filter((change) => !merged.includes(change)).map(operationFor);
+      return [merged.length > 0 ? mergePatchFor(object, merged) : '', operations.join('')]
+        .filter(Boolean)
+        .map((patch) => ({ target: targetOf(object, wanted, names), patch }));
+    });
+  let patches = patchesFor(before, affixes, () => true);
   for (let round = 1; ; round++) {
     const built = await build(patches);
     const difference = firstDifference(built, wanted);
     if (difference === undefined) return patches;
-    const repairs = patchesFor(built, wanted, {});
-    if (repairs.length === 0 || round === MAX_ROUNDS)
+    const wrong = changedObjects(built, wanted);
+    if (wrong.size === 0 || round === MAX_ROUNDS)
       throw new CannotRun(`no overlay gives the checked manifests: ${difference}. Deploy syncguard's output instead`);
-    patches.push(...repairs);
+    // A merge also drops nulls and repeated list items elsewhere in its object, so that is ruled out first.
+    patches =
+      round === 1
+        ? patchesFor(before, affixes, (object) => !wrong.has(object))
+        : [...patches, ...patchesFor(built, {}, () => false)];
   }
 }
