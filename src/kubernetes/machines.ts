@@ -1,8 +1,10 @@
-import { memoize } from '../collections.ts';
+import { append, memoize } from '../collections.ts';
 import type { Path } from '../manifests/value.ts';
+import type { Inventory } from './inventory.ts';
 import { isLabelValue, withLabels, type Label, type Labels } from './labels.ts';
 import { fieldsOf, type KubeObject } from './objects.ts';
-import { narrowed, readLabelSelector, selectorOf, type Selector } from './selectors.ts';
+import { holds, narrowed, readLabelSelector, selectorOf, type Selector } from './selectors.ts';
+import { MACHINE_SELECTORS } from './tables/templates.ts';
 
 export const CLUSTER_NAME_KEY = 'cluster.x-k8s.io/cluster-name';
 
@@ -46,3 +48,50 @@ export const machineTemplateOf = memoize((object: KubeObject): MachineTemplate |
     labelsPath: labels.path,
   };
 });
+
+interface MachineSelector {
+  object: KubeObject;
+  selector: Selector;
+}
+
+const clusterOf = (object: KubeObject): string | undefined =>
+  object.type === 'Cluster.cluster.x-k8s.io'
+    ? object.name
+    : (fieldsOf(object).at('spec.clusterName').string() ?? object.labels.get(CLUSTER_NAME_KEY));
+
+/** By namespace and by each key that they ask about. */
+const machineSelectorsIn = memoize((inventory: Inventory): ReadonlyMap<string, MachineSelector[]> => {
+  const byKey = new Map<string, MachineSelector[]>();
+  for (const [type, path] of Object.entries(MACHINE_SELECTORS)) {
+    for (const object of inventory.ofType(type)) {
+      for (const selector of fieldsOf(object).each(path).map(readLabelSelector)) {
+        for (const { key } of selector.requirements) append(byKey, `${object.namespace} ${key}`, { object, selector });
+      }
+    }
+  }
+  return byKey;
+});
+
+/** The objects that would gain or lose the Machines of a template of `owner`, if it had this label too. */
+export function machineSelectorsAffected(
+  inventory: Inventory,
+  owner: KubeObject,
+  templateLabels: Labels,
+  label: Label,
+): KubeObject[] {
+  const cluster = clusterOf(owner);
+  const ownKey = DEFAULTING[owner.type]?.ownKey;
+  const before = withLabels(templateLabels, [
+    ...(cluster === undefined ? [] : [{ key: CLUSTER_NAME_KEY, value: cluster }]),
+    ...(ownKey === undefined ? [] : [{ key: ownKey, value: clusterApiLabelValue(owner.name) }]),
+  ]);
+  // Controllers add more labels under cluster.x-k8s.io, so a requirement on one of those may hold.
+  const mayMatch = ({ requirements }: Selector, labels: Labels): boolean =>
+    requirements.every(
+      (each) => holds(each, labels) || (!labels.has(each.key) && each.key.includes('cluster.x-k8s.io/')),
+    );
+  return (machineSelectorsIn(inventory).get(`${owner.namespace} ${label.key}`) ?? [])
+    .filter(({ object }) => cluster === undefined || (clusterOf(object) ?? cluster) === cluster)
+    .filter(({ selector }) => mayMatch(selector, before) !== mayMatch(selector, withLabels(before, [label])))
+    .map(({ object }) => object);
+}

@@ -38,6 +38,11 @@ export function targetsOf(object: KubeObject): string[] | undefined {
   return listIn(object, TARGETS)?.map((target) => target.toLowerCase());
 }
 
+/** One of `targetsOf`, as its author wrote it. */
+export function asWritten(object: KubeObject, target: string): string {
+  return listIn(object, TARGETS)?.find((each) => each.toLowerCase() === target) ?? target;
+}
+
 export function targetKey(object: KubeObject): string {
   return nameOf(object).toLowerCase();
 }

@@ -1,12 +1,12 @@
 import type { Baseline } from '../baseline/baseline.ts';
 import { selectorDifferences } from '../kubernetes/immutables.ts';
-import { formatLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
+import { formatLabels, NAME_KEY, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import { nameOf } from '../kubernetes/objects.ts';
-import { formatSelector, matches, mayHold, pinnedLabels, type Selector } from '../kubernetes/selectors.ts';
+import { formatSelector, matches, mayHold, pinnedLabels, pins, type Selector } from '../kubernetes/selectors.ts';
 import { isEditable, type Site } from '../kubernetes/sites.ts';
 import type { Workload } from '../kubernetes/workloads.ts';
 import { valueAt } from '../manifests/value.ts';
-
+import { chosenName } from './annotations.ts';
 import { emptyOutcome, finding, setLabel, type Context, type Edit, type Outcome, type Rewrite } from './rule.ts';
 import { lostIdentity } from './selectors/earlier.ts';
 
@@ -43,6 +43,16 @@ function keepOnTemplate(kept: Kept, selector: Selector, holder: Site, outcome: O
   return missing;
 }
 
+/** The deployed selector holds the name that the workload's annotation is about to give it again. */
+function awaitsRename({ object, labels }: Workload, deployed: Site): boolean {
+  const value = chosenName(object);
+  return (
+    value !== undefined &&
+    (labels.get(NAME_KEY) ?? value) !== value &&
+    pins(deployed.selector, { key: NAME_KEY, value })
+  );
+}
+
 function keepOwnSelectors({ inventory }: Context, baseline: Baseline, outcome: Outcome): Map<Workload, Kept> {
   const keptByWorkload = new Map<Workload, Kept>();
   for (const workload of inventory.workloads.filter(({ object }) => inventory.owns(object) && !object.encrypted)) {
@@ -52,6 +62,7 @@ function keepOwnSelectors({ inventory }: Context, baseline: Baseline, outcome: O
       if (
         !deployed ||
         lostIdentity(site, deployed) ||
+        awaitsRename(workload, deployed) ||
         !selectorDifferences(deployed.object, site.object).some(({ certain }) => certain)
       )
         continue;

@@ -1,6 +1,12 @@
+import { cached, memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 
 const SHOWN = 5;
+
+type Named = readonly { object: KubeObject }[];
+
+/** Thousands of selectors can share both lists. */
+const firstOthers = memoize<Named, WeakMap<Named, Named>>(() => new WeakMap());
 
 /** A few of the items, and a count of the rest: a message never grows with the input. */
 export function some<Item>(items: readonly Item[], describe: (item: Item) => string, total = items.length): string {
@@ -18,6 +24,9 @@ export function otherNames<Item extends { object: KubeObject }>(
   items: readonly Item[],
   except: readonly Item[],
 ): string {
-  const shown = items.slice(0, SHOWN + except.length).filter((item) => !except.includes(item));
+  const shown = cached(firstOthers(except), items, () => {
+    const excepted = new Set(except);
+    return items.slice(0, SHOWN + except.length).filter((item) => !excepted.has(item));
+  });
   return names(shown, items.length - except.length);
 }

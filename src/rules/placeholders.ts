@@ -1,4 +1,4 @@
-import { append } from '../collections.ts';
+import { append, memoize } from '../collections.ts';
 import {
   formatSelector,
   hasOpaqueValue,
@@ -7,10 +7,15 @@ import {
   selectorOf,
   type Requirement,
 } from '../kubernetes/selectors.ts';
+import type { Workload } from '../kubernetes/workloads.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { valueAt } from '../manifests/value.ts';
 import { names } from './phrases.ts';
 import { finding, type Check, type Finding } from './rule.ts';
+
+const withOpenLabels = memoize((reach: readonly Workload[]) =>
+  reach.filter(({ labels }) => [...labels.values()].some(isOpaque)),
+);
 
 /** Says so where a collision depends on a value that is filled in later. */
 export const checkPlaceholders: Check = ({ inventory }) => {
@@ -44,14 +49,13 @@ export const checkPlaceholders: Check = ({ inventory }) => {
       const relaxed = selectorOf(
         requirements.map((each) => (isOpen(each) ? { key: each.key, operator: 'Exists', values: [] } : each)),
       );
-      const rival = inventory
-        .reach(site, relaxed)
-        .find(
-          ({ group, labels }) =>
-            group !== workload.group &&
-            requirements.every((each) => mayHold(each, labels)) &&
-            !matches(site.selector, labels),
-        );
+      const near = inventory.reach(site, relaxed);
+      const rival = (requirements.some(hasOpaqueValue) ? near : withOpenLabels(near)).find(
+        ({ group, labels }) =>
+          group !== workload.group &&
+          requirements.every((each) => mayHold(each, labels)) &&
+          !matches(site.selector, labels),
+      );
       if (rival) {
         findings.push(
           finding(

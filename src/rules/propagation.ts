@@ -1,8 +1,7 @@
 import wildcardMatch from 'wildcard-match';
 import { formatLabels, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
-import { machineTemplateOf } from '../kubernetes/machines.ts';
-import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
-import { matches } from '../kubernetes/selectors.ts';
+import { machineSelectorsAffected } from '../kubernetes/machines.ts';
+import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { describeSite } from '../kubernetes/sites.ts';
 import { NODE_DOMAIN_KEYS, STAYING_KEYS } from '../kubernetes/tables/labels.ts';
 import { TEMPLATE_LOCATIONS, type TemplateLocation } from '../kubernetes/tables/templates.ts';
@@ -49,63 +48,75 @@ function restartInTheWay(workload: Workload, section: Section, key: string, cont
     : { reason: `it would restart the pods, and ${downtime}`, remedy: ALLOW_RESTART_REMEDY };
 }
 
+/** Where keys are carried to: the labels or the annotations of one template. */
+interface Destination {
+  object: KubeObject;
+  section: Section;
+  target: Field;
+  makes: TemplateLocation['makes'];
+}
+
 function reachInTheWay(
-  object: KubeObject,
-  pods: Workload | undefined,
+  { object, target, makes }: Destination,
   added: readonly Label[],
   label: Label,
   { inventory }: Context,
 ): Obstacle | undefined {
-  const remedy = 'Set it on the template yourself if that is what you want.';
-  const machines = machineTemplateOf(object);
-  if (
-    machines &&
-    !matches(machines.selector, withLabels(machines.labels, [label])) &&
-    matches(machines.selector, machines.labels)
-  ) {
-    return { reason: 'its own selector would no longer match the template', remedy };
-  }
-  if (!pods) return undefined;
-  const before: Labels = withLabels(pods.labels, added);
-  const affected = inventory.selectorsOver('pods').affected(before, withLabels(before, [label]), object.namespace);
-  return affected.length > 0
-    ? { reason: `it would change which pods ${some(affected, describeSite)} selects`, remedy }
-    : undefined;
+  const before: Labels = withLabels(workloadOf(object)?.labels ?? target.stringMap(), added);
+  const affected = {
+    jobs: () => [],
+    pods: () =>
+      inventory
+        .selectorsOver('pods')
+        .affected(before, withLabels(before, [label]), object.namespace)
+        .map(describeSite),
+    machines: () => machineSelectorsAffected(inventory, object, before, label).map(nameOf),
+  }[makes]();
+  if (affected.length === 0) return undefined;
+  return {
+    reason: `it would change which ${makes} are selected by ${some(affected, String)}`,
+    remedy: 'Set it on the template yourself if that is what you want.',
+  };
 }
 
-function carry(
-  object: KubeObject,
-  section: Section,
-  travellers: readonly Label[],
-  target: Field,
-  pods: Workload | undefined,
+function obstacleTo(
+  destination: Destination,
+  added: readonly Label[],
+  entry: Label,
   context: Context,
-  outcome: Outcome,
-): void {
+): Obstacle | undefined {
+  const { object, section, target, makes } = destination;
+  if (target.key(entry.key).value !== undefined)
+    return {
+      reason: 'the template has a value of its own, which wins',
+      remedy: 'Remove one of the two, or make them equal.',
+    };
+  const pods = makes === 'pods' ? workloadOf(object) : undefined;
+  return (
+    (pods && restartInTheWay(pods, section, entry.key, context)) ??
+    (section === 'labels' ? reachInTheWay(destination, added, entry, context) : undefined)
+  );
+}
+
+function carry(destination: Destination, travellers: readonly Label[], context: Context, outcome: Outcome): void {
+  const { object, section, target } = destination;
   const at = { object, path: target.path };
   const own = target.stringMap();
   const added: Label[] = [];
-  for (const entry of travellers) {
-    const { key, value } = entry;
-    if (own.get(key) === value) continue;
-    const obstacle: Obstacle | undefined = own.has(key)
-      ? {
-          reason: 'the template has a value of its own, which wins',
-          remedy: 'Remove one of the two, or make them equal.',
-        }
-      : ((pods && restartInTheWay(pods, section, key, context)) ??
-        (section === 'labels' ? reachInTheWay(object, pods, added, entry, context) : undefined));
-    if (obstacle)
-      outcome.findings.push(
-        finding(
-          'propagation',
-          'warning',
-          at,
-          `${key} is not copied to ${formatPath(target.path)}: ${obstacle.reason}.`,
-          obstacle.remedy,
-        ),
-      );
-    else added.push(entry);
+  const skipped = new Map<Label, Obstacle>();
+  // One key can clear the way for another, and a second pass must find nothing left to do.
+  for (let before = -1; before < added.length;) {
+    before = added.length;
+    skipped.clear();
+    for (const entry of travellers.filter((each) => own.get(each.key) !== each.value && !added.includes(each))) {
+      const obstacle = obstacleTo(destination, added, entry, context);
+      if (obstacle) skipped.set(entry, obstacle);
+      else added.push(entry);
+    }
+  }
+  for (const [{ key }, { reason, remedy }] of skipped) {
+    const message = `${key} is not copied to ${formatPath(target.path)}: ${reason}.`;
+    outcome.findings.push(finding('propagation', 'warning', at, message, remedy));
   }
   if (added.length === 0) return;
   const what = section === 'labels' ? formatLabels(added) : added.map(({ key }) => key).join(', ');
@@ -139,15 +150,7 @@ export const propagateMetadata: Rewrite = (context) => {
             ),
           );
         } else if (!isOpaque(target.value) && !isOpaque(template.key('metadata').value)) {
-          carry(
-            object,
-            section,
-            travellers,
-            target,
-            location.makes === 'pods' ? workload : undefined,
-            context,
-            outcome,
-          );
+          carry({ object, section, target, makes: location.makes }, travellers, context, outcome);
         }
       }
     }

@@ -42,3 +42,11 @@ export const TEMPLATE_LOCATIONS: ReadonlyMap<string, readonly TemplateLocation[]
     ],
   ],
 );
+
+/** Where Cluster API selects Machines by their labels. */
+export const MACHINE_SELECTORS: Readonly<Record<string, string>> = {
+  'MachineDeployment.cluster.x-k8s.io': 'spec.selector',
+  'MachineSet.cluster.x-k8s.io': 'spec.selector',
+  'MachineHealthCheck.cluster.x-k8s.io': 'spec.selector',
+  'MachineDrainRule.cluster.x-k8s.io': 'spec.machines[].selector',
+};

@@ -8,10 +8,12 @@ import {
   WORKLOAD_KEY,
   type Label,
 } from '../../kubernetes/labels.ts';
+import { SiteIndex } from '../../kubernetes/reach.ts';
 import { narrowed } from '../../kubernetes/selectors.ts';
 import { stemOf, type Workload } from '../../kubernetes/workloads.ts';
 import type { Context } from '../rule.ts';
 import { hasRival } from './collisions.ts';
+import type { EarlierLabel } from './earlier.ts';
 
 const ADDED_KEYS = [NAME_KEY, WORKLOAD_KEY];
 
@@ -19,9 +21,17 @@ const ADDED_KEYS = [NAME_KEY, WORKLOAD_KEY];
 export class IdentityCandidates {
   /** By namespace, key and value: the id of the workload that has the label, or will. */
   private readonly holders = new Map<string, string>();
+  /** Selectors that keep an earlier label. One that spans namespaces could meet that label again. */
+  private readonly kept: SiteIndex;
 
-  constructor(private readonly context: Context) {
+  constructor(
+    private readonly context: Context,
+    earlier: readonly EarlierLabel[],
+  ) {
     const { inventory, baseline } = context;
+    this.kept = new SiteIndex(
+      earlier.map(({ site, label }) => ({ ...site, selector: narrowed(site.selector, [label]) })),
+    );
     const reserve = (labelsFor: (workload: Workload) => (Label | undefined)[]): void => {
       for (const workload of inventory.workloads)
         for (const label of labelsFor(workload)) if (label) this.take(workload, label);
@@ -85,7 +95,9 @@ export class IdentityCandidates {
     }
     return (
       this.isFree(workload, label) &&
-      inventory.selectorsOver('pods').affected(labels, withLabels(labels, [label]), object.namespace).length === 0
+      [inventory.selectorsOver('pods'), this.kept].every(
+        (sites) => sites.affected(labels, withLabels(labels, [label]), object.namespace).length === 0,
+      )
     );
   }
 }

@@ -6,7 +6,7 @@ import { mayHold, pinnedLabel, type Requirement } from '../../kubernetes/selecto
 import { describeSite, isEditable, type Site } from '../../kubernetes/sites.ts';
 import type { Workload } from '../../kubernetes/workloads.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
-import { IGNORE, isWaived, targetKey, targetsOf } from '../annotations.ts';
+import { IGNORE, isWaived, targetsOf } from '../annotations.ts';
 import {
   emptyOutcome,
   finding,
@@ -17,7 +17,7 @@ import {
   type Finding,
   type Rewrite,
 } from '../rule.ts';
-import { namesake } from './owners.ts';
+import { namesake, targetKeysOf } from './owners.ts';
 
 /** A deployed selector holds an identity label of this workload's, and the input's same selector lacks only that. */
 export interface EarlierLabel {
@@ -47,10 +47,10 @@ export function lostIdentity({ selector: { requirements } }: Site, deployed: Sit
 }
 
 /** Only a selector that syncguard could have narrowed is held to that. Others were widened on purpose. */
-export function couldHaveNarrowed(site: Site, workload: Workload, { settings }: Context): boolean {
+export function couldHaveNarrowed(site: Site, workload: Workload, { inventory, settings }: Context): boolean {
   if (isWaived(site.object, 'wide-selector', settings)) return false;
   const targets = targetsOf(site.object);
-  if (targets) return targets.length === 1 && targets[0] === targetKey(workload.object);
+  if (targets?.length) return targets.every((target) => targetKeysOf(workload, inventory).includes(target));
   return site.location.role === 'subject'
     ? namesake(site.object, [workload]) !== undefined
     : site.location.role !== 'peer';

@@ -1,4 +1,4 @@
-import { cached, groupBy, memoize, unique } from '../../collections.ts';
+import { cached, groupBy, memoize, only, unique } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { webhooksIn } from '../../kubernetes/references.ts';
 import { formatSelector } from '../../kubernetes/selectors.ts';
@@ -10,7 +10,7 @@ import { finding, type Context, type Finding } from '../rule.ts';
 import { collisionsAmong, isScaffold } from './collisions.ts';
 import { consequenceOf } from './consequences.ts';
 import type { Identities } from './identity.ts';
-import { byTargetKey, findOwner, governedBy, namesake, type Owner } from './owners.ts';
+import { findOwner, governedBy, namesake, targetedIn, type Owner } from './owners.ts';
 
 type Reach = readonly Workload[];
 
@@ -73,10 +73,9 @@ export class FollowerJudge {
 
   judge(site: Site): Verdict {
     const reach = this.inventory.reach(site);
-    const targets = targetsOf(site.object);
-    const targeted = targets?.flatMap((target) => byTargetKey(reach).get(target) ?? []) ?? [];
+    const targeted = targetedIn(site.object, reach, this.inventory);
     if (targeted.length > 0 && site.selector.requirements.length > 0)
-      return this.follow(site, unique(targeted), 'targets annotation', reach);
+      return this.follow(site, targeted, 'targets annotation', reach);
     if (site.location.role === 'peer') return undefined;
     if (!this.isSuspect(site, reach)) return this.remarkOnDisjoint(site, reach);
     if (site.location.role === 'subject') return this.judgeSubject(site, reach);
@@ -93,9 +92,11 @@ export class FollowerJudge {
         : undefined;
     }
     if (owner) return this.judgeOwned(site, owner, reach, scaffold);
-    if (!scaffold && site.location.role === 'service' && byProgram(reach).size === 1) return undefined;
+    if (site.location.role === 'service' && !scaffold && byProgram(reach).size === 1) return undefined;
+    // With only Jobs under it, the pods that it is meant for may not be in the input.
+    const mayBeElsewhere = site.location.role === 'service' && jobsIn(reach).length === reach.length;
     const unknown = unknownOwner(site, reach, this.context);
-    return isEditable(site) ? unknown : { ...unknown, severity: 'warning' };
+    return isEditable(site) && !mayBeElsewhere ? unknown : { ...unknown, severity: 'warning' };
   }
 
   private judgeOwned(site: Site, { workload, evidence }: Owner, reach: Reach, scaffold: boolean): Verdict {
@@ -106,7 +107,8 @@ export class FollowerJudge {
       site.location.role === 'service' && !scaffold ? (byProgram(reach).get(programOf(workload)) ?? []) : [];
     const shared = variants.length > 1 && !this.eachHasItsOwn(site, reach, variants) ? variants : [workload];
     if (shared.length === reach.length && reach.length > 1) return undefined;
-    return this.follow(site, unique([...shared, ...governedBy(site, reach)]), evidence, reach);
+    const governed = governedBy(site, reach);
+    return this.follow(site, governed.length > 0 ? unique([...shared, ...governed]) : shared, evidence, reach);
   }
 
   private judgeSubject(site: Site, reach: Reach): Verdict {
@@ -132,8 +134,7 @@ export class FollowerJudge {
   }
 
   private declaredOwner(site: Site, reach: Reach): Workload | undefined {
-    const [target, second] = targetsOf(site.object) ?? [];
-    if (target !== undefined) return second === undefined ? byTargetKey(reach).get(target)?.[0] : undefined;
+    if (targetsOf(site.object)?.length) return only(targetedIn(site.object, reach, this.inventory));
     return site.location.role === 'subject'
       ? namesake(site.object, reach)
       : findOwner(site, reach, this.inventory)?.workload;

@@ -1,5 +1,14 @@
 import { groupBy } from '../../collections.ts';
-import { COMPONENT_KEY, formatLabels, hasLabel, NAME_KEY, WORKLOAD_KEY, type Label } from '../../kubernetes/labels.ts';
+import {
+  COMPONENT_KEY,
+  formatLabels,
+  hasLabel,
+  NAME_KEY,
+  withLabels,
+  WORKLOAD_KEY,
+  type Label,
+} from '../../kubernetes/labels.ts';
+import { LabelIndex, type Labelled } from '../../kubernetes/reach.ts';
 import { formatSelector, narrowed, pins } from '../../kubernetes/selectors.ts';
 import { isEditable, labelsPath, type Site } from '../../kubernetes/sites.ts';
 import type { Workload } from '../../kubernetes/workloads.ts';
@@ -18,6 +27,8 @@ export interface Identities {
   labels: ReadonlyMap<Workload, Label>;
   /** Workloads that need a label and cannot have one. Each has had its warning, or waived it. */
   unlabelled: ReadonlySet<Workload>;
+  /** The workloads that have an identity label, with the labels that their pods will have. */
+  planned: LabelIndex<Labelled & { workload: Workload }>;
 }
 
 interface Need {
@@ -58,6 +69,13 @@ function needOf(workload: Workload, { inventory, settings }: Context): Need | un
   return unnamed
     ? { site: unnamed, collides: false, reason: `has no name label, and ${isChosen ? NAME : '--all'} asks for one` }
     : undefined;
+}
+
+/** A Rollout's waiver covers the Deployment whose template it runs. */
+export function isLeftAlone(workload: Workload, { inventory, settings }: Context): boolean {
+  return [workload, ...inventory.controllersOf(workload)].some(({ object }) =>
+    isWaived(object, 'selector-collision', settings),
+  );
 }
 
 function isOpen(workload: Workload, site: Site): boolean {
@@ -119,7 +137,7 @@ function give(workload: Workload, label: Label, need: Need, context: Context, ou
 
 /** Chooses each workload's identity label, and plans it onto the workload, its pods and a selector that is not deployed. */
 export function planIdentities(context: Context, earlier: readonly EarlierLabel[], outcome: Outcome): Identities {
-  const { inventory, baseline, settings } = context;
+  const { inventory, baseline } = context;
   const labels = new Map<Workload, Label>();
   const unlabelled = new Set<Workload>();
   const earlierByWorkload = groupBy(earlier, ({ workload }) => workload);
@@ -140,7 +158,7 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
     const need = needOf(workload, context);
     if (!need) continue;
     unlabelled.add(workload);
-    if (isWaived(workload.object, 'selector-collision', settings)) continue;
+    if (isLeftAlone(workload, context)) continue;
     const problem = `The selector ${formatSelector(need.site.selector)} ${need.reason}.`;
     if (!isOpen(workload, need.site)) {
       outcome.findings.push(
@@ -154,7 +172,7 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
       );
       continue;
     }
-    candidates ??= new IdentityCandidates(context);
+    candidates ??= new IdentityCandidates(context, earlier);
     const downtime = restartObstacle(workload, context);
     const running = baseline?.deployedWorkload(workload);
     const options = candidates.for(
@@ -191,5 +209,10 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
       );
     }
   }
-  return { labels, unlabelled };
+  const planned = [...labels].map(([workload, label]) => ({
+    workload,
+    object: workload.object,
+    labels: withLabels(workload.labels, [label]),
+  }));
+  return { labels, unlabelled, planned: new LabelIndex(planned) };
 }

@@ -1,16 +1,16 @@
-import { only } from '../../collections.ts';
+import { memoize, only } from '../../collections.ts';
 import { formatLabels } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { narrowed } from '../../kubernetes/selectors.ts';
 import { inScope, labelsPath, type Site } from '../../kubernetes/sites.ts';
 import type { Workload } from '../../kubernetes/workloads.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
-import { invalidAnnotation, isWaived, targetsOf, TARGETS } from '../annotations.ts';
+import { asWritten, invalidAnnotation, isWaived, targetsOf, TARGETS } from '../annotations.ts';
 import { names } from '../phrases.ts';
 import { emptyOutcome, finding, setLabel, type Context, type Finding, type Outcome, type Rewrite } from '../rule.ts';
 import { earlierLabels, type EarlierLabel } from './earlier.ts';
 import { FollowerJudge, type Intent } from './followers.ts';
-import { planIdentities, type Identities } from './identity.ts';
+import { isLeftAlone, planIdentities, type Identities } from './identity.ts';
 import { MonitorPlanner } from './monitors.ts';
 import { narrow } from './narrowing.ts';
 import { warnOfNeighbors } from './neighbors.ts';
@@ -32,6 +32,9 @@ function keepEarlier({ site, workload, label }: EarlierLabel, { inventory }: Con
 
 function findIntents(sites: readonly Site[], judge: FollowerJudge, context: Context, outcome: Outcome): Intent[] {
   const { inventory, settings } = context;
+  const areOurs = memoize((owners: readonly Workload[]) =>
+    owners.every((owner) => inventory.owns(owner.object) && !isLeftAlone(owner, context)),
+  );
   return sites.flatMap((site) => {
     if (isWaived(site.object, 'wide-selector', settings)) return [];
     const verdict = judge.judge(site);
@@ -39,9 +42,7 @@ function findIntents(sites: readonly Site[], judge: FollowerJudge, context: Cont
     if (!verdict || 'rule' in verdict) return [];
     outcome.attributions.push(verdict);
     const isAsked = verdict.evidence === 'targets annotation';
-    const isOurs = ({ object }: Workload): boolean =>
-      inventory.owns(object) && !isWaived(object, 'selector-collision', settings);
-    return isAsked || verdict.owners.every(isOurs) ? [verdict] : [];
+    return isAsked || areOurs(verdict.owners) ? [verdict] : [];
   });
 }
 
@@ -52,14 +53,14 @@ function checkTargets(monitors: MonitorPlanner, { inventory }: Context): Finding
     const reaches = (site: Site, target: string): boolean =>
       site.location.target === 'services'
         ? monitors.knows(site, target)
-        : byTargetKey(inventory.reach(site)).has(target);
+        : byTargetKey(inventory)(inventory.reach(site)).has(target);
     const missed = targets?.find((target) => !sites.some((site) => reaches(site, target)));
     const reached = sites.map((site) => inventory.targetsOf(site)).find((reach) => reach.length > 0);
     if (missed === undefined || sites.length === 0) return [];
     const problem = invalidAnnotation(
       object,
       TARGETS,
-      `names ${missed}, which its selector does not reach. It reaches ${reached ? names(reached) : 'nothing in the input'}.`,
+      `names ${asWritten(object, missed)}, which its selector does not reach. It reaches ${reached ? names(reached) : 'nothing in the input'}.`,
       'Write Kind/name, with any prefix or suffix that kustomize adds.',
     );
     return [reached ? problem : { ...problem, severity: 'warning' as const }];
@@ -109,10 +110,14 @@ export const separateSelectors: Rewrite = (context) => {
   );
   const policies = weighPolicies(intents, judge, context);
   const serviceOwners = new Map<KubeObject, Workload>(earlier.map(({ site, workload }) => [site.object, workload]));
+  const told = new Set<readonly Workload[]>();
   for (const intent of intents.filter(({ site }) => !policies.held.has(site))) {
     const { site, owners } = intent;
     const left = policies.left.get(site) ?? [];
-    if (narrow(intent, identities, context, outcome) && left.length > 0) outcome.findings.push(unisolated(site, left));
+    if (narrow(intent, identities, context, outcome) && left.length > 0 && !told.has(left)) {
+      told.add(left);
+      outcome.findings.push(unisolated(site, left));
+    }
     if (only(owners)) serviceOwners.set(site.object, owners[0] as Workload);
   }
 

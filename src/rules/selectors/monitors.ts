@@ -1,29 +1,21 @@
-import { append, groupBy, memoize, only, unique } from '../../collections.ts';
-import {
-  formatLabels,
-  hasLabel,
-  labelOf,
-  NAME_KEY,
-  toLabelValue,
-  withLabels,
-  WORKLOAD_KEY,
-  type Label,
-} from '../../kubernetes/labels.ts';
+import { groupBy, memoize, only, unique } from '../../collections.ts';
+import { formatLabels, labelOf, NAME_KEY, toLabelValue, WORKLOAD_KEY, type Label } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Labelled } from '../../kubernetes/reach.ts';
-import { formatSelector, matches, narrowed, pins, requireLabel } from '../../kubernetes/selectors.ts';
+import { formatSelector, narrowed, requireLabel } from '../../kubernetes/selectors.ts';
 import { isEditable, labelsPath, type Site } from '../../kubernetes/sites.ts';
 import { stemOf, type Workload } from '../../kubernetes/workloads.ts';
 import { isWaived, targetKey, targetsOf, TARGETS } from '../annotations.ts';
 import { names, otherNames } from '../phrases.ts';
-import { finding, METADATA_LABELS, setLabel, type Context, type Outcome } from '../rule.ts';
+import { finding, setLabel, type Context, type Outcome } from '../rule.ts';
 import { collisionsAmong, isScaffold } from './collisions.ts';
 import { consequenceOf } from './consequences.ts';
 import { lostIdentity } from './earlier.ts';
 import { unknownOwner, type FollowerJudge } from './followers.ts';
 import type { Identities } from './identity.ts';
 import { NEXT_STEP, reasonToWait } from './narrowing.ts';
-import { findOwner, namesake } from './owners.ts';
+import { findOwner, namesake, targetKeysOf } from './owners.ts';
+import { ServiceLabels } from './service-labels.ts';
 
 type Services = readonly Labelled[];
 
@@ -35,14 +27,13 @@ interface Choice {
 
 /** A ServiceMonitor selects Services, so it is narrowed by a label that its Services are given. */
 export class MonitorPlanner {
-  /** Labels planned onto Services so far, and the Services planned for each label. */
-  private readonly given = new Map<Labelled, Label[]>();
-  private readonly bearers = new Map<string, Labelled[]>();
+  private readonly labels: ServiceLabels;
 
   private readonly backing = memoize((services: Services) => {
     const byOwner = groupBy(services, ({ object }) => this.ownerOf(object));
     const byTarget = groupBy(services, ({ object }) => targetKey(object));
-    for (const [owner, owned] of byOwner) if (owner) byTarget.set(targetKey(owner.object), owned);
+    for (const [owner, owned] of byOwner)
+      for (const key of owner ? targetKeysOf(owner, this.context.inventory) : []) byTarget.set(key, owned);
     return { byOwner, byTarget, owners: [...byOwner.keys()].filter((owner) => owner !== undefined) };
   });
 
@@ -53,7 +44,9 @@ export class MonitorPlanner {
     /** Of each Service that is, or will be, narrowed to one workload. */
     private readonly serviceOwners: ReadonlyMap<KubeObject, Workload>,
     private readonly outcome: Outcome,
-  ) {}
+  ) {
+    this.labels = new ServiceLabels(context);
+  }
 
   /** The names that a `targets` annotation on this monitor may hold. */
   knows(site: Site, target: string): boolean {
@@ -63,48 +56,34 @@ export class MonitorPlanner {
   plan(site: Site): void {
     const { inventory, settings } = this.context;
     const reach = inventory.targetsOf(site);
-    if (
-      site.selector.requirements.length === 0 ||
-      reach.length === 0 ||
-      isWaived(site.object, 'wide-selector', settings)
-    )
-      return;
-    if (isEditable(site) && this.keepEarlier(site, reach)) return;
+    if (site.selector.requirements.length === 0 || reach.length === 0) return;
+    if (isWaived(site.object, 'wide-selector', settings) || (isEditable(site) && this.keepEarlier(site, reach))) return;
     const choice = this.choose(site, reach);
-    if (!choice || (choice.owner && isWaived(choice.owner.object, 'selector-collision', settings))) return;
+    if (choice && !(choice.owner && isWaived(choice.owner.object, 'selector-collision', settings)))
+      this.follow(site, reach, choice);
+  }
+
+  private follow(site: Site, reach: Services, choice: Choice): void {
+    const { findings, attributions } = this.outcome;
     const { services, owner, evidence } = choice;
     const isWide = services.length < reach.length;
-    const problem = `The selector ${formatSelector(site.selector)} is meant for ${names(services)} (by ${evidence})${isWide ? ` but also reaches ${otherNames(reach, services)}: ${consequenceOf(site, inventory)}` : ''}.`;
-    const label = isEditable(site)
-      ? this.candidates(choice).find((each) => this.works(site, services, each))
-      : undefined;
+    const excess = ` but also reaches ${otherNames(reach, services)}: ${consequenceOf(site, this.context.inventory)}`;
+    const problem = `The selector ${formatSelector(site.selector)} is meant for ${names(services)} (by ${evidence})${isWide ? excess : ''}.`;
+    const label =
+      isEditable(site) && this.candidates(site, choice).find((each) => this.labels.setsApart(site, services, each));
     if (!label) {
-      if (isWide)
-        this.outcome.findings.push(
-          finding(
-            isEditable(site) ? 'wide-selector' : 'uneditable-selector',
-            'warning',
-            site,
-            problem,
-            'Give its Services a label of their own, and add it to this selector.',
-          ),
-        );
+      const rule = isEditable(site) ? 'wide-selector' : 'uneditable-selector';
+      const remedy = 'Give its Services a label of their own, and add it to this selector.';
+      if (isWide) findings.push(finding(rule, 'warning', site, problem, remedy));
       return;
     }
-    this.outcome.attributions.push({ site, owners: services, evidence });
+    attributions.push({ site, owners: services, evidence });
     const identity = owner && this.identities.labels.get(owner);
-    const wait = identity && reasonToWait(site, owner, [requireLabel(identity)], this.context);
-    if (wait)
-      this.outcome.findings.push(
-        finding(
-          'unfinished-fix',
-          'warning',
-          site,
-          `${problem} Step 1 of 2: it is narrowed with its Services, which wait for ${formatLabels([identity])} while ${wait}.`,
-          NEXT_STEP,
-        ),
-      );
-    else this.narrow(site, services, label, `${problem} Added ${formatLabels([label])} to it and to its Services.`);
+    const wait = owner && reasonToWait(site, owner, identity ? [requireLabel(identity)] : [], this.context);
+    if (wait) {
+      const step = `Step 1 of 2: it is narrowed with its Services, which cannot ask for ${formatLabels([identity ?? label])} while ${wait}.`;
+      findings.push(finding('unfinished-fix', 'warning', site, `${problem} ${step}`, NEXT_STEP));
+    } else this.narrow(site, services, label, `${problem} Added ${formatLabels([label])} to it and to its Services.`);
   }
 
   private ownerOf(service: KubeObject): Workload | undefined {
@@ -134,7 +113,7 @@ export class MonitorPlanner {
     const owners = unique(watched.flatMap((service) => (service && this.ownerOf(service)) ?? []));
     const { byOwner } = this.backing(reach);
     const services = only(owners) && byOwner.get(owners[0]);
-    if (!services || !this.works(site, services, label)) return false;
+    if (!services || !this.labels.setsApart(site, services, label)) return false;
     this.narrow(site, services, label, `Kept ${formatLabels([label])}, which its deployed selector holds.`);
     return true;
   }
@@ -167,7 +146,7 @@ export class MonitorPlanner {
     return { services: byOwner.get(found.workload) ?? [], owner: found.workload, evidence: found.evidence };
   }
 
-  private candidates({ services, owner }: Choice): Label[] {
+  private candidates(site: Site, { services, owner }: Choice): Label[] {
     const { object } = services[0] as Labelled;
     const own = (name: string): Label => ({ key: WORKLOAD_KEY, value: toLabelValue(name) });
     const ofOwner = owner
@@ -177,50 +156,17 @@ export class MonitorPlanner {
           own(owner.object.name),
         ]
       : [];
-    return [...ofOwner, own(object.name)].filter((label) => label !== undefined);
-  }
-
-  private labelsOf(service: Labelled): Labelled['labels'] {
-    return withLabels(service.labels, this.given.get(service) ?? []);
-  }
-
-  private works(site: Site, services: Services, label: Label): boolean {
-    const { inventory, settings } = this.context;
-    const wanted = new Set(services);
-    const canCarry = (service: Labelled): boolean => {
-      const { object } = service;
-      const labels = this.labelsOf(service);
-      if (labels.has(label.key)) return hasLabel(labels, label);
-      if (!inventory.owns(object) || object.encrypted || isWaived(object, 'wide-selector', settings)) return false;
-      return (
-        inventory.selectorsOver('services').affected(labels, withLabels(labels, [label]), object.namespace).length === 0
-      );
-    };
-    const bearers = this.bearers.get(formatLabels([label])) ?? [];
-    const isExclusive = (service: Labelled): boolean =>
-      wanted.has(service) ||
-      (service.object.namespace !== services[0]?.object.namespace && site.scope !== 'any' && site.scope.length === 1);
-    // Another monitor that was narrowed by this label must not gain these Services.
-    const isShared =
-      bearers.some((bearer) => bearer.object.namespace === services[0]?.object.namespace) &&
-      services.some((service) => !hasLabel(this.labelsOf(service), label));
-    return (
-      !pins(site.selector, label) &&
-      !isShared &&
-      inventory.targetsOf(site, narrowed(site.selector, [label])).every((service) => wanted.has(service)) &&
-      bearers.every((bearer) => isExclusive(bearer) || !matches(site.selector, bearer.labels)) &&
-      services.every(canCarry)
+    // A second pass would narrow it again.
+    const staysSuspect = (label: Label): boolean =>
+      owner !== undefined && this.judge.isSuspect({ ...site, selector: narrowed(site.selector, [label]) }, [owner]);
+    return [...ofOwner, own(object.name)].filter(
+      (label): label is Label => label !== undefined && !staysSuspect(label),
     );
   }
 
   private narrow(site: Site, services: Services, label: Label, message: string): void {
     const { edits, aims, findings } = this.outcome;
-    for (const service of services.filter((each) => !hasLabel(this.labelsOf(each), label))) {
-      append(this.given, service, label);
-      edits.push(setLabel(service.object, METADATA_LABELS, label));
-    }
-    for (const service of services) append(this.bearers, formatLabels([label]), service);
-    edits.push(setLabel(site.object, labelsPath(site), label));
+    edits.push(...this.labels.give(site, services, label), setLabel(site.object, labelsPath(site), label));
     aims.push({ site, reach: services });
     findings.push(finding('wide-selector', 'fixed', site, message));
   }

@@ -22,10 +22,11 @@ import {
 import { isEditable, labelsPath, type Site } from '../../kubernetes/sites.ts';
 import { workloadOf, type Workload } from '../../kubernetes/workloads.ts';
 import { valueAt, type Value } from '../../manifests/value.ts';
+import { TARGETS } from '../annotations.ts';
 import { names, otherNames } from '../phrases.ts';
 import { ALLOW_RESTART_REMEDY, restartObstacle } from '../restarts.ts';
 import { finding, setLabel, type Context, type Edit, type Finding, type Outcome } from '../rule.ts';
-import { isScaffold, isScaffoldLabel } from './collisions.ts';
+import { isScaffold, isScaffoldLabel, membersOf } from './collisions.ts';
 import { consequenceOf } from './consequences.ts';
 import type { Intent } from './followers.ts';
 import type { Identities } from './identity.ts';
@@ -55,13 +56,13 @@ function additionsFor(
       .filter(isUseful)
       .map(requireLabel);
   const identityKey = identities.labels.get(first)?.key ?? [];
-  const singles = pick(
-    [identityKey, NAME_KEY, COMPONENT_KEY, ownKeys, first.object.kind === 'Job' ? 'job-name' : []].flat(),
-  );
-  const anyOf = IDENTITY_KEYS.flatMap((key): Requirement[][] => {
+  const singles = pick([identityKey, NAME_KEY, COMPONENT_KEY, ownKeys].flat());
+  const canList = site.location.syntax !== 'map' && owners.length > 1;
+  const anyOf = (canList ? IDENTITY_KEYS : []).flatMap((key): Requirement[][] => {
     const values = owners.map((owner) => plannedLabels(owner, identities).get(key));
-    const fits = site.location.syntax !== 'map' && owners.length > 1 && values.every((value) => value !== undefined);
-    return fits ? [[{ key, operator: 'In', values: unique(values).sort() }]] : [];
+    return values.every((value) => value !== undefined)
+      ? [[{ key, operator: 'In', values: unique(values).sort() }]]
+      : [];
   });
   return [...singles.map((each) => [each]), pick([identityKey, ownKeys].flat()), ...anyOf].filter(
     (each) => each.length > 0,
@@ -70,13 +71,16 @@ function additionsFor(
 
 function chooseAddition(intent: Intent, identities: Identities, context: Context): Requirement[] | undefined {
   const { site, owners } = intent;
-  const wanted = new Set(owners);
+  const wanted = membersOf(owners);
   return additionsFor(intent, identities, context).find((addition) => {
     const selector = selectorOf([...site.selector.requirements, ...addition]);
-    // A new identity label is unique, so only labels that exist can let in someone else.
+    // A new identity label is unique in its namespace only.
+    const newcomers =
+      site.scope !== 'any' && site.scope.length === 1 ? [] : identities.planned.reach(selector, site.scope);
     return (
-      owners.every((owner) => matches(selector, plannedLabels(owner, identities))) &&
-      context.inventory.reach(site, selector).every((each) => wanted.has(each))
+      context.inventory.reach(site, selector).every((each) => wanted.has(each)) &&
+      newcomers.every(({ workload }) => wanted.has(workload)) &&
+      owners.every((owner) => matches(selector, plannedLabels(owner, identities)))
     );
   });
 }
@@ -135,6 +139,21 @@ function obstacleInTemplate(site: Site, problem: string, context: Context): Find
     : undefined;
 }
 
+/** A Service that is meant for a workload with no replicas is served by the others, and may rely on that. */
+function wouldIdle({ site, owners, evidence }: Intent, { inventory, baseline, settings }: Context): boolean {
+  const isIdle = (workload: Workload): boolean =>
+    [workload, ...inventory.controllersOf(workload)].every(
+      ({ object }) => valueAt(object.body, ['spec', 'replicas']) === 0,
+    );
+  return (
+    site.location.role === 'service' &&
+    evidence !== 'targets annotation' &&
+    !isScaffold(site.selector, settings) &&
+    baseline?.deployed(site.object) !== undefined &&
+    owners.every(isIdle)
+  );
+}
+
 export function describeProblem({ site, owners, evidence }: Intent, { inventory, settings }: Context): string {
   const reach = inventory.reach(site);
   const start = `The selector ${formatSelector(site.selector)} is meant for ${names(owners)} (by ${evidence})`;
@@ -189,6 +208,10 @@ export function narrow(intent: Intent, identities: Identities, context: Context,
   if (!isDeployed) {
     const obstacle = obstacleInTemplate(site, problem, context);
     if (obstacle) return decline(obstacle);
+    if (isWide && wouldIdle(intent, context)) {
+      const message = `${problem} It is left as it is: ${names(owners)} has no replicas, so it would have no endpoints.`;
+      return decline(finding('wide-selector', 'warning', site, message, `List whom it is meant for in ${TARGETS}.`));
+    }
     const wait = owners.map((owner) => reasonToWait(site, owner, addition, context)).find(Boolean);
     if (wait) {
       outcome.findings.push(

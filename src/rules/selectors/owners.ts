@@ -5,6 +5,7 @@ import { sourceFileOf } from '../../kubernetes/provenance.ts';
 import { certificateSecretsOf } from '../../kubernetes/references.ts';
 import type { Site } from '../../kubernetes/sites.ts';
 import { declaredPorts, podSpecOf, stemOf, workloadOf, type Workload } from '../../kubernetes/workloads.ts';
+import { targetKey, targetsOf } from '../annotations.ts';
 import { membersOf } from './collisions.ts';
 
 type Candidates = readonly Workload[];
@@ -53,7 +54,18 @@ const bySecret = indexBy((workload) =>
       .flatMap((name) => name.string() ?? []),
   ),
 );
-export const byTargetKey = indexBy(({ object }) => [`${object.kind}/${object.name}`.toLowerCase()]);
+
+/** What a `targets` annotation may call the workload: by its own name, or by that of a Rollout that runs it. */
+export function targetKeysOf(workload: Workload, inventory: Inventory): string[] {
+  return [workload, ...inventory.controllersOf(workload)].map(({ object }) => targetKey(object));
+}
+
+export const byTargetKey = memoize((inventory: Inventory) => indexBy((workload) => targetKeysOf(workload, inventory)));
+
+/** The candidates that the object's `targets` annotation names. */
+export function targetedIn(object: KubeObject, candidates: Candidates, inventory: Inventory): Candidates {
+  return unique((targetsOf(object) ?? []).flatMap((target) => byTargetKey(inventory)(candidates).get(target) ?? []));
+}
 
 function firstHit(index: ReadonlyMap<Key, Workload[]>, keys: readonly Key[]): Workload[] | undefined {
   return keys.map((key) => index.get(key)).find((hit) => hit !== undefined);
@@ -96,12 +108,10 @@ const EVIDENCE: readonly Evidence[] = [
   ['target port', ({ object }, candidates) => only(anyHit(byPort(candidates), targetPortsOf(object)))],
 ];
 
-const hasServer = memoize((candidates: Candidates): boolean => candidates.some(({ kind }) => kind.role !== 'job'));
-
 /** A Service cannot be meant for pods that come and go, or that lack a named port which another has. */
 function canServe({ object }: Site, workload: Workload, candidates: Candidates): boolean {
   if (object.type !== 'Service') return true;
-  if (workload.kind.role === 'job' && hasServer(candidates)) return false;
+  if (workload.kind.role === 'job') return false;
   return targetPortsOf(object).every(
     (port) => typeof port === 'number' || !byPort(candidates).has(port) || declaredPorts(workload).has(port),
   );

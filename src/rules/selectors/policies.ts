@@ -27,10 +27,25 @@ const effectOf = memoize(({ object, location }: Site): Effect => {
 
 const familyOf = ({ location }: Site): string => location.family ?? location.type;
 
-/** Policies of one kind and reach, and the workloads that they would all leave. */
+/** Policies of one kind, reach and direction, and the workloads that they would all leave. */
 interface Departure {
   intents: Intent[];
   left: Workload[];
+}
+
+/** A workload's own policy stands in for another's only in the directions that it allows. */
+function departuresOf(alike: readonly Intent[], reach: readonly Workload[], judge: FollowerJudge): Departure[] {
+  const ownersOf = (intents: readonly Intent[]): Set<Workload> => new Set(intents.flatMap(({ owners }) => owners));
+  const narrowing = ownersOf(alike);
+  const declared = judge.ownersOfAlike((alike[0] as Intent).site, reach);
+  return [...groupBy(alike, ({ site }) => effectOf(site).allows.join()).values()].map((intents) => {
+    const allowed = effectOf((intents[0] as Intent).site).allows.map((direction) =>
+      ownersOf(alike.filter(({ site }) => effectOf(site).allows.includes(direction))),
+    );
+    const isCovered = (workload: Workload): boolean =>
+      narrowing.has(workload) ? allowed.every((owners) => owners.has(workload)) : declared.has(workload);
+    return { intents, left: reach.filter((workload) => !isCovered(workload)) };
+  });
 }
 
 function cutOffBy(
@@ -71,11 +86,9 @@ export function weighPolicies(
   const { inventory } = context;
   const subjects = intents.filter(({ site }) => site.location.role === 'subject');
   const departures = [...groupBy(subjects, ({ site }) => inventory.reach(site))].flatMap(([reach, sameReach]) =>
-    [...groupBy(sameReach, ({ site }) => site.object.type).values()].map((alike): Departure => {
-      const covered = judge.ownersOfAlike((alike[0] as Intent).site, reach);
-      const owners = new Set(alike.flatMap((intent) => intent.owners));
-      return { intents: alike, left: reach.filter((workload) => !covered.has(workload) && !owners.has(workload)) };
-    }),
+    [...groupBy(sameReach, ({ site }) => site.object.type).values()].flatMap((alike) =>
+      departuresOf(alike, reach, judge),
+    ),
   );
   const leaving = new Set(subjects.map(({ site }) => site));
   const held = new Set<Site>();
@@ -105,7 +118,7 @@ export function weighPolicies(
   return {
     held,
     findings,
-    left: new Map(departures.map(({ intents: [first], left }) => [(first as Intent).site, left])),
+    left: new Map(departures.flatMap(({ intents: alike, left }) => alike.map(({ site }) => [site, left]))),
   };
 }
 

@@ -1,137 +1,174 @@
-import { NAME_KEY, withLabels } from '../../kubernetes/labels.ts';
-import { matches } from '../../kubernetes/selectors.ts';
+import { append, groupBy, memoize, unique } from '../../collections.ts';
+import { NAME_KEY, withLabels, type Labels } from '../../kubernetes/labels.ts';
+import { holds, matches, selectorOf } from '../../kubernetes/selectors.ts';
 import { describeSite, isEditable, labelsPath, type Site } from '../../kubernetes/sites.ts';
 import { workloadOf, type Workload } from '../../kubernetes/workloads.ts';
-import { valueAt, type Value } from '../../manifests/value.ts';
-import { chosenName, invalidAnnotation, isWaived, NAME, targetKey, targetsOf, TARGETS } from '../annotations.ts';
+import { valueAt, type Mapping } from '../../manifests/value.ts';
+import { chosenName, invalidAnnotation, isWaived, NAME, targetsOf, TARGETS } from '../annotations.ts';
 import { some } from '../phrases.ts';
 import { restartObstacle } from '../restarts.ts';
 import { emptyOutcome, finding, METADATA_LABELS, setLabel, type Context, type Edit, type Rewrite } from '../rule.ts';
-import { findOwner } from './owners.ts';
+import { membersOf } from './collisions.ts';
+import { findOwner, targetedIn } from './owners.ts';
 
-type Renames = ReadonlyMap<Workload, string>;
+type Reach = readonly Workload[];
+type Expression = { key: string; operator: string; values?: string[] };
 
-/** Edits that make the site ask for one of `values`, wherever it asked for `old`. None if its syntax cannot. */
-function retarget(site: Site, old: string, values: readonly string[]): Edit[] {
-  const { object, path } = site;
-  const labels = valueAt(object.body, labelsPath(site)) as Record<string, Value> | undefined;
-  const expressions = (
-    site.location.syntax === 'map' ? undefined : valueAt(object.body, [...path, 'matchExpressions'])
-  ) as { key: string; operator: string; values?: string[] }[] | undefined;
-  const key = Object.keys(labels ?? {}).find((each) => each.replace(/^(k8s|any):/, '') === NAME_KEY);
-  if (key !== undefined && values.length === 1)
-    return [setLabel(object, labelsPath(site), { key, value: values[0] as string })];
-  if (site.location.syntax === 'map') return [];
-  const updated = (expressions ?? []).map((each) =>
-    each.key.endsWith(NAME_KEY) && each.values?.includes(old)
-      ? { ...each, values: each.values.flatMap((value) => (value === old ? values : value)) }
-      : each,
+/** The labels of each workload's pods once it is renamed. */
+type Renames = ReadonlyMap<Workload, Labels>;
+
+const isNameKey = (key: string): boolean => key.replace(/^(k8s|any):/, '') === NAME_KEY;
+
+/** Edits that put `valuesFor(name)` wherever the site lists a name. None if its syntax cannot say that. */
+function replaceNames(site: Site, valuesFor: (name: string) => string[]): Edit[] {
+  const { object, location } = site;
+  const path = [...site.path, 'matchExpressions'];
+  const written = location.syntax === 'map' ? [] : ((valueAt(object.body, path) ?? []) as Expression[]);
+  const expressions = written.map((each) =>
+    isNameKey(each.key) && each.values ? { ...each, values: unique(each.values.flatMap(valuesFor)) } : each,
   );
-  if (key === undefined) return [{ object, path: [...path, 'matchExpressions'], value: updated }];
-  const rest = Object.fromEntries(Object.entries(labels ?? {}).filter(([each]) => each !== key));
+  const edits: Edit[] = expressions.length > 0 ? [{ object, path, value: expressions }] : [];
+  const labels = Object.entries((valueAt(object.body, labelsPath(site)) ?? {}) as Mapping);
+  const [key, old] = labels.find(([each]) => isNameKey(each)) ?? [];
+  if (key === undefined) return edits;
+  const values = valuesFor(old as string);
+  if (values.length === 1) return [...edits, setLabel(object, labelsPath(site), { key, value: values[0] as string })];
+  if (location.syntax === 'map') return [];
   return [
-    { object, path: labelsPath(site), value: rest },
-    { object, path: [...path, 'matchExpressions'], value: [...updated, { key, operator: 'In', values: [...values] }] },
+    { object, path: labelsPath(site), value: Object.fromEntries(labels.filter(([each]) => each !== key)) },
+    { object, path, value: [...expressions, { key, operator: 'In', values }] },
   ];
 }
 
 /** Whom the site is to keep reaching. Where nothing says, everyone that it reaches now. */
-function intendedBy(site: Site, { inventory }: Context): readonly Workload[] {
+function intendedBy(site: Site, { inventory }: Context): Reach {
   const reach = inventory.reach(site);
   const { role } = site.location;
-  const targets = targetsOf(site.object);
-  if (role === 'controller') return reach.filter((workload) => workload === inventory.workloadRunBy(site.object));
-  if (targets) return reach.filter(({ object }) => targets.includes(targetKey(object)));
+  if (role === 'controller') {
+    const own = inventory.workloadRunBy(site.object);
+    return own && membersOf(reach).has(own) ? [own] : [];
+  }
+  if (targetsOf(site.object)) return targetedIn(site.object, reach, inventory);
   const owner = role === 'subject' || role === 'peer' ? undefined : findOwner(site, reach, inventory);
   return owner ? [owner.workload] : reach;
 }
 
-function follow(site: Site, workload: Workload, renames: Renames, context: Context): Edit[] | string {
+/** Why the site cannot follow the workload to its new name, if it cannot. */
+function obstacleTo(site: Site, workload: Workload, renamed: Labels, context: Context): string | undefined {
+  const { inventory, baseline } = context;
   const old = workload.labels.get(NAME_KEY);
-  const name = renames.get(workload) as string;
-  const intended = intendedBy(site, context);
-  if (!intended.includes(workload)) return [];
-  const asksForOld = site.selector.requirements.some(({ key, operator }) => key === NAME_KEY && operator === 'In');
-  if (old === undefined || !asksForOld) return `${describeSite(site)} would no longer select its pods`;
-  if (!context.inventory.owns(site.object) || !isEditable(site))
+  const { role } = site.location;
+  if (old === undefined) return `${describeSite(site)} would no longer select its pods`;
+  if (!inventory.owns(site.object) || !isEditable(site))
     return `${describeSite(site)} selects on ${old} and cannot be edited from here`;
-  const deployed = context.baseline?.deployedSite(site);
-  const running = context.baseline?.deployedWorkload(workload);
-  const renamed = withLabels(workload.labels, [{ key: NAME_KEY, value: name }]);
-  if (
-    deployed &&
-    running &&
-    site.location.role !== 'placement' &&
-    !matches(deployed.selector, renamed) &&
-    matches(deployed.selector, running.labels)
-  ) {
-    return `the deployed selector of ${describeSite(site)} holds ${old}, and ${site.location.role === 'controller' ? 'is immutable' : 'would be without pods during the rollout'}`;
+  const deployed = baseline?.deployedSite(site)?.selector;
+  // The deployed selector may also hold an identity label that the pods have yet to get back.
+  const takesNewName = deployed?.requirements.every((each) => each.key !== NAME_KEY || holds(each, renamed));
+  if (!deployed || takesNewName === matches(site.selector, workload.labels)) return undefined;
+  const holder = workloadOf(site.object);
+  if (holder?.kind.frozen) return `${describeSite(site)} is immutable`;
+  if (role === 'placement') {
+    const downtime = holder && restartObstacle(holder, context);
+    return downtime && `changing ${describeSite(site)} would restart its pods, and ${downtime}`;
   }
-  if (deployed && workloadOf(site.object)?.kind.frozen && !matches(deployed.selector, renamed))
-    return `${describeSite(site)} is immutable`;
-  const values = new Set(
-    intended.filter(({ labels }) => labels.get(NAME_KEY) === old).map((each) => renames.get(each) ?? old),
-  );
-  const edits = retarget(site, old, [...values].sort());
-  return edits.length > 0
-    ? edits
-    : `${describeSite(site)} selects several workloads by ${old}. Name its owner in ${TARGETS}`;
+  const running = baseline?.deployedWorkload(workload);
+  return running && matches(deployed, running.labels)
+    ? `the deployed selector of ${describeSite(site)} holds ${old}, and ${role === 'controller' ? 'is immutable' : 'would be without pods during the rollout'}`
+    : undefined;
+}
+
+function findRenames({ inventory, settings }: Context): Renames {
+  const renames = new Map<Workload, Labels>();
+  for (const workload of inventory.workloads) {
+    const { object, labels, kind } = workload;
+    const name = chosenName(object);
+    if (name === undefined || name === labels.get(NAME_KEY) || kind.role !== 'server') continue;
+    if (inventory.owns(object) && !object.encrypted && !isWaived(object, 'selector-collision', settings))
+      renames.set(workload, withLabels(labels, [{ key: NAME_KEY, value: name }]));
+  }
+  return renames;
+}
+
+/** Edits for the selectors that name a renamed workload, and for each workload what stands in the way. */
+function followRenames(renames: Renames, context: Context): { edits: Edit[]; obstacles: Map<Workload, string[]> } {
+  const { inventory } = context;
+  const edits: Edit[] = [];
+  const obstacles = new Map<Workload, string[]>();
+  const renamedIn = memoize((reach: Reach) => reach.filter((workload) => renames.has(workload)));
+  const byOldName = memoize((reach: Reach) => groupBy(reach, ({ labels }) => labels.get(NAME_KEY)));
+  const newNames = (workloads: Reach | undefined): string[] | undefined =>
+    workloads && unique(workloads.map((each) => (renames.get(each) ?? each.labels).get(NAME_KEY) as string)).sort();
+  for (const site of inventory.sites) {
+    const { requirements } = site.selector;
+    const onName = requirements.filter(({ key }) => key === NAME_KEY);
+    if (onName.length === 0) continue;
+    // A selector that shuts a name out is about the pods that it would reach otherwise.
+    const excludes = onName.every(({ operator }) => operator === 'NotIn');
+    const concerned = excludes
+      ? inventory.reach(site, selectorOf(requirements.filter(({ key }) => key !== NAME_KEY)))
+      : intendedBy(site, context);
+    const moved = renamedIn(concerned).filter(
+      (workload) => matches(site.selector, workload.labels) !== matches(site.selector, renames.get(workload) as Labels),
+    );
+    if (moved.length === 0) continue;
+    const replaced = replaceNames(site, (name) => newNames(byOldName(concerned).get(name)) ?? [name]);
+    edits.push(...replaced);
+    for (const workload of moved) {
+      const obstacle =
+        excludes && matches(site.selector, workload.labels)
+          ? `${describeSite(site)} would no longer select its pods`
+          : obstacleTo(site, workload, renames.get(workload) as Labels, context);
+      if (obstacle) append(obstacles, workload, obstacle);
+      else if (replaced.length === 0)
+        append(obstacles, workload, `${describeSite(site)} selects several workloads by name, and has no ${TARGETS}`);
+    }
+  }
+  return { edits, obstacles };
+}
+
+/** A Service of other pods that the new name would bring the workload under. */
+function serviceGained(
+  { object, labels }: Workload,
+  renamed: Labels,
+  renames: Renames,
+  { inventory }: Context,
+): Site | undefined {
+  return inventory
+    .selectorsOver('pods', 'service')
+    .selecting(renamed, object.namespace)
+    .map(([site]) => site)
+    .find((site) => !matches(site.selector, labels) && inventory.reach(site).some((each) => !renames.has(each)));
 }
 
 /** `syncguard.dev/name` replaces the name label everywhere in the input that selects on it. */
 export const renameWorkloads: Rewrite = (context) => {
-  const { inventory, settings, baseline } = context;
   const outcome = emptyOutcome();
-  const renames = new Map<Workload, string>();
-  for (const workload of inventory.workloads) {
-    const { object, labels, kind } = workload;
-    const name = chosenName(object);
-    const canEdit =
-      inventory.owns(object) &&
-      kind.role === 'server' &&
-      !object.encrypted &&
-      !isWaived(object, 'selector-collision', settings);
-    if (name !== undefined && canEdit && labels.get(NAME_KEY) !== name) renames.set(workload, name);
-  }
-  for (const [workload, name] of renames) {
-    const { object, labels } = workload;
+  const renames = findRenames(context);
+  if (renames.size === 0) return outcome;
+  const { edits, obstacles } = followRenames(renames, context);
+  for (const [workload, renamed] of renames) {
+    const { object } = workload;
+    const [old, name] = [workload.labels.get(NAME_KEY), renamed.get(NAME_KEY) as string];
+    const isRunning = context.baseline?.deployedWorkload(workload)?.labels.get(NAME_KEY) === name;
+    const downtime = !isRunning && restartObstacle(workload, context);
+    if (downtime) append(obstacles, workload, `it would restart the pods, and ${downtime}`);
+    const gained = serviceGained(workload, renamed, renames, context);
+    if (gained) append(obstacles, workload, `${describeSite(gained)} would send it the requests of other pods`);
     const label = { key: NAME_KEY, value: name };
-    const old = labels.get(NAME_KEY);
-    const affected = inventory.selectorsOver('pods').affected(labels, withLabels(labels, [label]), object.namespace);
-    const results = affected
-      .filter(({ selector }) => matches(selector, labels))
-      .map((site) => follow(site, workload, renames, context));
-    const downtime =
-      baseline?.deployedWorkload(workload)?.labels.get(NAME_KEY) !== name && restartObstacle(workload, context);
-    const obstacles = [
-      ...results.filter((result) => typeof result === 'string'),
-      ...(downtime ? [`it would restart the pods, and ${downtime}`] : []),
-    ];
-    if (obstacles.length > 0) {
-      outcome.findings.push(
-        invalidAnnotation(
-          object,
-          NAME,
-          `cannot name it ${name}: ${some(obstacles, String)}.`,
-          'Remove the annotation, or change what is in the way first.',
-        ),
-      );
-      continue;
-    }
-    outcome.edits.push(
-      setLabel(object, workload.labelsPath, label),
-      setLabel(object, METADATA_LABELS, label),
-      ...results.filter((result) => typeof result !== 'string').flat(),
-    );
-    outcome.findings.push(
-      finding(
-        'selector-collision',
-        'fixed',
-        { object, path: workload.labelsPath },
-        `Set ${NAME_KEY}=${name}, as ${NAME} asks${old === undefined ? '' : `, in place of ${old} here and in the selectors that follow it`}.`,
-      ),
-    );
+    edits.push(setLabel(object, workload.labelsPath, label), setLabel(object, METADATA_LABELS, label));
+    const inPlace = old === undefined ? '' : `, in place of ${old} here and in the selectors that follow it`;
+    const message = `Set ${NAME_KEY}=${name}, as ${NAME} asks${inPlace}.`;
+    outcome.findings.push(finding('selector-collision', 'fixed', { object, path: workload.labelsPath }, message));
   }
+  if (obstacles.size === 0) return { ...outcome, edits };
   // A shared selector was rewritten for all of the new names, so one refusal withdraws every rename.
-  return outcome.findings.some(({ severity }) => severity === 'error') ? { ...outcome, edits: [] } : outcome;
+  const refusals = [...obstacles].map(([{ object }, reasons]) =>
+    invalidAnnotation(
+      object,
+      NAME,
+      `cannot name it ${chosenName(object)}: ${some(reasons, String)}.`,
+      'Remove the annotation, or change what is in the way first.',
+    ),
+  );
+  return { ...outcome, findings: refusals };
 };
