@@ -149,3 +149,8 @@ test('config adds scaffold labels, and turns the rule off', () => {
   );
   assert.ok(fixed(operator('a'), { config: { rules: { 'selector-collision': 'off' } } }).unchanged);
 });
+
+test("pods that carry syncguard's own label get no name on top of it", () => {
+  const result = fixed(deployment('a', SCAFFOLD, { pods: { [WORKLOAD]: 'a' } }));
+  assert.deepEqual(selectorOf(result, 'Deployment/a'), { ...SCAFFOLD, [WORKLOAD]: 'a' });
+});

@@ -54,3 +54,9 @@ test('peers are narrowed only by targets', () => {
     reached(fixed([pair(), policy('a', { app: 'db' }, rules, options)]), 'NetworkPolicy/a#peer');
   assert.deepEqual([peers(), peers(annotated('targets', 'Deployment/b'))], [['a', 'b'], ['b']]);
 });
+
+test('a policy that a default deny holds in place stays so in the next sync', () => {
+  const input = [pair(), policy('a-in', SCAFFOLD), policy('b-out', SCAFFOLD, egress), defaultDeny];
+  const { output } = fixed(input);
+  assert.equal(fixed(input, { baseline: output }).output, output);
+});

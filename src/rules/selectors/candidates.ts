@@ -56,7 +56,8 @@ export class IdentityCandidates {
       ...earlier,
       // Its pods got this in the first step of a fix. Another choice would restart them again.
       ...ADDED_KEYS.map((key) => (labels.has(key) ? undefined : labelOf(running, key))),
-      labelOf(labels, NAME_KEY) ?? this.fresh(workload, NAME_KEY),
+      // Pods that have syncguard's own label get no name on top of it in a second pass.
+      labelOf(labels, NAME_KEY) ?? labelOf(labels, WORKLOAD_KEY) ?? this.fresh(workload, NAME_KEY),
       labelOf(labels, COMPONENT_KEY),
       labelOf(labels, WORKLOAD_KEY) ?? this.fresh(workload, WORKLOAD_KEY),
     ];

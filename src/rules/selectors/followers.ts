@@ -122,15 +122,24 @@ export class FollowerJudge {
     return isExact && (owners.length > 1 || !this.isSuspect(site, reach)) ? undefined : { site, owners, evidence };
   }
 
+  /** The selectors of this kind and reach that have an owner, whether or not they are to be narrowed. */
+  ownedAlike(site: Site, reach: Reach): Pick<Intent, 'site' | 'owners'>[] {
+    return (this.alike.get(reach) ?? [])
+      .filter(({ object, location }) => object.type === site.object.type && location.role === site.location.role)
+      .flatMap((each) => {
+        const owner = this.declaredOwner(each, reach);
+        return owner ? [{ site: each, owners: [owner] }] : [];
+      });
+  }
+
   /** The workloads that have an object of this kind and reach to themselves. */
-  ownersOfAlike(site: Site, reach: Reach): ReadonlySet<Workload> {
+  private ownersOfAlike(site: Site, reach: Reach): ReadonlySet<Workload> {
     const byKind = cached(this.namedOwners, reach, () => new Map<string, ReadonlySet<Workload>>());
-    return cached(byKind, site.object.type, () => {
-      const alike = (this.alike.get(reach) ?? []).filter(
-        ({ object, location }) => object.type === site.object.type && location.role === site.location.role,
-      );
-      return new Set(alike.flatMap((each) => this.declaredOwner(each, reach) ?? []));
-    });
+    return cached(
+      byKind,
+      site.object.type,
+      () => new Set(this.ownedAlike(site, reach).flatMap(({ owners }) => owners)),
+    );
   }
 
   private declaredOwner(site: Site, reach: Reach): Workload | undefined {

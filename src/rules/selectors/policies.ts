@@ -35,16 +35,14 @@ interface Departure {
 
 /** A workload's own policy stands in for another's only in the directions that it allows. */
 function departuresOf(alike: readonly Intent[], reach: readonly Workload[], judge: FollowerJudge): Departure[] {
-  const ownersOf = (intents: readonly Intent[]): Set<Workload> => new Set(intents.flatMap(({ owners }) => owners));
-  const narrowing = ownersOf(alike);
-  const declared = judge.ownersOfAlike((alike[0] as Intent).site, reach);
+  const owned = [...alike, ...judge.ownedAlike((alike[0] as Intent).site, reach)];
+  const ownersOf = (policies: typeof owned): Set<Workload> => new Set(policies.flatMap(({ owners }) => owners));
   return [...groupBy(alike, ({ site }) => effectOf(site).allows.join()).values()].map((intents) => {
     const allowed = effectOf((intents[0] as Intent).site).allows.map((direction) =>
-      ownersOf(alike.filter(({ site }) => effectOf(site).allows.includes(direction))),
+      owned.filter(({ site }) => effectOf(site).allows.includes(direction)),
     );
-    const isCovered = (workload: Workload): boolean =>
-      narrowing.has(workload) ? allowed.every((owners) => owners.has(workload)) : declared.has(workload);
-    return { intents, left: reach.filter((workload) => !isCovered(workload)) };
+    const covers = [owned, ...allowed].map(ownersOf);
+    return { intents, left: reach.filter((workload) => !covers.every((owners) => owners.has(workload))) };
   });
 }
 
