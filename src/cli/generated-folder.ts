@@ -1,9 +1,10 @@
-import { replaceFolder, staleFiles, type Files } from '../hosts/overlay/folder.ts';
+import { replaceFolder, requireOurs, staleFiles, type Files } from '../hosts/overlay/folder.ts';
 import type { Result } from '../pipeline/run.ts';
 import { EXIT, reportVerdict, tell } from './output.ts';
 
 /** Writes the folder for a result that passed, or with `check` says whether it is current. */
 export async function deliverFolder(result: Result, folder: string, files: Files, check = false): Promise<void> {
+  await requireOurs(folder);
   const stale = await staleFiles(folder, files);
   if (check && stale.length > 0) {
     process.exitCode = EXIT.refused;

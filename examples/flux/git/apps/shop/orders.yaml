@@ -1,0 +1,30 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: orders
+spec:
+  selector:
+    matchLabels:
+      control-plane: controller-manager
+  template:
+    metadata:
+      labels:
+        control-plane: controller-manager
+    spec:
+      containers:
+        - name: manager
+          image: registry.example.com/orders
+          args: ['--region=${REGION}']
+          ports:
+            - containerPort: 9443
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: orders-webhook
+spec:
+  selector:
+    control-plane: controller-manager
+  ports:
+    - port: 443
+      targetPort: 9443
