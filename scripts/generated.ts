@@ -4,6 +4,7 @@ import { lockSchema } from '../src/baseline/lock/format.ts';
 import { neighborTypes } from '../src/baseline/live.ts';
 import { listRules } from '../src/cluster/rbac.ts';
 import { toSettings } from '../src/config/settings.ts';
+import { operatorSchema } from '../src/hosts/argocd/operator.ts';
 import { isClusterScoped } from '../src/kubernetes/tables/kinds.ts';
 import { renderDocuments } from '../src/manifests/render.ts';
 import { RULE_IDS } from '../src/config/rules.ts';
@@ -49,6 +50,7 @@ function readerRole() {
 export async function generatedFiles() {
   return {
     'schema/config.schema.json': jsonSchema(configSchema),
+    'schema/argocd-config.schema.json': jsonSchema(operatorSchema),
     'schema/lock.schema.json': jsonSchema(lockSchema),
     'examples/rbac/reader.yaml': await format(readerRole(), { parser: 'yaml', singleQuote: true, printWidth: 120 }),
     'docs/rules.md': await format([RULES_INTRODUCTION, ...RULE_IDS.map(rulePage)].join('\n'), { parser: 'markdown' }),

@@ -1,17 +1,37 @@
 import type { Command } from 'commander';
+import { only } from '../collections.ts';
+import { typeOf } from '../kubernetes/tables/kinds.ts';
+import type { Document } from '../manifests/documents.ts';
+import { child } from '../manifests/value.ts';
+import { parseSources, toInput, type Sources } from '../pipeline/input.ts';
 import { runPipeline } from '../pipeline/run.ts';
 import { addExamples, addPipelineOptions, type PipelineOptions } from './options.ts';
 import { deliver } from './output.ts';
-import { loadRequest } from './request.ts';
+import { completeRequest, connectIfLive, loadSettings, readSources } from './request.ts';
+
+/** Older kustomize cannot pass arguments to a function, so its input is what tells. */
+function resourceListIn(sources: Sources): Document | undefined {
+  const document = only(sources.flatMap(({ documents }) => documents).filter(({ value }) => value !== null));
+  const [apiVersion, kind] = [child(document?.value, 'apiVersion'), child(document?.value, 'kind')];
+  return typeof apiVersion === 'string' &&
+    kind === 'ResourceList' &&
+    typeOf(apiVersion, kind) === 'ResourceList.config.kubernetes.io'
+    ? document
+    : undefined;
+}
+
+async function pipe(files: string[], options: PipelineOptions, program: Command): Promise<void> {
+  if (files.length === 0 && process.stdin.isTTY) program.help({ error: true });
+  const sources = parseSources(await readSources(files));
+  const list = resourceListIn(sources);
+  if (list) return (await import('./krm.ts')).runAsFunction(list, sources, options);
+  const cluster = await connectIfLive(options);
+  const settings = await loadSettings(options, cluster);
+  deliver(runPipeline(await completeRequest(toInput(sources, settings.namespace), settings, options, cluster)));
+}
 
 export function definePipe(program: Command): void {
-  addPipelineOptions(program)
-    .argument('[file...]', 'manifests (default: stdin)')
-    .action(async (files: string[], options: PipelineOptions) => {
-      if (files.length === 0 && process.stdin.isTTY) program.help({ error: true });
-
-      deliver(runPipeline(await loadRequest(files, options)));
-    });
+  addPipelineOptions(program).argument('[file...]', 'manifests (default: stdin)').action(pipe);
   addExamples(
     program,
     'kustomize build . | syncguard --first-install > first.yaml',

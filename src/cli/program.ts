@@ -2,6 +2,8 @@ import { Command } from 'commander';
 import { version } from '../../package.json';
 import { plain } from '../report/plain.ts';
 import { defineFlux } from './flux.ts';
+import { defineArgocd } from './argocd.ts';
+import { defineHelm } from './helm.ts';
 import { defineLock } from './lock.ts';
 import { defineOverlay } from './overlay.ts';
 import { definePipe } from './pipe.ts';
@@ -29,5 +31,7 @@ export function createProgram(): Command {
   defineLock(program);
   defineFlux(program);
   defineOverlay(program);
+  defineArgocd(program);
+  defineHelm(program);
   return program;
 }

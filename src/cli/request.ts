@@ -1,6 +1,7 @@
 import { FIRST_INSTALL } from '../baseline/baseline.ts';
 import { readBaselineFile } from '../baseline/file.ts';
 import type { Resources } from '../cluster/resources.ts';
+import type { Config } from '../config/schema.ts';
 import { CONFIG_FILE, readConfig, readConfigIfPresent, toSettings, type Settings } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
 import { nameOf, readObjects, type KubeObject } from '../kubernetes/objects.ts';
@@ -29,9 +30,14 @@ export async function connectIfLive(options: PipelineOptions): Promise<Resources
 export async function loadSettings(
   { namespace, config, all, keepSelectors, propagate }: PipelineOptions,
   cluster?: Resources,
+  hostConfig: Config = {},
 ): Promise<Settings> {
   const file = await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config));
-  return toSettings(namespace ?? cluster?.client.namespace ?? 'default', file, { all, keepSelectors, propagate });
+  return toSettings(namespace ?? cluster?.client.namespace ?? 'default', file, hostConfig, {
+    all,
+    keepSelectors,
+    propagate,
+  });
 }
 
 export async function readSources(files: readonly string[]): Promise<Source[]> {

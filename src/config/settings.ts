@@ -4,6 +4,7 @@ import { typeFor } from '../kubernetes/tables/kinds.ts';
 import { SCAFFOLD_LABELS } from '../kubernetes/tables/labels.ts';
 import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/tables/selector-locations.ts';
 import { readSource } from '../manifests/sources.ts';
+import type { RuleId } from './rules.ts';
 import type { Config } from './schema.ts';
 
 export const CONFIG_FILE = 'syncguard.yaml';
@@ -16,6 +17,8 @@ export interface Settings {
   keepSelectors: boolean;
   propagate: readonly string[];
   severities: NonNullable<Config['rules']>;
+  /** Rules that no annotation waives. */
+  enforced?: readonly RuleId[];
   scaffoldLabels: ReadonlySet<string>;
   locations: readonly SelectorLocation[];
   immutableFields: readonly ImmutableField[];

@@ -47,6 +47,7 @@ export function planEdits(
   input: readonly KubeObject[],
   neighbors: readonly KubeObject[],
   context: Omit<Context, 'inventory'>,
+  asWritten = false,
 ): Plan {
   const outcomes: Outcome[] = [];
   const index = (objects: readonly KubeObject[]): Inventory =>
@@ -61,9 +62,9 @@ export function planEdits(
     objects = applyEdits(objects, outcome.edits, outcome.findings);
     inventory = undefined;
   };
-  DICTATED.forEach(run);
+  if (!asWritten) DICTATED.forEach(run);
   const reference = (inventory ??= index(objects));
-  CHOSEN.forEach(run);
+  if (!asWritten) CHOSEN.forEach(run);
   return {
     objects,
     before,

@@ -20,6 +20,8 @@ export interface Request {
   neighbors?: readonly KubeObject[];
   /** Set by hosts, where nobody reads a warning: how to give a baseline there. A rewrite without one is then refused. */
   baselineAdvice?: string;
+  /** The input is an earlier run's output, and is only checked. */
+  asWritten?: boolean;
 }
 
 export interface Result {
@@ -89,7 +91,7 @@ export function withFindings(result: Result, more: readonly Finding[]): Result {
 export function runPipeline(request: Request): Result {
   const { input, settings, deployed, neighbors = [] } = request;
   const baseline = deployed && new Baseline(deployed, input.objects, settings.locations);
-  const plan = planEdits(input.objects, neighbors, { baseline, settings });
+  const plan = planEdits(input.objects, neighbors, { baseline, settings }, request.asWritten);
   const edited = applyPlan(input, plan.objects);
   const after = edited.size === 0 ? plan.before : new Inventory(plan.objects, neighbors, settings.locations);
   verifyText(edited);

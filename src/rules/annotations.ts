@@ -9,6 +9,8 @@ export const IGNORE = 'syncguard.dev/ignore';
 export const TARGETS = 'syncguard.dev/targets';
 export const NAME = 'syncguard.dev/name';
 export const ALLOW_RESTART = 'syncguard.dev/allow-restart';
+/** Written by syncguard, where a host has no other channel. */
+export const WARNINGS = 'syncguard.dev/warnings';
 
 function listIn(object: KubeObject, key: string): string[] | undefined {
   return object.annotations
@@ -19,6 +21,7 @@ function listIn(object: KubeObject, key: string): string[] | undefined {
 
 export function isWaived(object: KubeObject | undefined, rule: RuleId, settings: Settings): boolean {
   if (settings.severities[rule] === 'off') return true;
+  if (settings.enforced?.includes(rule)) return false;
   const ignored = (object && listIn(object, IGNORE)) ?? [];
   const { waiver } = ruleInfo(rule);
   return waiver !== 'never' && (ignored.includes(rule) || (waiver === undefined && ignored.includes('true')));
@@ -76,7 +79,7 @@ const PROBLEMS: Readonly<Record<string, (object: KubeObject) => string | undefin
 export const checkAnnotations: Check = ({ inventory }) =>
   inventory.objects.flatMap((object) =>
     [...object.annotations.keys()]
-      .filter((key) => key.startsWith('syncguard.dev/'))
+      .filter((key) => key.startsWith('syncguard.dev/') && key !== WARNINGS)
       .flatMap((key): Finding[] => {
         if (key === NAME && chosenName(object) === undefined) {
           return [

@@ -21,3 +21,14 @@ export async function kustomizeBuild(folder, ...flags) {
   if (status !== 0) throw new Error(stderr);
   return stdout;
 }
+
+/** Both major versions are called helm, so each one found is asked. */
+export async function findHelm(major) {
+  const folders = [...toolPath().split(delimiter), join(ROOT, '.tools/helm3/bin')];
+  for (const helm of folders
+    .flatMap((folder) => [join(folder, `helm${major}`), join(folder, 'helm')])
+    .filter(existsSync)) {
+    if ((await run(helm, ['version', '--short'])).stdout.startsWith(`v${major}.`)) return helm;
+  }
+  throw new Error(`Helm ${major} was not found. Run "npm run tools", or put it on PATH as helm${major}`);
+}

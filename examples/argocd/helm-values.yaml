@@ -1,0 +1,27 @@
+# For the argo-cd Helm chart. Apply operator-config.yaml too.
+repoServer:
+  extraContainers:
+    - name: syncguard
+      image: registry.example.com/syncguard:0.1.0
+      command: [/var/run/argocd/argocd-cmp-server]
+      env:
+        - name: SYNCGUARD_OPERATOR_CONFIG
+          value: /etc/syncguard/syncguard.yaml
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 999
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        capabilities: { drop: [ALL] }
+        seccompProfile: { type: RuntimeDefault }
+      volumeMounts:
+        - { name: var-files, mountPath: /var/run/argocd }
+        - { name: plugins, mountPath: /home/argocd/cmp-server/plugins }
+        - { name: syncguard-config, mountPath: /etc/syncguard, readOnly: true }
+        - { name: syncguard-tmp, mountPath: /tmp }
+  volumes:
+    - name: syncguard-config
+      configMap: { name: syncguard }
+    # Not the repo-server's own /tmp, which holds other repositories.
+    - name: syncguard-tmp
+      emptyDir: {}

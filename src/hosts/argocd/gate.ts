@@ -1,0 +1,50 @@
+import { readLive } from '../../baseline/live.ts';
+import type { Resources } from '../../cluster/resources.ts';
+import { toSettings } from '../../config/settings.ts';
+import { formatSelector, selectorOf } from '../../kubernetes/selectors.ts';
+import { readInput } from '../../pipeline/input.ts';
+import { runPipeline, withFindings, type Result } from '../../pipeline/run.ts';
+import { finding, type Finding } from '../../rules/rule.ts';
+import { reasonToWait } from '../../rules/selectors/narrowing.ts';
+import type { GateRequest } from './gate-payload.ts';
+
+/** The lock let these followers narrow, and the lock may be wrong about this cluster. */
+function narrowedTooEarly(
+  { after: inventory, baseline, request: { settings } }: Result,
+  narrowed: GateRequest['narrowed'],
+): Finding[] {
+  return narrowed.flatMap(({ id, path }) => {
+    const object = inventory.get(id);
+    const site = object && inventory.sitesOf(object).find((each) => each.path.join() === path.join());
+    const deployed = site && baseline?.deployedSite(site)?.selector;
+    if (!site || !deployed) return [];
+    const added = site.selector.requirements.filter(
+      (each) => selectorOf([...deployed.requirements, each]).key !== deployed.key,
+    );
+    const owners = added.length > 0 ? inventory.reach(site).filter((each) => inventory.owns(each.object)) : [];
+    const wait = owners
+      .map((owner) => reasonToWait(site, owner, added, { inventory, baseline, settings }))
+      .find(Boolean);
+    if (wait === undefined) return [];
+    const message = `The lock lets its selector ask for ${formatSelector({ requirements: added })}, but in this cluster ${wait}.`;
+    return finding(
+      'stale-lock',
+      'error',
+      site,
+      message,
+      'Let the rollout finish, or give this cluster a lock of its own with "syncguard lock --live".',
+    );
+  });
+}
+
+/** Judges the sidecar's output, exactly as it is, by the cluster that it is about to be applied to. */
+export async function runLiveGate(
+  cluster: Resources,
+  { namespace, layers, enforced, narrowed, manifests }: GateRequest,
+): Promise<Result> {
+  const settings = { ...toSettings(namespace, ...layers), enforced };
+  const input = readInput([{ name: 'manifests', text: manifests }], namespace);
+  const { snapshot, neighbors } = await readLive(cluster, input.objects, settings);
+  const result = runPipeline({ input, settings, deployed: snapshot, neighbors, asWritten: true });
+  return withFindings(result, narrowedTooEarly(result, narrowed));
+}

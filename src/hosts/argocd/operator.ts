@@ -1,0 +1,77 @@
+import { existsSync } from 'node:fs';
+import * as z from 'zod';
+import type { RuleId } from '../../config/rules.ts';
+import { configSchema, type Config } from '../../config/schema.ts';
+import { toSettings, type Settings } from '../../config/settings.ts';
+import { soleDocument, toConfig, validate } from '../../config/validate.ts';
+import { readSource } from '../../manifests/sources.ts';
+import { child, withValue } from '../../manifests/value.ts';
+
+/** Beside plugin.yaml. Argo CD prefixes every variable that a committer can set, so they cannot move it. */
+const DEFAULT_PATH = '/home/argocd/cmp-server/config/syncguard.yaml';
+
+const sidecarSchema = z.strictObject({
+  kustomizeFlags: z.array(z.string()).default([]).describe('Added to "kustomize build".'),
+  timeoutSeconds: z
+    .number()
+    .positive()
+    .default(45)
+    .describe("For kustomize. Keep it under Argo CD's repo-server time-out, 60 s by default."),
+  liveGate: z
+    .strictObject({
+      image: z.string().min(1).describe('The syncguard image, which every destination must be able to pull.'),
+      imagePullSecrets: z.array(z.string()).default([]),
+      serviceAccount: z
+        .string()
+        .optional()
+        .describe("An account that exists in the Job's namespace, to use instead of emitted RBAC."),
+    })
+    .optional()
+    .describe('Emit a PreSync Job that checks the output against the destination cluster.'),
+});
+
+export const operatorSchema = configSchema
+  .extend({ argocd: sidecarSchema.optional() })
+  .meta({ title: "syncguard.yaml in Argo CD's sidecar" });
+
+export type SidecarOptions = z.infer<typeof sidecarSchema>;
+
+export interface OperatorConfig {
+  config: Config;
+  sidecar: SidecarOptions;
+}
+
+export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<OperatorConfig> {
+  const path = env.SYNCGUARD_OPERATOR_CONFIG || (existsSync(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
+  const document = path === undefined ? undefined : soleDocument(await readSource(path));
+  if (!document) return { config: {}, sidecar: sidecarSchema.parse({}) };
+  return {
+    config: toConfig(withValue(document.value, ['argocd'], undefined), { document, path: [] }),
+    sidecar: validate(sidecarSchema, child(document.value, 'argocd') ?? {}, { document, path: ['argocd'] }),
+  };
+}
+
+const STRICTNESS = ['off', 'note', 'warning', 'error'];
+
+/** The layers of config in the order that they apply. A committer's may add and tighten, and the operator's has the last word. */
+export function underOperator(operator: Config, ...committed: readonly Config[]): Config[] {
+  const isOperators = (row: { group: string; kind: string; path: string }): boolean =>
+    operator.selectorLocations?.some(
+      ({ group, kind, path }) => group === row.group && kind === row.kind && path === row.path,
+    ) ?? false;
+  const layers = committed.map((layer) => ({
+    ...layer,
+    selectorLocations: layer.selectorLocations?.filter((row) => !isOperators(row)),
+  }));
+  const asked = toSettings('', ...committed).severities;
+  const rules = Object.entries(operator.rules ?? {}).map(([id, floor]) => {
+    const severity = asked[id as RuleId];
+    return [id, severity && STRICTNESS.indexOf(severity) > STRICTNESS.indexOf(floor) ? severity : floor] as const;
+  });
+  return [...layers, { ...operator, rules: Object.fromEntries(rules) }];
+}
+
+/** An annotation is a committer's too, so it waives no rule that the operator has set. */
+export function enforcedRules(operator: Config): Settings['enforced'] {
+  return Object.keys(operator.rules ?? {}) as RuleId[];
+}

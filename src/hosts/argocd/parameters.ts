@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import type { Config } from '../../config/schema.ts';
+import { validate } from '../../config/validate.ts';
+import { CannotRun } from '../../errors.ts';
+
+const flag = z.enum(['true', 'false']).transform((text) => text === 'true');
+
+/** All that a committer may choose. plugin.yaml announces the same names. */
+export const parametersSchema = z.strictObject({
+  lock: z.string().optional(),
+  firstInstall: flag.optional(),
+  keepSelectors: flag.optional(),
+  all: flag.optional(),
+  propagate: z
+    .union([z.array(z.string().min(1)), z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean))])
+    .optional(),
+});
+
+const listSchema = z
+  .array(
+    z.object({
+      name: z.string(),
+      string: z.string().nullish(),
+      array: z.array(z.string()).nullish(),
+      map: z.unknown().optional(),
+    }),
+  )
+  .nullable();
+
+export interface Parameters {
+  lock?: string;
+  firstInstall?: boolean;
+  config: Config;
+}
+
+/** From the JSON, since the PARAM_ variables lose case and punctuation. */
+export function readParameters(json: string | undefined): Parameters {
+  const origin = { document: 'plugin parameters', path: [] };
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(json || 'null');
+  } catch {
+    throw new CannotRun('ARGOCD_APP_PARAMETERS is not JSON');
+  }
+  // The UI sends a field that was cleared as an empty string.
+  const entries = (validate(listSchema, parsed, origin) ?? []).map(({ name, string, array, map }) => [
+    name,
+    (string || array) ?? map ?? undefined,
+  ]);
+  const { lock, firstInstall, ...config } = validate(parametersSchema, Object.fromEntries(entries), origin);
+  return { lock, firstInstall, config };
+}
