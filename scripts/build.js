@@ -1,27 +1,40 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
-rmSync('dist', { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: { syncguard: 'src/main.ts' },
-  outdir: 'dist',
-  chunkNames: 'chunks/[name]-[hash]',
+// Large libraries that only some runs need. Each is a file of its own, which CommonJS loads on first use.
+const ON_DEMAND = { '@kubernetes/client-node/dist/config.js': 'kubernetes', zod: 'zod', execa: 'execa' };
+
+const common = {
   bundle: true,
-  // What only some runs need (config validation, cluster access) is loaded on demand.
-  splitting: true,
-  format: 'esm',
+  format: 'cjs',
   platform: 'node',
   target: 'node20',
   minifyWhitespace: true,
   metafile: true,
-  banner: {
-    js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
-  },
-});
-writeFileSync('dist/package.json', '{ "type": "module" }\n');
+};
+const onDemand = {
+  name: 'on-demand',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[^.]/ }, ({ path }) =>
+      Object.hasOwn(ON_DEMAND, path) ? { path: `./lib/${ON_DEMAND[path]}.js`, external: true } : undefined,
+    ),
+};
+
+rmSync('dist', { recursive: true, force: true });
+const builds = await Promise.all([
+  build({ ...common, entryPoints: { syncguard: 'src/main.ts' }, outdir: 'dist', plugins: [onDemand] }),
+  build({
+    ...common,
+    entryPoints: Object.entries(ON_DEMAND).map(([name, out]) => ({ in: name, out })),
+    outdir: 'dist/lib',
+  }),
+]);
+writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 
 const packages = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+  builds
+    .flatMap(({ metafile }) => Object.keys(metafile.inputs))
+    .flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
 );
 const notices = [...packages].sort().flatMap((folder) =>
   readdirSync(folder)

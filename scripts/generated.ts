@@ -1,5 +1,6 @@
 import { format } from 'prettier';
 import * as z from 'zod';
+import { CLUSTER_API_TYPES } from '../src/baseline/cluster-api-listings.ts';
 import { lockSchema } from '../src/baseline/lock/format.ts';
 import { neighborTypes } from '../src/baseline/live.ts';
 import { listRules } from '../src/cluster/rbac.ts';
@@ -9,6 +10,7 @@ import { isClusterScoped } from '../src/kubernetes/tables/kinds.ts';
 import { renderDocuments } from '../src/manifests/render.ts';
 import { RULE_IDS } from '../src/config/rules.ts';
 import { configSchema } from '../src/config/schema.ts';
+import { reportSchema } from '../src/report/schema.ts';
 import { rulePage } from '../src/report/rule-page.ts';
 
 const jsonSchema = (schema) =>
@@ -43,6 +45,11 @@ function readerRole() {
       'syncguard-cluster',
       others.filter(isClusterScoped),
     ),
+    role(
+      "For Cluster API manifests. Bind it in the Clusters' namespaces and their classes'. Bind it cluster-wide\n# for a selector policy, a global IP pool, or an input that holds a ClusterClass or a ReferenceGrant.",
+      'syncguard-cluster-api',
+      CLUSTER_API_TYPES,
+    ),
   ].join('---\n');
 }
 
@@ -51,6 +58,7 @@ export async function generatedFiles() {
   return {
     'schema/config.schema.json': jsonSchema(configSchema),
     'schema/argocd-config.schema.json': jsonSchema(operatorSchema),
+    'schema/report.schema.json': jsonSchema(reportSchema),
     'schema/lock.schema.json': jsonSchema(lockSchema),
     'examples/rbac/reader.yaml': await format(readerRole(), { parser: 'yaml', singleQuote: true, printWidth: 120 }),
     'docs/rules.md': await format([RULES_INTRODUCTION, ...RULE_IDS.map(rulePage)].join('\n'), { parser: 'markdown' }),

@@ -17,14 +17,24 @@ interface Cache<Key, Result> {
 }
 
 export function cached<Key, Result>(cache: Cache<Key, Result>, key: Key, compute: () => Result): Result {
-  if (!cache.has(key)) cache.set(key, compute());
-  return cache.get(key) as Result;
+  const known = cache.get(key);
+  if (known !== undefined || cache.has(key)) return known as Result;
+  const result = compute();
+  cache.set(key, result);
+  return result;
 }
 
 /** Remembers a result for as long as its argument lives. */
 export function memoize<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
   const cache = new WeakMap<Key, Result>();
   return (key) => cached(cache, key, () => compute(key));
+}
+
+/** As `Array.prototype.flatMap`, which is several times slower in Node 20. For loops over every object. */
+export function flatMap<Item, Result>(items: Iterable<Item>, expand: (item: Item) => readonly Result[]): Result[] {
+  const results: Result[] = [];
+  for (const item of items) for (const result of expand(item)) results.push(result);
+  return results;
 }
 
 export function only<Item>(items: readonly Item[] | undefined): Item | undefined {

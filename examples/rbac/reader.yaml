@@ -262,7 +262,6 @@ rules:
   - apiGroups:
       - certificates.k8s.io
     resources:
-      - certificatesigningrequests
       - clustertrustbundles
     verbs:
       - list
@@ -324,5 +323,89 @@ rules:
       - storagemigration.k8s.io
     resources:
       - storageversionmigrations
+    verbs:
+      - list
+---
+# For Cluster API manifests. Bind it in the Clusters' namespaces and their classes'. Bind it cluster-wide
+# for a selector policy, a global IP pool, or an input that holds a ClusterClass or a ReferenceGrant.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: syncguard-cluster-api
+rules:
+  - apiGroups:
+      - ''
+    resources:
+      - namespaces
+    verbs:
+      - list
+  - apiGroups:
+      - addons.cluster.x-k8s.io
+    resources:
+      - clusterresourcesets
+    verbs:
+      - list
+  - apiGroups:
+      - cluster.x-k8s.io
+    resources:
+      - clusters
+      - machinedeployments
+      - machinehealthchecks
+      - machinepools
+      - machines
+      - machinesets
+    verbs:
+      - list
+  - apiGroups:
+      - controlplane.cluster.x-k8s.io
+    resources:
+      - awsmanagedcontrolplanes
+      - kubeadmcontrolplanes
+      - rosacontrolplanes
+    verbs:
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
+    verbs:
+      - list
+  - apiGroups:
+      - infrastructure.cluster.x-k8s.io
+    resources:
+      - awsclusters
+      - azureclusters
+      - azuremachines
+      - azuremachinetemplates
+      - azuremanagedcontrolplanes
+      - gcpclusters
+      - gcpmanagedclusters
+      - gcpmanagedcontrolplanes
+      - gcpmanagedmachinepools
+      - hetznerclusters
+      - metal3datatemplates
+      - metal3machines
+      - metal3machinetemplates
+      - openstackclusters
+      - openstackmachines
+      - openstackmachinetemplates
+      - proxmoxclusters
+      - proxmoxmachines
+      - proxmoxmachinetemplates
+      - vspheremachines
+      - vspheremachinetemplates
+    verbs:
+      - list
+  - apiGroups:
+      - ipam.cluster.x-k8s.io
+    resources:
+      - globalinclusterippools
+      - inclusterippools
+    verbs:
+      - list
+  - apiGroups:
+      - ipam.metal3.io
+    resources:
+      - ippools
     verbs:
       - list

@@ -3,6 +3,7 @@ import { Inventory } from '../kubernetes/inventory.ts';
 import { hasLabel, listLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { isRolledOut, rolloutHold } from '../kubernetes/rollout.ts';
+import { skipReason } from '../kubernetes/sync-markers.ts';
 import { pinnedLabels } from '../kubernetes/selectors.ts';
 import type { Site } from '../kubernetes/sites.ts';
 import type { SelectorLocation } from '../kubernetes/tables/selector-locations.ts';
@@ -17,6 +18,8 @@ export interface Snapshot {
   objects: readonly KubeObject[];
   /** By workload id, the labels that were seen on all its pods. Only a lock records them. */
   rolledOut?: ReadonlyMap<string, Labels>;
+  /** By Cluster id, the overlaps that it is deployed with. Only a lock records them. */
+  overlaps?: ReadonlyMap<string, readonly string[]>;
   /** Ids of objects that stand here for what is about to be deployed. */
   unseen?: ReadonlySet<string>;
   /** Kinds that were not read, and so are not known to be absent. */
@@ -115,7 +118,7 @@ export class Baseline {
     for (const object of objects) {
       const complete = isRolledOut(object);
       if (complete === true) continue;
-      const hold = rolloutHold(object);
+      const hold = rolloutHold(object) ?? skipReason(object, object);
       if (complete === false) return { reason: `its rollout is not complete${hold ? ` (${hold})` : ''}` };
       if (hold)
         return { reason: `${hold}, and the baseline has no status to show that its pods were replaced`, hasPods: true };

@@ -13,6 +13,7 @@ import { isMadeByWorkload } from '../kubernetes/workloads.ts';
 import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
 import type { Snapshot } from './baseline.ts';
+import { clusterApiListings } from './cluster-api-listings.ts';
 
 const PARALLEL_REQUESTS = 8;
 
@@ -45,6 +46,8 @@ export function listingsFor(input: readonly KubeObject[], settings: Settings): L
   for (const namespace of unique(input.filter(({ type }) => shared.includes(type)).map((object) => object.namespace))) {
     for (const type of shared) listings.set(`${type} ${namespace}`, { type, namespace });
   }
+  for (const listing of clusterApiListings(input, settings))
+    listings.set(`${listing.type} ${listing.namespace}`, listing);
   for (const object of input) {
     const { type, namespace, apiVersion, name } = object;
     const key = `${type} ${namespace}`;

@@ -14,7 +14,7 @@ async function generate(): Promise<void> {
     process.exitCode = EXIT.refused;
     return;
   }
-  reportVerdict(result);
+  await reportVerdict(result);
   process.stdout.write(manifests);
 }
 
@@ -23,7 +23,7 @@ async function gate(folder: string, options: ClusterOptions): Promise<void> {
     import('../hosts/argocd/gate.ts'),
     import('../hosts/argocd/gate-payload.ts'),
   ]);
-  reportVerdict(await runLiveGate(await connect(options), readPayload(folder)));
+  await reportVerdict(await runLiveGate(await connect(options), readPayload(folder)));
 }
 
 export function defineArgocd(program: Command): void {

@@ -45,13 +45,13 @@ async function flux(file: string, options: FluxOptions): Promise<void> {
     const request = await completeRequest(application.input, settings, options, cluster);
     const result = runPipeline({ ...request, baselineAdvice: BASELINE_ADVICE });
     const folder = output ?? overlay;
-    if (result.refused || folder === undefined) return deliver(result);
+    if (result.refused || folder === undefined) return deliver(result, options);
     const generate =
       output === undefined
         ? (await import('../hosts/flux/overlay.ts')).fluxOverlay
         : (await import('../hosts/flux/artifact.ts')).fluxArtifact;
     const { files, advice } = await generate(application, result, folder);
-    await deliverFolder(result, folder, files, check);
+    await deliverFolder(result, folder, files, options);
     if (advice !== undefined) tell(advice);
   });
 }

@@ -18,5 +18,5 @@ export async function runAsFunction(list: Document, sources: Sources, flags: Pip
     ...(await completeRequest(input, settings, options, cluster)),
     baselineAdvice: KRM_BASELINE_ADVICE,
   });
-  deliver(result.refused ? result : { ...result, output: printResourceList(list, result) });
+  await deliver(result.refused ? result : { ...result, output: printResourceList(list, result) }, options);
 }

@@ -49,9 +49,10 @@ async function lock(files: string[], options: LockOptions): Promise<void> {
         ...stale,
         ...(base && !update.result.refused ? editedEntries(existing, base, update, name) : []),
       ]),
+      options,
     );
   }
-  reportVerdict(update.result);
+  await reportVerdict(update.result, options);
   if (update.result.refused) return;
   if (existing && printLock(existing) === printLock(update.lock)) return tell(`${name} is up to date`);
   await (await import('../files.ts')).writeWhole(name, printLock(update.lock));

@@ -1,5 +1,11 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { CONFIG_FILE } from '../config/settings.ts';
+import { FORMATS, type FormatName } from '../report/formats.ts';
+
+export interface ReportOptions {
+  format?: FormatName;
+  report?: string;
+}
 
 export interface ClusterOptions {
   kubeconfig?: string;
@@ -7,7 +13,7 @@ export interface ClusterOptions {
   requestTimeout?: number;
 }
 
-export interface PipelineOptions extends ClusterOptions {
+export interface PipelineOptions extends ClusterOptions, ReportOptions {
   live?: boolean;
   readSecrets?: boolean;
   namespace?: string;
@@ -17,6 +23,8 @@ export interface PipelineOptions extends ClusterOptions {
   keepSelectors?: boolean;
   all?: boolean;
   propagate?: string[];
+  nodeCidr?: string[];
+  grants?: string;
   config?: string;
 }
 
@@ -57,6 +65,8 @@ export function addRuleOptions(command: Command): Command {
     .option('--keep-selectors', 'keep a deployed selector that the input changes, instead of refusing')
     .option('--all', 'give every workload a unique name label, colliding or not')
     .addOption(repeatable('--propagate <glob>', 'label and annotation keys to carry down to templates'))
+    .addOption(repeatable('--node-cidr <cidr>', "the machines' network, where the manifests cannot know it"))
+    .addOption(single('--grants <file>', 'deployed ReferenceGrants and Namespaces, for use with a lock'))
     .addOption(single('--config <file>', `the config file (default: ${CONFIG_FILE}, if there is one)`));
 }
 
@@ -77,7 +87,15 @@ export function addPipelineOptions(command: Command): Command {
         'firstInstall',
       ]),
     );
-  return addRuleOptions(addClusterOptions(command).option('--read-secrets', 'with --live, compare Secrets too'));
+  return addReportOptions(
+    addRuleOptions(addClusterOptions(command).option('--read-secrets', 'with --live, compare Secrets too')),
+  );
+}
+
+export function addReportOptions(command: Command): Command {
+  return command
+    .addOption(new Option('--format <name>', 'of the report').choices(Object.keys(FORMATS)).default('text'))
+    .addOption(single('--report <file>', 'write the report to this file, and text to the terminal'));
 }
 
 export function addExamples(command: Command, ...examples: string[]): Command {

@@ -25,8 +25,8 @@ async function overlay(folder: string, options: OverlayOptions): Promise<void> {
   const input = readInput([await buildWrapped(wrapping)], settings.namespace);
   const request = await completeRequest(input, settings, options, cluster);
   const result = runPipeline({ ...request, baselineAdvice: BASELINE_ADVICE });
-  if (result.refused) return reportVerdict(result);
-  await deliverFolder(result, options.output, await plainOverlay(wrapping, result), options.check);
+  if (result.refused) return reportVerdict(result, options);
+  await deliverFolder(result, options.output, await plainOverlay(wrapping, result), options);
 }
 
 export function defineOverlay(program: Command): void {

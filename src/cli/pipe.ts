@@ -27,7 +27,10 @@ async function pipe(files: string[], options: PipelineOptions, program: Command)
   if (list) return (await import('./krm.ts')).runAsFunction(list, sources, options);
   const cluster = await connectIfLive(options);
   const settings = await loadSettings(options, cluster);
-  deliver(runPipeline(await completeRequest(toInput(sources, settings.namespace), settings, options, cluster)));
+  await deliver(
+    runPipeline(await completeRequest(toInput(sources, settings.namespace), settings, options, cluster)),
+    options,
+  );
 }
 
 export function definePipe(program: Command): void {

@@ -4,6 +4,7 @@ import type { Resources } from '../cluster/resources.ts';
 import type { Config } from '../config/schema.ts';
 import { CONFIG_FILE, readConfig, readConfigIfPresent, toSettings, type Settings } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
+import { parseSpan } from '../kubernetes/addresses.ts';
 import { nameOf, readObjects, type KubeObject } from '../kubernetes/objects.ts';
 import type { Source } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
@@ -28,16 +29,18 @@ export async function connectIfLive(options: PipelineOptions): Promise<Resources
 }
 
 export async function loadSettings(
-  { namespace, config, all, keepSelectors, propagate }: PipelineOptions,
+  options: PipelineOptions,
   cluster?: Resources,
   hostConfig: Config = {},
 ): Promise<Settings> {
+  const { config, all, keepSelectors, propagate, nodeCidr: nodeCidrs, grants } = options;
+  const namespace = options.namespace ?? cluster?.client.namespace ?? 'default';
+  const malformed = nodeCidrs?.find((text) => !parseSpan(text, 'any'));
+  if (malformed !== undefined)
+    throw new CannotRun(`--node-cidr ${malformed}: expected a CIDR, a first-last range or an address`);
   const file = await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config));
-  return toSettings(namespace ?? cluster?.client.namespace ?? 'default', file, hostConfig, {
-    all,
-    keepSelectors,
-    propagate,
-  });
+  const trusted = grants === undefined ? [] : readObjects(await readSource(grants), namespace);
+  return { ...toSettings(namespace, file, hostConfig, { all, keepSelectors, propagate, nodeCidrs }), trusted };
 }
 
 export async function readSources(files: readonly string[]): Promise<Source[]> {

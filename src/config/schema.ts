@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { parseSpan } from '../kubernetes/addresses.ts';
 import { ROLES, SCOPES, SYNTAXES } from '../kubernetes/tables/selector-locations.ts';
 import { RULE_IDS } from './rules.ts';
 
@@ -37,6 +38,42 @@ const immutableField = z.strictObject({
   secret: z.boolean().optional().describe('Its values are never shown or locked.'),
 });
 
+const labelSelector = z
+  .strictObject({
+    matchLabels: z.record(z.string(), z.string()).optional(),
+    matchExpressions: z
+      .array(
+        z.strictObject({
+          key: z.string(),
+          operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+          values: z.array(z.string()).default([]),
+        }),
+      )
+      .optional(),
+  })
+  .refine(
+    ({ matchLabels = {}, matchExpressions = [] }) => Object.keys(matchLabels).length + matchExpressions.length > 0,
+    'an empty selector is ambiguous. To allow every namespace, write allowedNamespaces: all',
+  );
+
+const AMBIGUOUS = 'expected the word all, or a list or a selector that is not empty';
+
+const classPolicy = z.strictObject({
+  namespace: z.string().min(1).describe('Where the class lives.'),
+  name: z.string().min(1).optional().describe('A glob of class names. Default: every class there.'),
+  allowedNamespaces: z.union(
+    [
+      z.literal('all'),
+      z
+        .strictObject({ list: z.array(z.string().min(1)).optional(), selector: labelSelector.optional() })
+        .refine(({ list = [], selector }) => list.length > 0 || selector !== undefined, AMBIGUOUS),
+    ],
+    { error: AMBIGUOUS },
+  ),
+});
+
+export type ClassPolicy = z.infer<typeof classPolicy>;
+
 export const configSchema = z
   .strictObject({
     $schema: z.string().optional(),
@@ -44,6 +81,18 @@ export const configSchema = z
       .array(z.string().min(1))
       .optional()
       .describe('Label and annotation keys to carry down to templates. * matches / too.'),
+    nodeCidrs: z
+      .array(
+        z
+          .string()
+          .refine((text) => parseSpan(text, 'any') !== undefined, 'expected a CIDR, a first-last range or an address'),
+      )
+      .optional()
+      .describe("The machines' network, where the manifests cannot know it."),
+    clusterClasses: z
+      .array(classPolicy)
+      .optional()
+      .describe('Who may use a ClusterClass from another namespace. Once this is set, anyone else is refused.'),
     keepSelectors: z.boolean().optional().describe('As --keep-selectors.'),
     all: z.boolean().optional().describe('As --all.'),
     rules: z

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
+import type { KubeObject } from '../kubernetes/objects.ts';
 import { IMMUTABLE_FIELDS, type ImmutableField } from '../kubernetes/tables/immutable-fields.ts';
 import { typeFor } from '../kubernetes/tables/kinds.ts';
 import { SCAFFOLD_LABELS } from '../kubernetes/tables/labels.ts';
 import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/tables/selector-locations.ts';
 import { readSource } from '../manifests/sources.ts';
 import type { RuleId } from './rules.ts';
-import type { Config } from './schema.ts';
+import type { ClassPolicy, Config } from './schema.ts';
 
 export const CONFIG_FILE = 'syncguard.yaml';
 
@@ -16,6 +17,11 @@ export interface Settings {
   all: boolean;
   keepSelectors: boolean;
   propagate: readonly string[];
+  nodeCidrs: readonly string[];
+  /** Absent when there is no policy, which is not the same as one that allows nothing. */
+  clusterClasses?: readonly ClassPolicy[];
+  /** ReferenceGrants and Namespaces that count beside the baseline's. */
+  trusted: readonly KubeObject[];
   severities: NonNullable<Config['rules']>;
   /** Rules that no annotation waives. */
   enforced?: readonly RuleId[];
@@ -26,7 +32,7 @@ export interface Settings {
   forcedBy?: string;
 }
 
-/** Lists add up. For anything else, a later layer wins. */
+/** Lists add up, except the class policy. For anything else, a later layer wins. */
 export function toSettings(namespace: string, ...layers: readonly Config[]): Settings {
   const list = <Item>(pick: (layer: Config) => readonly Item[] | undefined): Item[] =>
     layers.flatMap((layer) => pick(layer) ?? []);
@@ -45,6 +51,9 @@ export function toSettings(namespace: string, ...layers: readonly Config[]): Set
     all: flag('all'),
     keepSelectors: flag('keepSelectors'),
     propagate: list((layer) => layer.propagate),
+    nodeCidrs: list((layer) => layer.nodeCidrs),
+    clusterClasses: layers.findLast((layer) => layer.clusterClasses)?.clusterClasses,
+    trusted: [],
     severities: layers.reduce<Settings['severities']>((all, { rules }) => ({ ...all, ...rules }), {}),
     scaffoldLabels: new Set([...SCAFFOLD_LABELS, ...list((layer) => layer.scaffoldLabels)]),
     locations: [...builtIn, ...added],

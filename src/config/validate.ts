@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { CannotRun } from '../errors.ts';
 import { readDocuments, type Document, type Source } from '../manifests/documents.ts';
 import { formatPlace, placeOf, type Origin } from '../manifests/field.ts';
-import { formatPath, isMapping, type Path, type Value } from '../manifests/value.ts';
+import { child, formatPath, isMapping, type Path, type Value } from '../manifests/value.ts';
 import { configSchema, type Config } from './schema.ts';
 
 /** Checks a value against a schema. The error names the first fault and its line. */
@@ -26,6 +26,8 @@ export function toConfig(value: Value | undefined, origin: Origin): Config {
   const config = isMapping(value)
     ? Object.fromEntries(Object.entries(value).filter(([key, item]) => item !== null || !(key in configSchema.shape)))
     : (value ?? {});
+  // But a policy whose entries are all commented out is still a policy.
+  if (isMapping(config) && child(value, 'clusterClasses') === null) config.clusterClasses = [];
   // Manifests read a bare `off` as false.
   if (isMapping(config) && isMapping(config.rules)) {
     config.rules = Object.fromEntries(

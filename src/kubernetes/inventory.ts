@@ -1,9 +1,10 @@
-import { append, cached, groupBy, sortBy } from '../collections.ts';
+import { append, cached, flatMap, groupBy, sortBy } from '../collections.ts';
 import type { KubeObject } from './objects.ts';
 import { LabelIndex, SiteIndex, type Labelled } from './reach.ts';
 import type { Selector } from './selectors.ts';
 import { siteReader, type Site } from './sites.ts';
 import type { SelectorLocation } from './tables/selector-locations.ts';
+import { WORKLOAD_KINDS } from './tables/workloads.ts';
 import { borrowedTemplateId, isMadeByWorkload, workloadOf, type Workload } from './workloads.ts';
 
 /**
@@ -20,7 +21,7 @@ export class Inventory {
   readonly services: LabelIndex<Labelled>;
   readonly sitesOf: (object: KubeObject) => Site[];
   private readonly own: ReadonlySet<KubeObject>;
-  private readonly byId: ReadonlyMap<string, KubeObject>;
+  private readonly byId: ReadonlyMap<string | KubeObject, KubeObject>;
   private readonly byType: ReadonlyMap<string, KubeObject[]>;
   private readonly controllers = new Map<Workload, Site[]>();
   private readonly siteIndexes = new Map<string, SiteIndex>();
@@ -31,16 +32,17 @@ export class Inventory {
     locations: readonly SelectorLocation[],
   ) {
     // Of two copies of an object the last one counts, since it is applied last.
-    const latest = new Map([...neighbors, ...objects].map((object) => [object.generated ? object : object.id, object]));
+    const latest = new Map<string | KubeObject, KubeObject>();
+    for (const object of neighbors.concat(objects)) latest.set(object.generated ? object : object.id, object);
     const all = sortBy(latest.values(), ({ id }) => id);
-    const standing = all.filter((object) => !workloadOf(object) || !isMadeByWorkload(object));
+    const standing = all.filter((object) => !WORKLOAD_KINDS.has(object.type) || !isMadeByWorkload(object));
     this.own = new Set(objects);
     this.objects = all.filter((object) => this.own.has(object));
-    this.byId = new Map(all.map((object) => [object.id, object]));
+    this.byId = latest;
     this.byType = groupBy(all, ({ type }) => type);
     this.sitesOf = siteReader(locations);
-    this.workloads = standing.flatMap((object) => workloadOf(object) ?? []);
-    this.sites = standing.flatMap(this.sitesOf);
+    this.workloads = standing.map(workloadOf).filter((workload) => workload !== undefined);
+    this.sites = flatMap(standing, this.sitesOf);
     this.pods = new LabelIndex(this.workloads);
     this.services = new LabelIndex(this.ofType('Service').map((object) => ({ object, labels: object.labels })));
     for (const site of this.sites) {

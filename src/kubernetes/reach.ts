@@ -1,4 +1,4 @@
-import { append, cached, groupBy } from '../collections.ts';
+import { append, cached, flatMap, groupBy, only, unique } from '../collections.ts';
 import type { Labels } from './labels.ts';
 import type { KubeObject } from './objects.ts';
 import { matches, type Requirement, type Selector } from './selectors.ts';
@@ -19,53 +19,76 @@ function termsFor({ key, operator, values }: Requirement): string[] | undefined 
 }
 
 function termsOf(labels: Labels): string[] {
-  return [...labels].flatMap(([key, value]) => [term(key), term(key, value)]);
+  return flatMap(labels, ([key, value]) => [term(key), term(key, value)]);
 }
 
 function scopeKey(scope: Scope): string {
-  return scope === 'any' ? '*' : scope.join();
+  return scope === 'any' ? '*' : (only(scope) ?? scope.join());
 }
+
+/** One namespace's items, by label key and value. */
+type Postings<Item> = Map<string, Map<string, Item[]>>;
+
+const NOTHING: readonly never[] = [];
 
 /** Finds what a selector reaches by its rarest label, never by comparing every pair. */
 export class LabelIndex<Item extends Labelled> {
   private readonly byNamespace: Map<string, Item[]>;
-  private readonly postings = new Map<string, Map<string, Item[]>>();
-  private readonly order: Map<Item, number>;
-  private readonly bySelector = new Map<string, readonly Item[]>();
-  private readonly byMembers = new Map<string, readonly Item[]>();
+  private readonly postings = new Map<string, Postings<Item>>();
+  private readonly bySelector = new Map<string, Map<string, readonly Item[]>>();
+  private readonly byMembers = new Map<Item | string, readonly Item[]>();
+  private order?: Map<Item, number>;
 
   constructor(readonly items: readonly Item[]) {
     this.byNamespace = groupBy(items, ({ object }) => object.namespace);
-    this.order = new Map(items.map((item, index) => [item, index]));
   }
 
   /** In the order of `items`. Selectors with the same reach get the very same array, to cache work on. */
   reach(selector: Selector, scope: Scope): readonly Item[] {
-    return cached(this.bySelector, `${scopeKey(scope)}\n${selector.key}`, () => {
-      const namespaces = scope === 'any' ? [...this.byNamespace.keys()] : [...new Set(scope)];
-      const position = (item: Item): number => this.order.get(item) as number;
-      const found = namespaces
-        .flatMap((namespace) => this.candidates(selector, namespace))
-        .filter(({ labels }) => matches(selector, labels))
-        .sort((a, b) => position(a) - position(b));
-      return cached(this.byMembers, found.map(position).join(), () => found);
+    const known = cached(this.bySelector, scopeKey(scope), () => new Map<string, readonly Item[]>());
+    return cached(known, selector.key, () => {
+      const namespaces = scope === 'any' ? this.byNamespace.keys() : scope.length === 1 ? scope : new Set(scope);
+      return this.intern(
+        flatMap(namespaces, (namespace) => this.candidates(selector, namespace)).filter(({ labels }) =>
+          matches(selector, labels),
+        ),
+      );
     });
+  }
+
+  private intern(found: Item[]): readonly Item[] {
+    if (found.length <= 1) return found[0] ? cached(this.byMembers, found[0], () => found) : NOTHING;
+    const order = (this.order ??= new Map(this.items.map((item, index) => [item, index])));
+    const position = (item: Item): number => order.get(item) as number;
+    found.sort((a, b) => position(a) - position(b));
+    return cached(this.byMembers, found.map(position).join(), () => found);
   }
 
   private candidates(selector: Selector, namespace: string): readonly Item[] {
     const everything = this.byNamespace.get(namespace) ?? [];
     const postings = cached(this.postings, namespace, () => {
-      const byTerm = new Map<string, Item[]>();
-      for (const item of everything) for (const each of termsOf(item.labels)) append(byTerm, each, item);
-      return byTerm;
+      const byKey: Postings<Item> = new Map();
+      for (const item of everything)
+        item.labels.forEach((value, key) =>
+          append(
+            cached(byKey, key, () => new Map<string, Item[]>()),
+            value,
+            item,
+          ),
+        );
+      return byKey;
     });
-    const size = (lists: Item[][]): number => lists.reduce((sum, list) => sum + list.length, 0);
-    let rarest = [everything];
-    for (const requirement of selector.requirements) {
-      const lists = termsFor(requirement)?.map((each) => postings.get(each) ?? []);
-      if (lists && size(lists) < size(rarest)) rarest = lists;
+    let rarest = { size: everything.length, lists: [everything] };
+    for (const { key, operator, values } of selector.requirements) {
+      // A negation matches what lacks the key, so no list holds all of its matches.
+      if (operator !== 'In' && operator !== 'Exists') continue;
+      const byValue = postings.get(key);
+      const lists =
+        operator === 'In' ? unique(values).map((value) => byValue?.get(value) ?? []) : [...(byValue?.values() ?? [])];
+      const size = lists.reduce((sum, list) => sum + list.length, 0);
+      if (size < rarest.size) rarest = { size, lists };
     }
-    return rarest.flat();
+    return flatMap(rarest.lists, (list) => list);
   }
 }
 
@@ -86,7 +109,7 @@ export class SiteIndex {
     const choices = ([{ selector }]: SiteGroup): string[][] =>
       selector.requirements.map(termsFor).filter((terms) => terms !== undefined);
     const uses = new Map<string, number>();
-    for (const each of groups.flatMap(choices).flat()) uses.set(each, (uses.get(each) ?? 0) + 1);
+    for (const each of flatMap(flatMap(groups, choices), (terms) => terms)) uses.set(each, (uses.get(each) ?? 0) + 1);
     const cost = (terms: string[]): number => terms.reduce((sum, each) => sum + (uses.get(each) ?? 0), 0);
     for (const group of groups) {
       const { scope } = group[0];

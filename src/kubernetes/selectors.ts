@@ -1,4 +1,4 @@
-import { sortBy } from '../collections.ts';
+import { only, sortBy } from '../collections.ts';
 import type { Field } from '../manifests/field.ts';
 import { isOpaque, mayEqual } from '../manifests/placeholders.ts';
 import type { Label, Labels } from './labels.ts';
@@ -18,12 +18,15 @@ export interface Selector {
   key: string;
 }
 
+function keyOf({ key, operator, values }: Requirement): string {
+  return `${key}\n${operator}\n${only(values) ?? values.toSorted().join('\n')}`;
+}
+
 export function selectorOf(requirements: readonly Requirement[]): Selector {
-  const keyed = new Map(
-    requirements.map((each) => [JSON.stringify([each.key, each.operator, each.values.toSorted()]), each]),
-  );
-  const sorted = sortBy(keyed, ([key]) => key);
-  return { requirements: sorted.map(([, requirement]) => requirement), key: sorted.map(([key]) => key).join() };
+  const sole = only(requirements);
+  if (sole) return { requirements, key: keyOf(sole) };
+  const sorted = sortBy(new Map(requirements.map((each) => [keyOf(each), each])), ([key]) => key);
+  return { requirements: sorted.map(([, requirement]) => requirement), key: sorted.map(([key]) => key).join('\0') };
 }
 
 export function requireLabel({ key, value }: Label): Requirement {
@@ -41,15 +44,19 @@ export function readLabelMap(field: Field): Selector {
 export function readLabelSelector(field: Field): Selector {
   const stray = Object.keys(field.mapping() ?? {}).find((key) => key !== 'matchLabels' && key !== 'matchExpressions');
   if (stray !== undefined) field.key(stray).fail('is not a field of a label selector: labels go under matchLabels');
-  const expressions = field.each('matchExpressions[]').map((item): Requirement => {
-    const operator = OPERATORS.find((known) => known === item.key('operator').string());
-    return {
-      key: item.key('key').string() ?? item.fail('has no key'),
-      operator: operator ?? item.key('operator').fail(`must be one of ${OPERATORS.join(', ')}`),
-      values: item.key('values').strings(),
-    };
-  });
-  return selectorOf([...readLabelMap(field.key('matchLabels')).requirements, ...expressions]);
+  const labels = readLabelMap(field.key('matchLabels'));
+  const expressions = field
+    .key('matchExpressions')
+    .items()
+    .map((item): Requirement => {
+      const operator = OPERATORS.find((known) => known === item.key('operator').string());
+      return {
+        key: item.key('key').string() ?? item.fail('has no key'),
+        operator: operator ?? item.key('operator').fail(`must be one of ${OPERATORS.join(', ')}`),
+        values: item.key('values').strings(),
+      };
+    });
+  return expressions.length === 0 ? labels : selectorOf([...labels.requirements, ...expressions]);
 }
 
 export function holds({ key, operator, values }: Requirement, labels: Labels): boolean {

@@ -1,4 +1,4 @@
-import { cached, groupBy, memoize } from '../collections.ts';
+import { cached, flatMap, groupBy, memoize } from '../collections.ts';
 import type { Field } from '../manifests/field.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { child, formatPath, parsePath, valueAt, type Path, type Value } from '../manifests/value.ts';
@@ -99,12 +99,9 @@ export const siteReader = memoize((locations: readonly SelectorLocation[]): ((ob
   return (object) =>
     cached(known, object, () => {
       if (object.type === 'Service' && valueAt(object.body, ['spec', 'type']) === 'ExternalName') return [];
-      return (byType.get(object.type) ?? [])
-        .filter((location) => !isPlainlyAbsent(object, location))
-        .flatMap((location) =>
-          fieldsOf(object)
-            .each(location.path)
-            .flatMap((field) => readSite(object, location, field)),
-        );
+      const present = (byType.get(object.type) ?? []).filter((location) => !isPlainlyAbsent(object, location));
+      return flatMap(present, (location) =>
+        flatMap(fieldsOf(object).each(location.path), (field) => readSite(object, location, field)),
+      );
     });
 });

@@ -1,6 +1,6 @@
 import { memoize } from '../collections.ts';
 import type { Field } from '../manifests/field.ts';
-import { toJson, type Path } from '../manifests/value.ts';
+import { child, toJson, type Path } from '../manifests/value.ts';
 import type { Labels } from './labels.ts';
 import { fieldsOf, objectId, type KubeObject } from './objects.ts';
 import { typeOf } from './tables/kinds.ts';
@@ -25,6 +25,7 @@ function templateOf(object: KubeObject, kind: WorkloadKind): Field {
 
 /** A ReplicaSet, Job or Pod in a dump stands for the workload that made it, not for itself. */
 export function isMadeByWorkload(object: KubeObject): boolean {
+  if (child(object.body.metadata, 'ownerReferences') === undefined) return false;
   return fieldsOf(object)
     .each('metadata.ownerReferences[]')
     .some(
@@ -94,7 +95,16 @@ export const programOf = memoize((workload: Workload): string => {
   return toJson([imageRepository(main), main.key('command').value ?? []]);
 });
 
-/** The workload's name less the suffix that operator scaffolds give it. */
+const SCAFFOLD_NAME = /^(.+)-controller-manager(-.+)?$/;
+
+/** What stands before the words that operator scaffolds add to a name, and any `nameSuffix` after them. */
+export function nameParts(name: string): { start: string; suffix: string } {
+  const [, start = name, suffix = ''] = SCAFFOLD_NAME.exec(name) ?? [];
+  return { start, suffix };
+}
+
+/** The workload's name less those words. */
 export function stemOf(name: string): string {
-  return name.replace(/(?<=.)-controller-manager$/, '');
+  const { start, suffix } = nameParts(name);
+  return start + suffix;
 }

@@ -1,3 +1,4 @@
+import { flatMap } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import type { Document } from './documents.ts';
 import { isOpaque } from './placeholders.ts';
@@ -66,7 +67,7 @@ export class Field {
   each(path: string): Field[] {
     return parsePath(path).reduce<Field[]>(
       (fields, step) =>
-        step === '[]' ? fields.flatMap((field) => field.items()) : fields.map((field) => field.key(step)),
+        step === '[]' ? flatMap(fields, (field) => field.items()) : fields.map((field) => field.key(step)),
       [this],
     );
   }
@@ -103,12 +104,12 @@ export class Field {
   stringMap(): ReadonlyMap<string, string> {
     const mapping = this.mapping();
     if (!mapping) return NO_STRINGS;
-    return new Map(
-      Object.entries(mapping).map(([key, value]) => [
-        key,
-        typeof value === 'string' ? value : (this.key(key).string() ?? ''),
-      ]),
-    );
+    const strings = new Map<string, string>();
+    for (const key of Object.keys(mapping)) {
+      const value = mapping[key];
+      strings.set(key, typeof value === 'string' ? value : (this.key(key).string() ?? ''));
+    }
+    return strings;
   }
 
   fail(problem: string): never {

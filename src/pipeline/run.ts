@@ -3,6 +3,8 @@ import { ruleInfo } from '../config/rules.ts';
 import type { Settings } from '../config/settings.ts';
 import { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
+import type { Place } from '../manifests/field.ts';
+import type { Path } from '../manifests/value.ts';
 import { isWaived } from '../rules/annotations.ts';
 import { CHECKS } from '../rules/index.ts';
 import type { Finding, Severity } from '../rules/rule.ts';
@@ -22,6 +24,8 @@ export interface Request {
   baselineAdvice?: string;
   /** The input is an earlier run's output, and is only checked. */
   asWritten?: boolean;
+  /** For reports: where in the user's own files a field of an object is written. */
+  findSource?: (object: KubeObject, path: Path) => Place | undefined;
 }
 
 export interface Result {

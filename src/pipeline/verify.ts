@@ -28,6 +28,11 @@ export function verifyText(edited: EditedDocuments): void {
   }
 }
 
+function sameMembers(a: readonly Labelled[], b: readonly Labelled[]): boolean {
+  if (a.length <= 1 || a.length !== b.length) return a.length === b.length && a[0]?.object.id === b[0]?.object.id;
+  return fingerprint(a) === fingerprint(b);
+}
+
 const fingerprint = memoize((reach: readonly Labelled[]): string =>
   shortHash(
     reach
@@ -38,17 +43,21 @@ const fingerprint = memoize((reach: readonly Labelled[]): string =>
 );
 
 /** Fails unless every selector reaches what the plan aimed at, or else what it reached before. */
-export function verifyReach(plan: Plan, after: Inventory): void {
+export function verifyReach({ aims, reference }: Plan, after: Inventory): void {
   const keyOf = ({ object, path }: Site): string => `${object.id} ${path.join()}`;
-  const expected = groupBy(plan.reference.sites, keyOf);
-  const aims = new Map(plan.aims.map(({ site, reach }) => [keyOf(site), reach]));
-  for (const site of after.sites) {
-    const aim = aims.get(keyOf(site));
-    const allowed = aim ? [aim] : (expected.get(keyOf(site)) ?? []).map((each) => plan.reference.targetsOf(each));
-    if (!allowed.map(fingerprint).includes(fingerprint(after.targetsOf(site)))) {
-      throw new CannotRun(
-        `${formatPlace(placeOf(site.object.origin, site.path))}: after the edits ${describeSite(site)} would not reach what was planned, so nothing is printed. This is a bug in syncguard`,
-      );
-    }
+  const aimed = new Map(aims.map(({ site, reach }) => [keyOf(site), reach]));
+  const aimedSites = new Set(aims.map(({ site }) => site));
+  const unedited = new Set(reference.sites);
+  const earlier = groupBy(reference.sites, ({ object }) => object.origin);
+  const expected = (site: Site): readonly Labelled[] | undefined => {
+    if (unedited.has(site) && !aimedSites.has(site)) return reference.targetsOf(site);
+    const before = earlier.get(site.object.origin)?.find((each) => keyOf(each) === keyOf(site));
+    return aimed.get(keyOf(site)) ?? (before && reference.targetsOf(before));
+  };
+  const missed = after.sites.find((site) => !sameMembers(after.targetsOf(site), expected(site) ?? []));
+  if (missed) {
+    throw new CannotRun(
+      `${formatPlace(placeOf(missed.object.origin, missed.path))}: after the edits ${describeSite(missed)} would not reach what was planned, so nothing is printed. This is a bug in syncguard`,
+    );
   }
 }

@@ -1,10 +1,12 @@
 import colors from 'picocolors';
 import { groupBy } from '../collections.ts';
 import { nameOf } from '../kubernetes/objects.ts';
-import { formatPlace, placeOf } from '../manifests/field.ts';
+import { formatPlace } from '../manifests/field.ts';
 import type { Result } from '../pipeline/run.ts';
-import type { Finding, Severity } from '../rules/rule.ts';
-import { count, plain } from './plain.ts';
+import type { Severity } from '../rules/rule.ts';
+import { headline, locate } from './model.ts';
+import { plain } from './plain.ts';
+import type { ReportedFinding } from './schema.ts';
 
 const COLORS = { error: 'red', warning: 'yellow', fixed: 'green', note: 'cyan' } as const satisfies Record<
   Severity,
@@ -13,44 +15,39 @@ const COLORS = { error: 'red', warning: 'yellow', fixed: 'green', note: 'cyan' }
 /** Of one rule and severity. Errors are always shown in full. */
 const MAX_SHOWN = 50;
 
-export function summarize({ findings, refused, plan, request }: Result): string {
-  const total = (severity: Severity): number => findings.filter((each) => each.severity === severity).length;
-  const changed = plan.objects.filter((object, index) => object !== request.input.objects[index]).length;
-  const against = request.deployed ? ` against ${request.deployed.name}` : '';
-  const verdict = refused
-    ? `refused${against}: ${count(total('error'), 'error')}`
-    : `passed${against}: ${changed} of ${count(plan.objects.length, 'object')} changed`;
-  return `${verdict}${total('warning') > 0 ? `, ${count(total('warning'), 'warning')}` : ''}`;
+export function describeSubject({ object }: ReportedFinding): string {
+  return object ? `${nameOf(object)}${object.namespace ? ` in ${object.namespace}` : ''}` : '';
 }
 
-export function formatFindings(findings: readonly Finding[], color: boolean): string {
+/** The source file where its line is known, and else the place in the input and the source file. */
+export function describePlace({ input, source }: ReportedFinding): string {
+  if (source?.line !== undefined) return formatPlace(source);
+  return input ? `${formatPlace(input)}${source ? ` (${source.file})` : ''}` : '';
+}
+
+export function formatText(result: Result, color = false): string {
   const paint = colors.createColors(color);
-  const format = ({ severity, rule, object, path = [], message, remedy }: Finding): string[] => {
-    const subject = object
-      ? `${formatPlace(placeOf(object.origin, path))} ${nameOf(object)}${object.namespace && ` in ${object.namespace}`} `
-      : '';
+  const format = (finding: ReportedFinding): string[] => {
+    const { severity, rule, object, message, remedy } = finding;
+    const subject = object ? `${describePlace(finding)} ${describeSubject(finding)} ` : '';
     return [
       `${paint[COLORS[severity]](paint.bold(severity))} ${plain(subject)}${paint.dim(`[${rule}]`)}`,
       `  ${plain(message)}`,
       ...(remedy ? [`  ${paint.bold('Do:')} ${plain(remedy)}`] : []),
     ];
   };
-  const groups = [...groupBy(findings, ({ severity, rule }) => `${severity} [${rule}]`)];
-  const hidden = groups
+  // After an error nothing is applied, so the edits are beside the point.
+  const hasError = result.findings.some(({ severity }) => severity === 'error');
+  const relevant = result.findings.filter(
+    ({ severity }) => !hasError || severity === 'error' || severity === 'warning',
+  );
+  const hidden = [...groupBy(relevant, ({ severity, rule }) => `${severity} [${rule}]`)]
     .map(([name, group]) => ({ name, rest: group[0]?.severity === 'error' ? [] : group.slice(MAX_SHOWN) }))
     .filter(({ rest }) => rest.length > 0);
   const isHidden = new Set(hidden.flatMap(({ rest }) => rest));
-  const lines = [
-    ...findings.filter((each) => !isHidden.has(each)).flatMap(format),
+  return [
+    ...relevant.filter((each) => !isHidden.has(each)).flatMap((each) => format(locate(each, result))),
     ...hidden.map(({ name, rest }) => `… and ${rest.length} more: ${name}`),
-  ];
-  return lines.map((line) => `${line}\n`).join('');
-}
-
-export function formatText(result: Result, color = false): string {
-  // After a refusal nothing is applied, so the edits are beside the point.
-  const shown = result.findings.filter(
-    ({ severity }) => !result.refused || severity === 'error' || severity === 'warning',
-  );
-  return `${formatFindings(shown, color)}syncguard ${plain(summarize(result))}\n`;
+    `syncguard ${plain(headline(result))}\n`,
+  ].join('\n');
 }

@@ -1,5 +1,9 @@
 import { checkAnnotations } from './annotations.ts';
 import { checkBudgets } from './budgets.ts';
+import { checkClassAccess } from './cluster-api/class-access.ts';
+import { checkClassFields } from './cluster-api/class-fields.ts';
+import { checkMachineSelectors, checkNodeKeys, checkReselections } from './cluster-api/machine-metadata.ts';
+import { checkNetworks } from './cluster-api/networks.ts';
 import { gate } from './gate/index.ts';
 import { keepSelectors } from './keep-selectors.ts';
 import { checkLostPods } from './lost-pods.ts';
@@ -25,5 +29,11 @@ export const CHECKS: readonly Check[] = [
   checkBudgets,
   checkPlaceholders,
   checkLostPods,
+  checkNetworks,
+  checkClassAccess,
+  checkClassFields,
+  checkNodeKeys,
+  checkReselections,
+  checkMachineSelectors,
   gate,
 ];

@@ -1,10 +1,11 @@
-import wildcardMatch from 'wildcard-match';
+import { globs } from '../globs.ts';
+import { machineSelectorsAffected, machineSourcesOf } from '../kubernetes/cluster-api/machine-labels.ts';
 import { formatLabels, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
-import { machineSelectorsAffected } from '../kubernetes/machines.ts';
-import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { describeSite } from '../kubernetes/sites.ts';
 import { NODE_DOMAIN_KEYS, STAYING_KEYS } from '../kubernetes/tables/labels.ts';
 import { TEMPLATE_LOCATIONS, type TemplateLocation } from '../kubernetes/tables/templates.ts';
+import { templatesOf } from '../kubernetes/templates.ts';
 import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workloads.ts';
 import type { Field } from '../manifests/field.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
@@ -19,23 +20,6 @@ type Section = 'labels' | 'annotations';
 interface Obstacle {
   reason: string;
   remedy: string;
-}
-
-export function globs(patterns: readonly string[]): (text: string) => boolean {
-  return wildcardMatch([...patterns], { separator: false });
-}
-
-export function templatesOf(object: KubeObject): { template: Field; location: TemplateLocation }[] {
-  const fields = fieldsOf(object);
-  return (TEMPLATE_LOCATIONS.get(object.type) ?? []).flatMap((location) =>
-    fields
-      .each(location.path)
-      .filter(
-        (template) =>
-          template.mapping() ?? (location.impliedBy !== undefined && fields.at(location.impliedBy).mapping()),
-      )
-      .map((template) => ({ template, location })),
-  );
 }
 
 function restartInTheWay(workload: Workload, section: Section, key: string, context: Context): Obstacle | undefined {
@@ -62,7 +46,10 @@ function reachInTheWay(
   label: Label,
   { inventory }: Context,
 ): Obstacle | undefined {
-  const before: Labels = withLabels(workloadOf(object)?.labels ?? target.stringMap(), added);
+  const made =
+    workloadOf(object) ??
+    machineSourcesOf(object, inventory).find(({ labelsPath }) => labelsPath.join() === target.path.join());
+  const before: Labels = withLabels(made?.labels ?? target.stringMap(), added);
   const affected = {
     jobs: () => [],
     pods: () =>
@@ -70,7 +57,8 @@ function reachInTheWay(
         .selectorsOver('pods')
         .affected(before, withLabels(before, [label]), object.namespace)
         .map(describeSite),
-    machines: () => machineSelectorsAffected(inventory, object, before, label).map(nameOf),
+    machines: () =>
+      machineSelectorsAffected(inventory, object.namespace, before, withLabels(before, [label])).map(nameOf),
   }[makes]();
   if (affected.length === 0) return undefined;
   return {

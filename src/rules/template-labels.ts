@@ -1,5 +1,5 @@
 import { formatLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
-import { machineTemplateOf } from '../kubernetes/machines.ts';
+import { machineTemplateOf } from '../kubernetes/cluster-api/defaulting.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { formatSelector, holds, mayHold, pinnedLabel, type Selector } from '../kubernetes/selectors.ts';
 import { isOpaque } from '../manifests/placeholders.ts';

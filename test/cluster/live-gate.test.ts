@@ -22,7 +22,7 @@ async function preSync(namespace, files, parameters) {
   assert.is(rendered.status, 0, rendered.stderr);
   const hooks = fromYaml(rendered.stdout).filter(isHook);
   await cluster.kubectl(['-n', namespace, 'delete', 'jobs', '--all']);
-  await cluster.apply(undefined, hooks);
+  await cluster.apply('', hooks);
   const { metadata, spec } = hooks.find(({ kind }) => kind === 'Job');
   const { containers, volumes, serviceAccountName } = spec.template.spec;
   const maps = await Promise.all(
@@ -123,7 +123,7 @@ test('an application larger than any one object may be is still checked', async 
 
 test('the API server accepts the example manifests', async () => {
   const cluster = await controlPlane();
-  for (const name of ['argocd', 'operators']) await cluster.apply(undefined, object('v1', 'Namespace', name));
+  for (const name of ['argocd', 'operators']) await cluster.apply('', object('v1', 'Namespace', name));
   const example = (name) => readFileSync(join(ROOT, 'examples/argocd', name), 'utf8');
   // What the stock repo-server brings to the patch.
   const stock = deployment(

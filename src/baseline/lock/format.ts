@@ -28,6 +28,7 @@ export const lockSchema = z
             .record(z.string(), z.string())
             .optional()
             .describe('Labels that were seen, or stated to be, on all its pods.'),
+          overlaps: z.array(z.string()).optional().describe('Network overlaps that the Cluster is deployed with.'),
           accepted: z
             .array(z.string())
             .optional()
@@ -42,6 +43,7 @@ export interface LockEntry {
   apiVersion: string;
   fields?: Mapping;
   rolledOut?: Record<string, string>;
+  overlaps?: string[];
   accepted?: string[];
 }
 
@@ -118,6 +120,7 @@ export function lockSnapshot(lock: Lock, name: string, namespace: string): Snaps
     source: 'lock',
     name,
     objects: entries.map(({ object }) => object),
+    overlaps: new Map(entries.map(({ entry, object }) => [object.id, entry.overlaps ?? []])),
     rolledOut: new Map(
       entries.flatMap(({ entry, object }) =>
         entry.rolledOut ? [[object.id, new Map(Object.entries(entry.rolledOut))]] : [],

@@ -1,3 +1,4 @@
+import { CLUSTER } from '../../kubernetes/cluster-api/references.ts';
 import { digestOf } from '../../kubernetes/differences.ts';
 import { comparable, hasFixedSelector, rowsFor, SELECTOR_PATH } from '../../kubernetes/immutables.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
@@ -77,7 +78,8 @@ export function project(object: KubeObject, relevance: Relevance): Mapping | und
     sites.length > 0 ||
     workload ||
     rows.some((row) => row.when?.({ old: body, new: body }) ?? true) ||
-    object.type === 'Service';
+    object.type === 'Service' ||
+    object.type === CLUSTER;
   if (!isCompared) return undefined;
   const parts = immutableParts(object, relevance);
   if (hasFixedSelector(object)) parts.push(copy(SELECTOR_PATH), copy(['spec', 'workloadRef']));
@@ -86,6 +88,8 @@ export function project(object: KubeObject, relevance: Relevance): Mapping | und
       copy(['spec', 'type']),
       ...[...object.labels.keys()].filter(relevance.isSelected).map((key) => copy(['metadata', 'labels', key])),
     );
+  if (object.type === CLUSTER)
+    parts.push(...['class', 'classNamespace', 'classRef'].map((key) => copy(['spec', 'topology', key])));
   if (object.type === 'StatefulSet.apps')
     parts.push(copy(['spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted']));
   for (const key of SYNC_MARKER_KEYS)

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { listingsFor, type Listing } from '../../baseline/live.ts';
 import type { Config } from '../../config/schema.ts';
-import type { Settings } from '../../config/settings.ts';
+import { toSettings, type Settings } from '../../config/settings.ts';
 import { CannotRun, messageOf } from '../../errors.ts';
 import { comparable, rowsFor } from '../../kubernetes/immutables.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
@@ -47,7 +47,16 @@ function slim({ type, body }: KubeObject, { immutableFields }: Settings): Value 
 }
 
 /** `undefined` if the output holds nothing to compare. */
-export function payloadOf({ after, plan, request: { settings } }: Result, layers: Config[]): Payload | undefined {
+export function payloadOf(
+  { after, plan, request: { settings: rendered } }: Result,
+  renderedLayers: Config[],
+): Payload | undefined {
+  // The sidecar has judged class access by the operator's file, which the Job does not have.
+  const layers: Config[] = [
+    ...renderedLayers,
+    { rules: { 'cluster-class-denied': 'off', 'cluster-class-cutoff': 'off' } },
+  ];
+  const settings = { ...toSettings(rendered.namespace, ...layers), enforced: rendered.enforced };
   const candidates = after.objects.filter(
     (object) => object.type !== 'Secret' && !object.encrypted && !object.generated && !isHook(object),
   );

@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import type { RuleId } from '../../config/rules.ts';
 import { configSchema, type Config } from '../../config/schema.ts';
 import { toSettings, type Settings } from '../../config/settings.ts';
 import { soleDocument, toConfig, validate } from '../../config/validate.ts';
+import { CannotRun } from '../../errors.ts';
+import { readObjects, type KubeObject } from '../../kubernetes/objects.ts';
 import { readSource } from '../../manifests/sources.ts';
 import { child, withValue } from '../../manifests/value.ts';
 
@@ -17,6 +20,10 @@ const sidecarSchema = z.strictObject({
     .positive()
     .default(45)
     .describe("For kustomize. Keep it under Argo CD's repo-server time-out, 60 s by default."),
+  grantsFile: z
+    .string()
+    .optional()
+    .describe('A file of ReferenceGrants and Namespaces, relative to this one. Only these count for clusterClasses.'),
   liveGate: z
     .strictObject({
       image: z.string().min(1).describe('The syncguard image, which every destination must be able to pull.'),
@@ -39,16 +46,35 @@ export type SidecarOptions = z.infer<typeof sidecarSchema>;
 export interface OperatorConfig {
   config: Config;
   sidecar: SidecarOptions;
+  /** What the grants file holds. */
+  trusted: KubeObject[];
 }
 
 export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<OperatorConfig> {
   const path = env.SYNCGUARD_OPERATOR_CONFIG || (existsSync(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
   const document = path === undefined ? undefined : soleDocument(await readSource(path));
-  if (!document) return { config: {}, sidecar: sidecarSchema.parse({}) };
-  return {
-    config: toConfig(withValue(document.value, ['argocd'], undefined), { document, path: [] }),
-    sidecar: validate(sidecarSchema, child(document.value, 'argocd') ?? {}, { document, path: ['argocd'] }),
-  };
+  if (path === undefined || !document) return { config: {}, sidecar: sidecarSchema.parse({}), trusted: [] };
+  const config = toConfig(withValue(document.value, ['argocd'], undefined), { document, path: [] });
+  const sidecar = validate(sidecarSchema, child(document.value, 'argocd') ?? {}, { document, path: ['argocd'] });
+  const trusted =
+    sidecar.grantsFile === undefined
+      ? []
+      : readObjects(await readSource(resolve(dirname(path), sidecar.grantsFile)), 'default');
+  // A policy that a repository could turn off would be none.
+  const rules = config.clusterClasses ? { 'cluster-class-denied': 'error' as const, ...config.rules } : config.rules;
+  return { config: { ...config, rules }, sidecar, trusted };
+}
+
+/** Nothing in a tenant's repository may say what labels a Namespace has. */
+export function checkSelectorPolicy({ clusterClasses }: Settings, { sidecar }: OperatorConfig): void {
+  if (
+    sidecar.grantsFile === undefined &&
+    clusterClasses?.some(({ allowedNamespaces }) => allowedNamespaces !== 'all' && allowedNamespaces.selector)
+  ) {
+    throw new CannotRun(
+      "clusterClasses has a selector, so the operator's config must name a file of Namespaces in argocd.grantsFile",
+    );
+  }
 }
 
 const STRICTNESS = ['off', 'note', 'warning', 'error'];

@@ -12,7 +12,7 @@ import { kustomizeBuild } from '../kustomize.ts';
 import { gateHooks } from './gate-hooks.ts';
 import { payloadOf } from './gate-payload.ts';
 import { withWarnings } from './messages.ts';
-import { enforcedRules, readOperatorConfig, underOperator } from './operator.ts';
+import { checkSelectorPolicy, enforcedRules, readOperatorConfig, underOperator } from './operator.ts';
 import { readParameters, type Parameters } from './parameters.ts';
 import { Repository } from './repository.ts';
 
@@ -48,7 +48,9 @@ export async function renderApplication(
   const settings = {
     ...toSettings(env.ARGOCD_APP_NAMESPACE || 'default', ...layers),
     enforced: enforcedRules(operator.config),
+    trusted: operator.trusted,
   };
+  checkSelectorPolicy(settings, operator);
   const deployed = await readBaseline(repository, parameters, settings.namespace);
   const input = readInput(
     [await kustomizeBuild(folder, { flags: kustomizeFlags, timeoutSeconds })],

@@ -1,9 +1,11 @@
 import { lockedObject, lockKey, type Lock, type LockEntry } from '../../baseline/lock/format.ts';
 import { project } from '../../baseline/lock/project.ts';
+import { CLUSTER } from '../../kubernetes/cluster-api/references.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isHook } from '../../kubernetes/sync-markers.ts';
 import { workloadOf } from '../../kubernetes/workloads.ts';
 import { valueAt } from '../../manifests/value.ts';
+import { standingOverlaps } from '../../rules/cluster-api/networks.ts';
 import type { Result } from '../run.ts';
 import { relevanceOf } from './relevance.ts';
 
@@ -34,7 +36,12 @@ export function toLock(result: Result): Map<string, LockEntry> {
     const running = deployed && result.baseline?.runningPods(deployed).labels;
     const labels = Object.entries(valueAt(fields, workload?.labelsPath ?? []) ?? {}) as [string, string][];
     const rolledOut = labels.filter(([key, value]) => relevance.isSelected(key) && running?.get(key) === value);
+    const overlaps =
+      object.type === CLUSTER
+        ? standingOverlaps(object, { ...result, inventory: result.after, settings: result.request.settings })
+        : [];
     lock.set(lockKey(object), {
+      overlaps: overlaps.length > 0 ? overlaps : undefined,
       apiVersion: object.apiVersion,
       fields: Object.keys(fields).length > 0 ? fields : undefined,
       rolledOut: rolledOut.length > 0 ? Object.fromEntries(rolledOut) : undefined,

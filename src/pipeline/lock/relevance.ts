@@ -2,7 +2,7 @@ import type { Relevance } from '../../baseline/lock/project.ts';
 import { IDENTITY_KEYS } from '../../kubernetes/labels.ts';
 import type { Site } from '../../kubernetes/sites.ts';
 import { valueAt } from '../../manifests/value.ts';
-import { globs } from '../../rules/propagation.ts';
+import { globs } from '../../globs.ts';
 import type { Result } from '../run.ts';
 
 export function relevanceOf({ after, plan, request: { settings } }: Result, compact: boolean): Relevance {

@@ -11,6 +11,7 @@ import {
 import { LabelIndex, type Labelled } from '../../kubernetes/reach.ts';
 import { formatSelector, narrowed, pins } from '../../kubernetes/selectors.ts';
 import { isEditable, labelsPath, type Site } from '../../kubernetes/sites.ts';
+import { skipReason } from '../../kubernetes/sync-markers.ts';
 import type { Workload } from '../../kubernetes/workloads.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { valueAt } from '../../manifests/value.ts';
@@ -179,8 +180,9 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
       workload,
       given.map(({ label }) => label),
     );
+    const skipped = running && skipReason(workload.object, running.object);
     const label = options.find(
-      (each) => !downtime || workload.labels.has(each.key) || (running && hasLabel(running.labels, each)),
+      (each) => !(downtime ?? skipped) || workload.labels.has(each.key) || (running && hasLabel(running.labels, each)),
     );
     if (label) {
       candidates.take(workload, label);
@@ -193,8 +195,8 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
           'selector-collision',
           'warning',
           need.site,
-          `${problem} It is not labelled: that restarts its pods, and ${downtime}.`,
-          ALLOW_RESTART_REMEDY,
+          `${problem} It is not labelled: ${skipped ?? `that restarts its pods, and ${downtime}`}.`,
+          skipped ? 'Remove that marker for the fix to go ahead.' : ALLOW_RESTART_REMEDY,
         ),
       );
     } else {

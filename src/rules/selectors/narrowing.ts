@@ -32,7 +32,7 @@ import type { Intent } from './followers.ts';
 import type { Identities } from './identity.ts';
 
 export const NEXT_STEP =
-  'Sync again after the rollout, with a baseline that shows it. Step 2 then narrows this selector.';
+  'Sync again after the rollout, with a baseline that shows it (for a lock: "syncguard lock --live"). Step 2 then narrows this selector.';
 
 function plannedLabels(workload: Workload, identities: Identities): Labels {
   const identity = identities.labels.get(workload);
@@ -97,9 +97,10 @@ export function reasonToWait(
     return baseline?.deployed(site.object) && site.object !== owner.object
       ? `${nameOf(owner.object)} is not deployed yet`
       : undefined;
-  const { labels, doubt } = baseline.runningPods(running);
+  const { labels, selected, doubt } = baseline.runningPods(running);
   const haveIt = (podLabels: Labels): boolean => addition.every((each) => holds(each, podLabels));
-  if (haveIt(labels)) return undefined;
+  // A follower that is new has no pods to lose, so it is enough that any pod will have the label.
+  if (haveIt(labels) || (haveIt(selected) && !baseline.deployed(site.object))) return undefined;
   return `the pods of ${nameOf(owner.object)} ${haveIt(running.labels) ? `may not all have it: ${doubt}` : 'do not have it yet'}`;
 }
 

@@ -22,7 +22,7 @@ export function warnOfNeighbors(judge: FollowerJudge, { inventory }: Context): F
     if (isForeign) append(intruders, victim, site);
   }
   return [...intruders].map(([{ object, labelsPath }, sites]) => {
-    const worst = sites.find(({ location }) => location.role === 'service') ?? (sites[0] as Site);
+    const worst = sites.find(({ location }) => location.role === 'service') ?? sites[0];
     return finding(
       'uneditable-selector',
       'warning',

@@ -4,7 +4,7 @@ import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { sourceFileOf } from '../../kubernetes/provenance.ts';
 import { certificateSecretsOf } from '../../kubernetes/references.ts';
 import type { Site } from '../../kubernetes/sites.ts';
-import { declaredPorts, podSpecOf, stemOf, workloadOf, type Workload } from '../../kubernetes/workloads.ts';
+import { declaredPorts, nameParts, podSpecOf, stemOf, workloadOf, type Workload } from '../../kubernetes/workloads.ts';
 import { targetKey, targetsOf } from '../annotations.ts';
 import { membersOf } from './collisions.ts';
 
@@ -44,6 +44,9 @@ function targetPortsOf(object: KubeObject): Key[] {
 }
 
 const byName = indexBy(({ object }) => [object.name, stemOf(object.name)]);
+const byEnds = indexBy(({ object }) =>
+  [nameParts(object.name)].filter(({ suffix }) => suffix).map(({ start, suffix }) => `${start} ${suffix}`),
+);
 const byPort = indexBy(declaredPorts);
 const byFolder = indexBy(({ object }) => foldersOf(object));
 const byServiceName = indexBy(({ serviceName }) => (serviceName === undefined ? [] : [serviceName]));
@@ -83,7 +86,16 @@ export function governedBy({ object }: Site, candidates: Candidates): Candidates
 
 /** The candidate with the longest name that the object's name starts with. */
 export function namesake(object: KubeObject, candidates: Candidates): Workload | undefined {
-  const hits = firstHit(byName(candidates), prefixesOf(object.name, /[-.]/g)) ?? [];
+  const [named, suffixed] = [byName(candidates), byEnds(candidates)];
+  // With a nameSuffix, a-webhook-service-s belongs to a-controller-manager-s.
+  const suffixes =
+    suffixed.size > 0 ? [...object.name.matchAll(/-/g)].map(({ index }) => object.name.slice(index)) : [];
+  const hitsFor = (prefix: string): Workload[] | undefined =>
+    firstHit(
+      suffixed,
+      suffixes.map((suffix) => `${prefix} ${suffix}`),
+    ) ?? named.get(prefix);
+  const hits = prefixesOf(object.name, /[-.]/g).map(hitsFor).find(Boolean) ?? [];
   return only(hits) ?? only(hits.filter(({ kind }) => kind.role === 'server'));
 }
 

@@ -1,0 +1,16 @@
+import type { Result } from '../pipeline/run.ts';
+import { formatText } from './text.ts';
+
+type Format = (result: Result, color: boolean) => string;
+
+export const FORMATS = {
+  text: () => Promise.resolve(formatText),
+  json: async () => (await import('./json.ts')).formatJson,
+} satisfies Record<string, () => Promise<Format>>;
+
+export type FormatName = keyof typeof FORMATS;
+
+export async function formatReport(name: FormatName, result: Result, color = false): Promise<string> {
+  const format: Format = await FORMATS[name]();
+  return format(result, color);
+}

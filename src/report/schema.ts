@@ -1,0 +1,56 @@
+import * as z from 'zod';
+
+const objectReference = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional().describe('Absent for a cluster-scoped kind.'),
+  name: z.string(),
+});
+
+const finding = z.object({
+  rule: z.string(),
+  severity: z.enum(['error', 'warning', 'fixed', 'note']),
+  message: z.string(),
+  remedy: z.string().optional(),
+  object: objectReference.optional().describe('Absent for a finding about the whole run.'),
+  path: z
+    .array(z.union([z.string(), z.number()]))
+    .optional()
+    .describe('Of the field in the object.'),
+  input: z.object({ file: z.string(), line: z.number().optional() }).optional().describe('Where syncguard read it.'),
+  source: z
+    .object({ file: z.string(), line: z.number().optional() })
+    .optional()
+    .describe("The file it was rendered from, by kustomize's origin annotation or Helm's comment."),
+});
+
+const condition = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+});
+
+/** Fields, rule ids and reasons may be added within a version. */
+export const reportSchema = z
+  .object({
+    reportVersion: z.literal(1),
+    verdict: z.enum(['passed', 'refused']),
+    baseline: z.object({ source: z.enum(['file', 'lock', 'cluster', 'first-install']), name: z.string() }).nullable(),
+    summary: z.object({
+      objects: z.number(),
+      changed: z.number(),
+      error: z.number(),
+      warning: z.number(),
+      fixed: z.number(),
+      note: z.number(),
+    }),
+    findings: z.array(finding),
+    clusters: z
+      .array(z.object({ namespace: z.string(), name: z.string(), conditions: z.array(condition) }))
+      .describe('Each Cluster API Cluster in the input.'),
+  })
+  .meta({ title: 'syncguard report' });
+
+export type Report = z.infer<typeof reportSchema>;
+export type ReportedFinding = Report['findings'][number];
