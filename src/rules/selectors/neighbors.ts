@@ -22,7 +22,9 @@ export function warnOfNeighbors(judge: FollowerJudge, { inventory }: Context): F
     if (isForeign) append(intruders, victim, site);
   }
   return [...intruders].map(([{ object, labelsPath }, sites]) => {
-    const worst = sites.find(({ location }) => location.role === 'service') ?? sites[0];
+    const worst = sites.reduce((first, site) =>
+      first.location.role !== 'service' && site.location.role === 'service' ? site : first,
+    );
     return finding(
       'uneditable-selector',
       'warning',
