@@ -1,5 +1,7 @@
 import type { Path } from '../../manifests/value.ts';
-import { fieldsOf, type KubeObject } from '../objects.ts';
+import type { Inventory } from '../inventory.ts';
+import { fieldsOf, objectId, type KubeObject } from '../objects.ts';
+import { CLUSTER_CLASS, findIn, readReference } from './references.ts';
 
 export const REFERENCE_GRANT = 'ReferenceGrant.gateway.networking.k8s.io';
 
@@ -29,6 +31,15 @@ export function classOf(cluster: KubeObject): ClassReference | undefined {
     namespace: namespace.string() || cluster.namespace,
     path: (namespace.present ? namespace : name).path,
   };
+}
+
+/** The kind of control plane that the Cluster's class makes, if the class is at hand. */
+export function controlPlaneTypeOfClass(cluster: KubeObject, inventories: readonly Inventory[]): string | undefined {
+  const reference = classOf(cluster);
+  const found = reference && findIn(inventories, objectId(CLUSTER_CLASS, reference.namespace, reference.name));
+  if (!found) return undefined;
+  const template = fieldsOf(found).at(`spec.controlPlane.${isV1beta2(found) ? 'templateRef' : 'ref'}`);
+  return readReference(template, found)?.type.replace('Template.', '.');
 }
 
 /** One and the same grant must name both the Cluster's namespace and the class. */

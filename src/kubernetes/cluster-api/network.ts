@@ -1,5 +1,6 @@
 import { Field } from '../../manifests/field.ts';
-import { contains, overlaps } from '../addresses.ts';
+import { isOpaque } from '../../manifests/placeholders.ts';
+import { contains, overlaps, parseSpan, subtract, type Span } from '../addresses.ts';
 import type { Inventory } from '../inventory.ts';
 import { fieldsOf, type KubeObject } from '../objects.ts';
 import {
@@ -9,8 +10,9 @@ import {
   NETWORK_TRAITS,
   type NetworkTraits,
 } from '../tables/networks.ts';
+import { controlPlaneTypeOfClass } from './classes.ts';
 import { assumed, providerRanges, readRanges, toRange, type Range } from './ranges.ts';
-import { clusterReference, MACHINE, membersOf, partsOf, specOf } from './references.ts';
+import { filledReference, findIn, MACHINE, membersOf, partsOf, specOf } from './references.ts';
 
 export interface Overlap {
   /** The pod or service range, which is the one to move. */
@@ -37,8 +39,9 @@ const VIRTUAL = [
 function kubeadmRanges(controlPlane: KubeObject | undefined, { role, kubeadmKey }: (typeof VIRTUAL)[number]): Range[] {
   if (controlPlane?.type !== KUBEADM_CONTROL_PLANE) return [];
   const field = fieldsOf(controlPlane).at(`spec.kubeadmConfigSpec.clusterConfiguration.networking.${kubeadmKey}`);
-  return (field.string() ?? '')
-    .split(',')
+  const list = field.string() ?? '';
+  // A placeholder's default may hold commas of its own.
+  return (isOpaque(list) ? [list] : list.split(','))
     .filter(Boolean)
     .map((text) => toRange(role, text.trim(), 'cidr', controlPlane, field.path));
 }
@@ -81,10 +84,9 @@ function findOverlaps(ranges: readonly Range[], { flat, strictServices }: Networ
   );
 }
 
-function traitsOf(parts: readonly KubeObject[], cluster: KubeObject): NetworkTraits {
-  const { type = '', id } = clusterReference(cluster, 'controlPlaneRef') ?? {};
+function traitsOf(parts: readonly KubeObject[], cluster: KubeObject, type: string): NetworkTraits {
   // A managed control plane that is not in the input still has its kind's defaults.
-  const unseen = parts.some((part) => part.id === id)
+  const unseen = parts.some((part) => part.type === type)
     ? []
     : [{ type, spec: new Field(undefined, [], cluster.origin, '') }];
   const all = [...parts.map(specOf), ...unseen].flatMap(({ type, spec }) => NETWORK_TRAITS[type]?.(spec) ?? []);
@@ -100,10 +102,16 @@ export function networkOf(
   cluster: KubeObject,
   inventories: readonly [Inventory, ...Inventory[]],
   nodeCidrs: readonly string[],
+  withMembersOf: readonly Inventory[] = inventories,
 ): Network {
-  const parts = partsOf(cluster, inventories);
-  const traits = traitsOf(parts, cluster);
-  const controlPlaneRef = clusterReference(cluster, 'controlPlaneRef');
+  const members = withMembersOf
+    .flatMap((inventory) => membersOf(cluster, inventory))
+    .filter((member) => findIn(inventories, member.id) === member);
+  const parts = partsOf(cluster, inventories, members);
+  const controlPlaneRef = filledReference(cluster, 'controlPlaneRef', inventories);
+  const controlPlaneType =
+    controlPlaneRef?.type ?? controlPlaneTypeOfClass(cluster, inventories) ?? KUBEADM_CONTROL_PLANE;
+  const traits = traitsOf(parts, cluster, controlPlaneType);
   const controlPlane = parts.find(({ id }) => id === controlPlaneRef?.id);
   const spec = fieldsOf(cluster).key('spec');
   const disagreements: Range[] = [];
@@ -122,8 +130,7 @@ export function networkOf(
         ),
       );
     if (written.length + inKubeadm.length > 0) return written.length > 0 ? written : inKubeadm;
-    const usesKubeadm = (controlPlaneRef?.type ?? KUBEADM_CONTROL_PLANE) === KUBEADM_CONTROL_PLANE;
-    return kind.role === 'services' && usesKubeadm
+    return kind.role === 'services' && controlPlaneType === KUBEADM_CONTROL_PLANE
       ? [assumed('services', KUBEADM_DEFAULT_SERVICES, cluster, ['spec', 'clusterNetwork', 'services'])]
       : [];
   });
@@ -145,4 +152,18 @@ export function networkOf(
 /** Names an overlap by its two ranges, wherever they are set. */
 export function overlapKey({ virtual, other }: Overlap): string {
   return `${virtual.role} ${virtual.text} with ${other.text}`;
+}
+
+/** Whether the keys name this overlap, or a wider one of the same range: shrinking or respelling a pool adds nothing. */
+export function isAmong(overlap: Overlap, keys: ReadonlySet<string>): boolean {
+  if (keys.has(overlapKey(overlap))) return true;
+  const { virtual, other } = overlap;
+  const span = virtual.spans[0] as Span;
+  const covered = [...keys].flatMap((key) => {
+    const [, role, own = '', against = ''] = /^(\w+) (\S+) with (.+)$/.exec(key) ?? [];
+    const before = parseSpan(own, 'cidr');
+    const isSame = role === virtual.role && before && contains(before, span) && contains(span, before);
+    return (isSame && parseSpan(against, 'any')) || [];
+  });
+  return other.spans.flatMap((each) => subtract(each, covered)).every((rest) => !overlaps(rest, span));
 }

@@ -56,8 +56,10 @@ function readPool(role: NetworkRole, pool: Field, object: KubeObject): Range[] {
 
 function readValue({ role, syntax = 'cidr' }: NetworkField, field: Field, object: KubeObject): Range[] {
   if (syntax === 'pool') return readPool(role, field, object);
-  if (syntax === 'map')
-    return [...field.stringMap()].map(([key, text]) => toRange(role, text, 'cidr', object, [...field.path, key]));
+  if (syntax === 'map' || syntax === 'hostMap')
+    return [...field.stringMap()].map(([key, text]) =>
+      toRange(role, text, syntax === 'map' ? 'cidr' : 'host', object, [...field.path, key]),
+    );
   const text = field.string();
   if (text === undefined || (text === '' && typeof field.path.at(-1) !== 'number')) return [];
   const range = toRange(role, text, syntax === 'name' ? 'host' : syntax, object, field.path);
@@ -66,10 +68,12 @@ function readValue({ role, syntax = 'cidr' }: NetworkField, field: Field, object
 
 export function readRanges(row: NetworkField, spec: Field, object: KubeObject): Range[] {
   if (row.when && !row.when(spec)) return [];
-  const holes =
-    row.except === undefined
-      ? []
-      : spec.each(row.except).flatMap((field) => parseSpan(field.string() ?? '', 'any') ?? []);
+  const excluded =
+    row.except === undefined ? [] : readRanges({ ...row, path: row.except, except: undefined }, spec, object);
+  // While an exclusion cannot be read, what is left of the pool is not known.
+  const unread = excluded.filter(({ state }) => state !== 'written');
+  if (unread.length > 0) return unread;
+  const holes = excluded.flatMap(({ spans }) => spans);
   const isList = row.path.endsWith('[]');
   return spec.each(isList ? row.path.slice(0, -2) : row.path).flatMap((holder) => {
     // A placeholder may stand for the whole list, or for a map above it.
@@ -85,6 +89,10 @@ export function readRanges(row: NetworkField, spec: Field, object: KubeObject): 
 }
 
 const rowsByType = groupBy(NETWORK_FIELDS, ({ type }) => type);
+
+export function holdsRanges({ type }: KubeObject): boolean {
+  return rowsByType.has(type) || rowsByType.has(type.replace('MachineTemplate.', 'Machine.'));
+}
 
 /** What the table of providers' fields finds in one object. */
 export function providerRanges(object: KubeObject): Range[] {

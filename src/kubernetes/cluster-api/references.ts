@@ -24,9 +24,8 @@ export function readReference(field: Field, from: KubeObject, impliedType?: stri
   const isBareName = typeof field.value === 'string';
   const name = isBareName ? field.string() : field.key('name').string();
   const kind = isBareName ? undefined : field.key('kind').string();
-  const type = kind
-    ? typeFor(field.key('apiGroup').string() ?? groupOf(field.key('apiVersion').string() ?? ''), kind)
-    : impliedType;
+  const group = kind && (field.key('apiGroup').string() ?? groupOf(field.key('apiVersion').string() ?? ''));
+  const type = kind && group ? typeFor(group, kind) : impliedType;
   return name && type ? { type, id: objectId(type, isClusterScoped(type) ? '' : from.namespace, name) } : undefined;
 }
 
@@ -73,12 +72,36 @@ export function referencesFrom(object: KubeObject): Reference[] {
   return paths.flatMap((row) => spec.each(row.path).flatMap((field) => readReference(field, object, row.type) ?? []));
 }
 
-/** The Cluster and all that it leads to. Each object is taken from the first inventory that has it. */
-export function partsOf(cluster: KubeObject, inventories: readonly [Inventory, ...Inventory[]]): KubeObject[] {
-  const parts = new Set([cluster, ...membersOf(cluster, inventories[0])]);
+/** From the first inventory that has it. */
+export function findIn(inventories: readonly Inventory[], id: string): KubeObject | undefined {
+  return inventories.map((inventory) => inventory.get(id)).find(Boolean);
+}
+
+/** A topology's controller fills in the references, so only the deployed Cluster shows them. */
+export function filledReference(
+  cluster: KubeObject,
+  key: 'infrastructureRef' | 'controlPlaneRef',
+  inventories: readonly Inventory[],
+): Reference | undefined {
+  const versions = fieldsOf(cluster).at('spec.topology').present
+    ? inventories.flatMap((inventory) => inventory.get(cluster.id) ?? [])
+    : [];
+  return [cluster, ...versions].map((each) => clusterReference(each, key)).find(Boolean);
+}
+
+/** The Cluster, its members and all that they lead to. Each object is taken from the first inventory that has it. */
+export function partsOf(
+  cluster: KubeObject,
+  inventories: readonly [Inventory, ...Inventory[]],
+  members = membersOf(cluster, inventories[0]),
+): KubeObject[] {
+  const filled = (['infrastructureRef', 'controlPlaneRef'] as const)
+    .flatMap((key) => filledReference(cluster, key, inventories) ?? [])
+    .flatMap(({ id }) => findIn(inventories, id) ?? []);
+  const parts = new Set([cluster, ...filled, ...members]);
   for (const object of parts) {
     for (const { id } of referencesFrom(object)) {
-      const found = inventories.map((inventory) => inventory.get(id)).find(Boolean);
+      const found = findIn(inventories, id);
       if (found) parts.add(found);
     }
   }

@@ -1,4 +1,5 @@
 import type { Field } from '../../manifests/field.ts';
+import { mayEqual } from '../../manifests/placeholders.ts';
 import type { AddressSyntax } from '../addresses.ts';
 
 /**
@@ -15,8 +16,8 @@ export interface NetworkField {
   /** Under `spec`, or under `spec.template.spec` of the kind's template. */
   path: string;
   role: NetworkRole;
-  /** Default `cidr`. The last three are a map of CIDRs, a `start`/`end`/`subnet` triple, and a name that may be an address. */
-  syntax?: AddressSyntax | 'map' | 'pool' | 'name';
+  /** Default `cidr`. The last four are a map of CIDRs, a map of addresses, a `start`/`end`/`subnet` triple, and a name that may be an address. */
+  syntax?: AddressSyntax | 'map' | 'hostMap' | 'pool' | 'name';
   /** Of addresses that are taken out of it. */
   except?: string;
   when?: (spec: Field) => boolean;
@@ -78,14 +79,14 @@ function azureSubnetDefault(spec: Field, { path }: Field): string | undefined {
 }
 
 const azure = [
-  ...rows(AZURE, 'networkSpec.vnet.cidrBlocks[]', 'envelope'),
+  ...rows(AZURE, 'networkSpec.vnet.cidrBlocks[]', 'envelope', { default: '10.0.0.0/8' }),
   ...rows(AZURE, 'networkSpec.subnets[].cidrBlocks[]', 'machines', { default: azureSubnetDefault }),
   ...rows(AZURE, 'bastionSpec.azureBastion.subnet.cidrBlocks[]', 'machines', {
     when: (spec) => spec.at('bastionSpec.azureBastion').present,
     default: '10.255.255.224/27',
   }),
   ...rows(AZURE, 'networkSpec.apiServerLB.frontendIPs[].privateIP', 'address', host),
-  ...rows(AKS, 'virtualNetwork.cidrBlock', 'envelope'),
+  ...rows(AKS, 'virtualNetwork.cidrBlock', 'envelope', { default: '10.0.0.0/8' }),
   ...rows(AKS, 'virtualNetwork.subnet.cidrBlock', 'machines', {
     default: (spec) =>
       isOverlay(spec) && !spec.at('virtualNetwork.subnet').present ? '10.224.0.0/16' : '10.240.0.0/16',
@@ -134,7 +135,10 @@ const others = [
     'address',
     host,
   ),
-  ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.cidrBlock', 'envelope', hasPrivateNetwork),
+  ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.cidrBlock', 'envelope', {
+    ...hasPrivateNetwork,
+    default: '10.0.0.0/16',
+  }),
   ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.subnetCidrBlock', 'machines', {
     ...hasPrivateNetwork,
     default: '10.0.0.0/24',
@@ -161,6 +165,7 @@ const pools = [
   ...rows(IN_CLUSTER_POOLS, '', 'machines', { syntax: 'pool' }),
   ...rows(METAL3_POOL, 'pools[]', 'machines', { syntax: 'pool' }),
   ...rows([...IN_CLUSTER_POOLS, METAL3_POOL], 'gateway', 'address', host),
+  ...rows(METAL3_POOL, 'preAllocations', 'machines', { syntax: 'hostMap' }),
   ...rows(METAL3_POOL, 'pools[].gateway', 'address', host),
 ];
 
@@ -191,9 +196,11 @@ export const NETWORK_TRAITS: Readonly<Record<string, (spec: Field) => NetworkTra
   }),
   [ROSA]: () => ({ unread: ['pods', 'services'] }),
   [GKE]: () => ({ unread: ['pods', 'services'] }),
-  [AKS]: (spec) => ({ flat: (spec.key('networkPlugin').string() ?? 'azure') === 'azure' && !isOverlay(spec) }),
+  [AKS]: (spec) => ({ flat: mayEqual(spec.key('networkPlugin').string() || 'azure', 'azure') && !isOverlay(spec) }),
   [infrastructure('AzureMachine')]: (spec) => ({
-    flat: spec.each('networkInterfaces[].privateIPConfigs').some((count) => (count.number() ?? 1) > 1),
+    flat: spec
+      .each('networkInterfaces[].privateIPConfigs')
+      .some((count) => count.present && (count.number() ?? Infinity) > 1),
   }),
 };
 

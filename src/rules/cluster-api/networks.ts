@@ -1,7 +1,7 @@
 import { groupBy, unique } from '../../collections.ts';
-import { freeCidr, type Span } from '../../kubernetes/addresses.ts';
-import { networkOf, overlapKey, type Network, type Overlap } from '../../kubernetes/cluster-api/network.ts';
-import type { Range } from '../../kubernetes/cluster-api/ranges.ts';
+import { freeCidr, parseSpan, type Span } from '../../kubernetes/addresses.ts';
+import { isAmong, networkOf, overlapKey, type Network, type Overlap } from '../../kubernetes/cluster-api/network.ts';
+import { holdsRanges, providerRanges, type Range } from '../../kubernetes/cluster-api/ranges.ts';
 import { CLUSTER } from '../../kubernetes/cluster-api/references.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { formatPath } from '../../manifests/value.ts';
@@ -50,7 +50,11 @@ function deployedOverlaps(cluster: KubeObject, { inventory, baseline, settings }
   const deployed = baseline?.deployed(cluster);
   if (!baseline || !deployed) return new Set();
   if (baseline.snapshot.source === 'lock') return new Set(baseline.snapshot.overlaps?.get(deployed.id));
-  return new Set(networkOf(deployed, [baseline.inventory, inventory], settings.nodeCidrs).overlaps.map(overlapKey));
+  return new Set(
+    networkOf(deployed, [baseline.inventory, inventory], settings.nodeCidrs, [baseline.inventory]).overlaps.map(
+      overlapKey,
+    ),
+  );
 }
 
 /** For the lock: the overlaps that the input has and the deployed cluster has too. Running Machines are no part of the input. */
@@ -59,7 +63,7 @@ export function standingOverlaps(cluster: KubeObject, context: Context): string[
   const written = networkIn(cluster, context).overlaps.filter(
     ({ other: { object } }) => !object || context.inventory.owns(object),
   );
-  return unique(written.map(overlapKey).filter((key) => known.has(key))).sort();
+  return unique(written.filter((each) => isAmong(each, known)).map(overlapKey)).sort();
 }
 
 function gapIn({ compared }: Network): Pick<Condition, 'reason' | 'message'> | undefined {
@@ -81,9 +85,9 @@ function gapIn({ compared }: Network): Pick<Condition, 'reason' | 'message'> | u
 
 export function conditionOf(network: Network): Condition {
   const type = 'NetworksDisjoint';
-  const malformed = network.ranges.find(({ state }) => state === 'malformed');
-  if (malformed)
-    return { type, status: 'False', reason: 'MalformedRange', message: `The ${describe(malformed)} is malformed.` };
+  const broken = network.ranges.find(({ state }) => state === 'malformed');
+  if (broken)
+    return { type, status: 'False', reason: 'MalformedRange', message: `The ${describe(broken)} is malformed.` };
   const overlap = network.overlaps.find(({ certain }) => certain) ?? network.overlaps[0];
   if (overlap)
     return {
@@ -103,22 +107,43 @@ export function conditionOf(network: Network): Condition {
       };
 }
 
-function judge(cluster: KubeObject, context: Context): Finding[] {
-  const network = networkIn(cluster, context);
+function malformed(range: Range, at: Parameters<typeof finding>[2]): Finding {
+  return finding(
+    'malformed-range',
+    'error',
+    at,
+    `The ${describe(range)} is malformed.`,
+    'Write a CIDR such as 10.244.0.0/16 or, where the field takes them, an address or first-last.',
+  );
+}
+
+/** A free range for each one that must move. They also avoid each other, so that all can be taken up at once. */
+function suggestions({ ranges, overlaps }: Network): ReadonlyMap<Range, string | undefined> {
+  const taken = ranges.flatMap(({ spans }) => spans);
+  return new Map(
+    unique(overlaps.map(({ virtual }) => virtual)).map((virtual) => {
+      const free = freeCidr(virtual.spans[0] as Span, taken);
+      if (free) taken.push(parseSpan(free, 'cidr') as Span);
+      return [virtual, free];
+    }),
+  );
+}
+
+function judge(cluster: KubeObject, network: Network, context: Context): Finding[] {
   const at = ({ object, path }: Range): { object: KubeObject; path?: Range['path'] } => ({
     object: cluster,
     path: object === cluster ? path : undefined,
   });
-  const known = network.overlaps.length > 0 ? deployedOverlaps(cluster, context) : new Set();
-  const taken = network.ranges.flatMap(({ spans }) => spans);
+  const known = network.overlaps.length > 0 ? deployedOverlaps(cluster, context) : new Set<string>();
+  const suggested = suggestions(network);
   const groups = groupBy(
     network.overlaps,
-    (each) => `${each.virtual.role} ${each.virtual.text} ${each.certain} ${known.has(overlapKey(each))}`,
+    (each) => `${each.virtual.role} ${each.virtual.text} ${each.certain} ${isAmong(each, known)}`,
   );
   const overlaps = [...groups.values()].map((group) => {
     const { virtual, other, certain } = group[0] as Overlap;
     const message = `${describeOverlaps(group)} Traffic to the shared addresses goes astray, and only at times.`;
-    if (known.has(overlapKey(group[0] as Overlap))) {
+    if (isAmong(group[0] as Overlap, known)) {
       return finding(
         'network-overlap',
         'warning',
@@ -127,7 +152,7 @@ function judge(cluster: KubeObject, context: Context): Finding[] {
         'Plan a new cluster with ranges that are apart.',
       );
     }
-    const free = freeCidr(virtual.spans[0] as Span, taken);
+    const free = suggested.get(virtual);
     const doubt = certain
       ? ''
       : other.role === 'vpc' && other.state === 'written' && virtual.state === 'written'
@@ -144,16 +169,9 @@ function judge(cluster: KubeObject, context: Context): Finding[] {
   const gap = gapIn(network);
   return [
     ...network.ranges
-      .filter(({ state }) => state === 'malformed')
-      .map((range) =>
-        finding(
-          'malformed-range',
-          'error',
-          at(range),
-          `The ${describe(range)} is malformed.`,
-          'Write a CIDR such as 10.244.0.0/16 or, where the field takes them, an address or first-last.',
-        ),
-      ),
+      // No change to the input could mend an object that is only deployed.
+      .filter(({ state, object }) => state === 'malformed' && (!object || context.inventory.owns(object)))
+      .map((range) => malformed(range, at(range))),
     ...overlaps,
     ...network.disagreements.map((range) =>
       finding(
@@ -182,4 +200,15 @@ export function clustersIn({ inventory }: Pick<Context, 'inventory'>): KubeObjec
   return inventory.ofType(CLUSTER).filter((cluster) => inventory.owns(cluster));
 }
 
-export const checkNetworks: Check = (context) => clustersIn(context).flatMap((cluster) => judge(cluster, context));
+export const checkNetworks: Check = (context) => {
+  const networks = clustersIn(context).map((cluster) => ({ cluster, network: networkIn(cluster, context) }));
+  const reached = new Set(networks.flatMap(({ network }) => network.ranges.map(({ object }) => object)));
+  const strays = context.inventory.objects
+    .filter((object) => holdsRanges(object) && !reached.has(object))
+    .flatMap((object) =>
+      providerRanges(object)
+        .filter(({ state }) => state === 'malformed')
+        .map((range) => malformed(range, { object, path: range.path })),
+    );
+  return [...networks.flatMap(({ cluster, network }) => judge(cluster, network, context)), ...strays];
+};
