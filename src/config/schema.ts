@@ -43,11 +43,16 @@ const labelSelector = z
     matchLabels: z.record(z.string(), z.string()).optional(),
     matchExpressions: z
       .array(
-        z.strictObject({
-          key: z.string(),
-          operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
-          values: z.array(z.string()).default([]),
-        }),
+        z
+          .strictObject({
+            key: z.string(),
+            operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+            values: z.array(z.string()).default([]),
+          })
+          .refine(
+            ({ operator, values }) => (operator === 'In' || operator === 'NotIn') === values.length > 0,
+            'In and NotIn need values, and Exists and DoesNotExist take none',
+          ),
       )
       .optional(),
   })

@@ -85,8 +85,11 @@ export function underOperator(operator: Config, ...committed: readonly Config[])
     operator.selectorLocations?.some(
       ({ group, kind, path }) => group === row.group && kind === row.kind && path === row.path,
     ) ?? false;
+  // A policy replaces the finding about foreign classes, so a committer's would lift the operator's ban on them.
+  const ownsClasses = operator.clusterClasses !== undefined || operator.rules?.['foreign-cluster-class'] !== undefined;
   const layers = committed.map((layer) => ({
     ...layer,
+    clusterClasses: ownsClasses ? undefined : layer.clusterClasses,
     selectorLocations: layer.selectorLocations?.filter((row) => !isOperators(row)),
   }));
   const asked = toSettings('', ...committed).severities;

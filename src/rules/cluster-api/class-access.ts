@@ -1,6 +1,6 @@
 import type { ClassPolicy } from '../../config/schema.ts';
 import { classOf, grants, REFERENCE_GRANT, type ClassReference } from '../../kubernetes/cluster-api/classes.ts';
-import { CLUSTER } from '../../kubernetes/cluster-api/references.ts';
+import { CLUSTER, CLUSTER_CLASS } from '../../kubernetes/cluster-api/references.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { matches, requireLabel, selectorOf } from '../../kubernetes/selectors.ts';
 import { globs } from '../../globs.ts';
@@ -102,10 +102,22 @@ function cutOff(
     ({ type, id }) => type === REFERENCE_GRANT || (type === 'Namespace' && trusted.some((each) => each.id === id)),
   );
   const after = [...trusted.filter(({ id }) => !incoming.some((each) => each.id === id)), ...incoming];
-  const own = new Set(clustersIn({ inventory }).map(({ id }) => id));
-  const lost = baseline.inventory.ofType(CLUSTER).flatMap((cluster) => {
+  const own = new Map(clustersIn({ inventory }).map((cluster) => [cluster.id, cluster]));
+  // For a tenant's input, only the grants and labels that its own Clusters need are read from the cluster.
+  const seesAll =
+    baseline.snapshot.source !== 'cluster' ||
+    inventory.objects.some(({ type }) => type === CLUSTER_CLASS || type === REFERENCE_GRANT);
+  const read = new Set(
+    [...own.values()].flatMap((cluster) => {
+      const namespace = classOf(cluster)?.namespace;
+      return namespace === cluster.namespace ? [] : [namespace];
+    }),
+  );
+  const lost = baseline.inventory.ofType(CLUSTER).flatMap((deployed) => {
+    const cluster = own.get(deployed.id) ?? deployed;
     const reference = classOf(cluster);
-    if (!reference || isAllowed(cluster, reference, clusterClasses, after)) return [];
+    if (!reference || !(seesAll || read.has(reference.namespace))) return [];
+    if (isAllowed(cluster, reference, clusterClasses, after)) return [];
     return own.has(cluster.id) && !isAllowed(cluster, reference, clusterClasses, trusted)
       ? []
       : [`${cluster.namespace}/${cluster.name} (${describe(reference)})`];

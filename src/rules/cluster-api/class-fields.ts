@@ -1,7 +1,7 @@
-import { isV1beta2 } from '../../kubernetes/cluster-api/classes.ts';
+import { classOf, isV1beta2 } from '../../kubernetes/cluster-api/classes.ts';
 import { CLUSTER, CLUSTER_CLASS } from '../../kubernetes/cluster-api/references.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
-import { mayEqual } from '../../manifests/placeholders.ts';
+import { isOpaque, mayEqual } from '../../manifests/placeholders.ts';
 import { formatPath } from '../../manifests/value.ts';
 import { finding, type Check, type Finding } from '../rule.ts';
 
@@ -22,8 +22,25 @@ const RENAMED: Readonly<Record<string, readonly (readonly [v1beta1: string, v1be
       (part) => [`spec.${part}.ref`, `spec.${part}.templateRef`] as const,
     ),
     ...WORKERS,
+    ...['machineDeployments', 'machinePools'].map(
+      (list) => [`spec.workers.${list}[].template.metadata`, `spec.workers.${list}[].metadata`] as const,
+    ),
   ],
 };
+
+function slashedName(cluster: KubeObject): Finding[] {
+  const reference = classOf(cluster);
+  if (!reference?.name.includes('/') || isOpaque(reference.name)) return [];
+  return [
+    finding(
+      'invalid-cluster-class',
+      'error',
+      { object: cluster, path: reference.path },
+      `No class can be named ${reference.name}: Cluster API does not read namespace/name.`,
+      `Put the namespace in spec.topology.${isV1beta2(cluster) ? 'classRef.namespace' : 'classNamespace'}.`,
+    ),
+  ];
+}
 
 function judge(object: KubeObject): Finding[] {
   const fields = fieldsOf(object);
@@ -58,7 +75,7 @@ function judge(object: KubeObject): Finding[] {
         'Move the template, and remove the namespace from the reference.',
       ),
     );
-  return [...misplaced, ...foreign];
+  return [...misplaced, ...foreign, ...(object.type === CLUSTER ? slashedName(object) : [])];
 }
 
 export const checkClassFields: Check = ({ inventory }) =>

@@ -10,11 +10,12 @@ import {
 import { machineTemplateOf } from '../../kubernetes/cluster-api/defaulting.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../../kubernetes/objects.ts';
+import { appliedPart, isFromServer } from '../../kubernetes/ownership.ts';
 import { LabelIndex } from '../../kubernetes/reach.ts';
 import { formatSelector, matches, readLabelSelector } from '../../kubernetes/selectors.ts';
 import { KUBEADM_CONTROL_PLANE } from '../../kubernetes/tables/networks.ts';
 import { templatesOf } from '../../kubernetes/templates.ts';
-import { formatPath } from '../../manifests/value.ts';
+import { formatPath, valueAt } from '../../manifests/value.ts';
 import { otherNames, some } from '../phrases.ts';
 import { finding, type Check, type CheckContext, type Finding } from '../rule.ts';
 
@@ -25,10 +26,23 @@ const FOR_NODES = {
 };
 const MACHINE_MAKERS = [CLUSTER, KUBEADM_CONTROL_PLANE, ...MACHINE_GROUPS];
 
+/** Where a class, or its control plane's template, holds metadata for Machines. */
+const CLASS_LEVELS: Readonly<Record<string, readonly string[]>> = {
+  [CLUSTER_CLASS]: [
+    'spec.controlPlane.metadata',
+    ...['machineDeployments', 'machinePools'].flatMap((list) => [
+      `spec.workers.${list}[].metadata`,
+      `spec.workers.${list}[].template.metadata`,
+    ]),
+  ],
+  'KubeadmControlPlaneTemplate.controlplane.cluster.x-k8s.io': ['spec.template.spec.machineTemplate.metadata'],
+};
+
 function strandedKeys(object: KubeObject): Finding[] {
   const isTemplate = /^\w+Template\.\w+\.cluster\.x-k8s\.io$/.test(object.type);
   if (!isTemplate && object.type !== CLUSTER_CLASS && !MACHINE_MAKERS.includes(object.type)) return [];
   const templates = templatesOf(object).map(({ template }) => template.key('metadata'));
+  const carriers = [...templates, ...(CLASS_LEVELS[object.type] ?? []).flatMap((path) => fieldsOf(object).each(path))];
   const levels = ['metadata', ...(isTemplate ? ['spec.template.metadata'] : [])].map((path) =>
     fieldsOf(object).at(path),
   );
@@ -36,8 +50,7 @@ function strandedKeys(object: KubeObject): Finding[] {
     (['labels', 'annotations'] as const).flatMap((section) => {
       const field = level.key(section);
       const keys = [...field.stringMap().keys()].filter(
-        (key) =>
-          FOR_NODES[section].test(key) && !templates.some((template) => template.key(section).stringMap().has(key)),
+        (key) => FOR_NODES[section].test(key) && !carriers.some((carrier) => carrier.key(section).stringMap().has(key)),
       );
       if (keys.length === 0) return [];
       const remedy = templates[0]
@@ -55,6 +68,16 @@ function strandedKeys(object: KubeObject): Finding[] {
 }
 
 export const checkNodeKeys: Check = ({ inventory }) => inventory.objects.flatMap(strandedKeys);
+
+/** The labels that an apply leaves, because a controller or another tool put them on the deployed Cluster. */
+function labelsLeft(deployed: KubeObject, object: KubeObject): [string, string][] {
+  const applied = isFromServer(deployed) ? appliedPart(deployed, object, true) : undefined;
+  return [...deployed.labels].filter(
+    ([key]) =>
+      /(^|\.)cluster\.x-k8s\.io\//.test(key) ||
+      (applied !== undefined && valueAt(applied, ['metadata', 'labels', key]) === undefined),
+  );
+}
 
 function reselections(object: KubeObject, { inventory, baseline }: CheckContext): Finding[] {
   // A lock holds no machine labels.
@@ -87,8 +110,7 @@ function reselections(object: KubeObject, { inventory, baseline }: CheckContext)
       : [];
   const moved = [...sets.values()].filter((set) => {
     const selector = readLabelSelector(fieldsOf(set).at('spec.clusterSelector'));
-    // A live Cluster has labels that its controllers added, and an apply leaves them.
-    const kept = [...deployed.labels].filter(([key]) => /(^|\.)cluster\.x-k8s\.io\//.test(key));
+    const kept = labelsLeft(deployed, object);
     return (
       set.namespace === object.namespace &&
       matches(selector, deployed.labels) !== matches(selector, new Map([...kept, ...object.labels]))

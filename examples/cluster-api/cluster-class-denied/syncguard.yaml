@@ -1,0 +1,4 @@
+clusterClasses:
+  - namespace: platform
+    allowedNamespaces:
+      list: [team-a]

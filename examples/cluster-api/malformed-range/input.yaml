@@ -1,0 +1,10 @@
+# Refused: the pod range has no prefix length.
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata:
+  name: edge
+  namespace: team-b
+spec:
+  clusterNetwork:
+    pods:
+      cidrBlocks: [172.20.0.0]
