@@ -4,6 +4,10 @@ import { build } from 'esbuild';
 // Large libraries that only some runs need. Each is a file of its own, which CommonJS loads on first use.
 const ON_DEMAND = { '@kubernetes/client-node/dist/config.js': 'kubernetes', zod: 'zod', execa: 'execa' };
 
+// A run lasts seconds at most, and with its usual budget for inlining V8 spends a third of the CPU time on
+// compiling. This comes last, because a changed flag voids the code cache of Node's modules that load after it.
+const TUNING = `require('node:v8').setFlagsFromString('--max-inlined-bytecode-size-cumulative=150');`;
+
 const common = {
   bundle: true,
   format: 'cjs',
@@ -11,6 +15,8 @@ const common = {
   target: 'node20',
   minifyWhitespace: true,
   metafile: true,
+  // The same code as ES modules. Its build for Node looks up LOG_TOKENS in the environment for each token.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
 };
 const onDemand = {
   name: 'on-demand',
@@ -22,7 +28,13 @@ const onDemand = {
 
 rmSync('dist', { recursive: true, force: true });
 const builds = await Promise.all([
-  build({ ...common, entryPoints: { syncguard: 'src/main.ts' }, outdir: 'dist', plugins: [onDemand] }),
+  build({
+    ...common,
+    entryPoints: { syncguard: 'src/main.ts' },
+    outdir: 'dist',
+    plugins: [onDemand],
+    footer: { js: TUNING },
+  }),
   build({
     ...common,
     entryPoints: Object.entries(ON_DEMAND).map(([name, out]) => ({ in: name, out })),
