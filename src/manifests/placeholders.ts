@@ -1,3 +1,5 @@
+import { append } from '../collections.ts';
+
 // Flux and clusterctl fill in `${VAR}` after syncguard has run. `$${VAR}` is an escape.
 const PLACEHOLDER = /(?<!\$)\$\{[A-Za-z_]/;
 
@@ -36,4 +38,39 @@ export function mayEqual(a: string, b: string): boolean {
   const fits = (text: string, start: string, end: string): boolean =>
     text.startsWith(start) && text.slice(start.length).endsWith(end);
   return isOpaque(left) ? fits(right, startA, endA) : isOpaque(right) && fits(left, startB, endB);
+}
+
+/** Positions of texts, by how the texts begin. */
+class PrefixIndex {
+  private readonly whole = new Map<string, number[]>();
+  private readonly longer = new Map<string, number[]>();
+
+  constructor(texts: readonly string[]) {
+    texts.forEach((text, position) => {
+      append(this.whole, text, position);
+      for (let length = 0; length < text.length; length++) append(this.longer, text.slice(0, length), position);
+    });
+  }
+
+  /** Those that begin with the text, or that it begins with. */
+  agreeing(text: string): number[][] {
+    const shorter = Array.from({ length: text.length + 1 }, (_, length) => this.whole.get(text.slice(0, length)));
+    return [...shorter, this.longer.get(text)].filter((list) => list !== undefined);
+  }
+}
+
+/** No label value is longer, and the index grows with the square of this. */
+const INDEXED_LENGTH = 63;
+
+const headOf = (text: string): string => literalEnds(text)[0].slice(0, INDEXED_LENGTH);
+const tailOf = (text: string): string => literalEnds(text)[1].slice(-INDEXED_LENGTH).split('').reverse().join('');
+
+/**
+ * Narrows down which of the texts `mayEqual` another, by their literal ends. Each of the two answers,
+ * one for each end, is ascending lists of positions that between them hold all that may.
+ */
+export function indexByEnds(texts: readonly string[]): (text: string) => [heads: number[][], tails: number[][]] {
+  const heads = new PrefixIndex(texts.map(headOf));
+  const tails = new PrefixIndex(texts.map(tailOf));
+  return (text) => [heads.agreeing(headOf(text)), tails.agreeing(tailOf(text))];
 }
