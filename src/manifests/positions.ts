@@ -1,6 +1,8 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, Schema } from 'yaml';
 import type { Document as SyntaxDocument, Node, Pair, ScalarTag, YAMLMap } from 'yaml';
-import { countLines, type Document } from './documents.ts';
+import { memoize } from '../collections.ts';
+import { abridge } from './abridge.ts';
+import type { Document } from './documents.ts';
 import { LIMITS } from './limits.ts';
 import { findShallowLines } from './parse.ts';
 import { typePlainScalar } from './scalars.ts';
@@ -13,6 +15,7 @@ export interface Syntax {
 }
 
 const plainScalars: ScalarTag = { tag: '!plain', default: true, test: /^(?!<<$)/, resolve: typePlainScalar };
+const schema = new Schema({ schema: 'failsafe', customTags: [plainScalars], merge: true, resolveKnownTags: true });
 
 let latest: { document: Document; syntax: Syntax } | undefined;
 
@@ -22,10 +25,18 @@ export function syntaxOf(document: Document): Syntax {
   return latest.syntax;
 }
 
+/** As `syntaxOf`, but the tree may hold no more than the fields at `paths`. */
+export function syntaxAlong(document: Document, paths: readonly Path[]): Syntax {
+  const text = abridge(document.text, document.value, paths);
+  const tree = text === document.text ? undefined : parseTree(text);
+  return tree?.errors.length === 0
+    ? { tree, span: ({ range }) => [range?.[0] ?? 0, range?.[1] ?? 0] }
+    : syntaxOf(document);
+}
+
 function parseTree(text: string): SyntaxDocument {
   return parseDocument(text, {
-    schema: 'failsafe',
-    customTags: [plainScalars],
+    schema,
     merge: true,
     uniqueKeys: false,
     prettyErrors: false,
@@ -60,10 +71,19 @@ export function pairOf(map: YAMLMap, key: string): Pair | undefined {
   return map.items.findLast((pair) => isScalar(pair.key) && String(pair.key.value) === key);
 }
 
+/** Up to this length a document is read anew for each finding. A longer one may be a List with thousands. */
+const SHORT_DOCUMENT = 4096;
+
+const linesOf = memoize(({ text }: Document): LineCounter => {
+  const lines = new LineCounter();
+  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
+  return lines;
+});
+
 /** The line of the field at `path`, or of its nearest parent that is written out. */
 export function lineOf(document: Document, path: Path): number {
   if (document.text.length > LIMITS.editedDocumentBytes) return document.line;
-  const { tree, span } = syntaxOf(document);
+  const { tree, span } = document.text.length <= SHORT_DOCUMENT ? syntaxAlong(document, [path]) : syntaxOf(document);
   let node: unknown = tree.contents;
   let nearest = node;
   for (const step of path) {
@@ -72,5 +92,5 @@ export function lineOf(document: Document, path: Path): number {
     node = pair ? pair.value : isSeq(node) ? node.items[Number(step)] : undefined;
     nearest = pair?.key ?? node ?? nearest;
   }
-  return document.line + (isNode(nearest) ? countLines(document.text, span(nearest)[0]) : 0);
+  return document.line + (isNode(nearest) ? linesOf(document).linePos(span(nearest)[0]).line : 0);
 }

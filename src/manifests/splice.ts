@@ -1,10 +1,11 @@
 import { isAlias, isCollection, isMap, isNode, isPair, isScalar, isSeq, visit, type Node, type YAMLMap } from 'yaml';
+import { flatMap } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { countLines, type Document } from './documents.ts';
 import { LIMITS, MIB } from './limits.ts';
-import { isMerge, pairOf, syntaxOf, type Syntax } from './positions.ts';
+import { isMerge, pairOf, syntaxAlong, type Syntax } from './positions.ts';
 import { renderBlock, renderFlow, renderJson } from './render.ts';
-import { child, isMapping, type Mapping, type Value } from './value.ts';
+import { child, isMapping, type Mapping, type Path, type Value } from './value.ts';
 
 interface Splice {
   start: number;
@@ -28,7 +29,19 @@ export function spliceDocument(document: Document, wanted: Value): string {
       `${document.file}:${document.line + countLines(document.text, loneReturn)}: this document needs an edit but has a line that ends in CR alone. Save it with LF or CRLF line ends`,
     );
   }
-  return new Splicer(document).rewrite(wanted);
+  return new Splicer(document, syntaxAlong(document, changedPaths(document.value, wanted))).rewrite(wanted);
+}
+
+/** The nodes that an edit needs whole: values that differ, and maps that gain or lose keys. */
+function changedPaths(before: Value | undefined, after: Value | undefined, path: Path = []): Path[] {
+  if (!isMapping(before) || !isMapping(after)) return [path];
+  const keys = Object.keys(before);
+  if (keys.length !== Object.keys(after).length || !keys.every((key) => Object.hasOwn(after, key))) return [path];
+  const changed = keys.filter((key) => !Object.is(before[key], after[key]));
+  // A mere copy is walked too, and would be added again if it were missing from the tree.
+  return changed.length === 0
+    ? [path]
+    : flatMap(changed, (key) => changedPaths(before[key], after[key], [...path, key]));
 }
 
 class Splicer {
@@ -36,13 +49,14 @@ class Splicer {
   /** Anchored nodes that no longer mean what their aliases need. */
   private readonly changedAnchors = new Set<Node>();
   private readonly replaced = new Set<Node>();
-  private readonly syntax: Syntax;
   private readonly text: string;
   private readonly newline: string;
   private readonly inline: (value: Value | undefined) => string;
 
-  constructor(private readonly document: Document) {
-    this.syntax = syntaxOf(document);
+  constructor(
+    private readonly document: Document,
+    private readonly syntax: Syntax,
+  ) {
     this.text = document.text;
     this.newline = document.text.includes('\r\n') ? '\r\n' : '\n';
     const root = this.syntax.tree.contents;
