@@ -27,7 +27,11 @@ export function cached<Key, Result>(cache: Cache<Key, Result>, key: Key, compute
 /** Remembers a result for as long as its argument lives. */
 export function memoize<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
   const cache = new WeakMap<Key, Result>();
-  return (key) => cached(cache, key, () => compute(key));
+  return (key) => {
+    let result = cache.get(key);
+    if (result === undefined && !cache.has(key)) cache.set(key, (result = compute(key)));
+    return result as Result;
+  };
 }
 
 /** As `Array.prototype.flatMap`, which is several times slower in Node 20. For loops over every object. */

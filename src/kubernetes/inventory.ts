@@ -18,13 +18,13 @@ export class Inventory {
   readonly workloads: readonly Workload[];
   readonly sites: readonly Site[];
   readonly pods: LabelIndex<Workload>;
-  readonly services: LabelIndex<Labelled>;
   readonly sitesOf: (object: KubeObject) => Site[];
   private readonly own: ReadonlySet<KubeObject>;
   private readonly byId: ReadonlyMap<string | KubeObject, KubeObject>;
   private readonly byType: ReadonlyMap<string, KubeObject[]>;
   private readonly controllers = new Map<Workload, Site[]>();
   private readonly siteIndexes = new Map<string, SiteIndex>();
+  private serviceIndex?: LabelIndex<Labelled>;
 
   constructor(
     objects: readonly KubeObject[],
@@ -37,18 +37,23 @@ export class Inventory {
     const all = sortBy(latest.values(), ({ id }) => id);
     const standing = all.filter((object) => !WORKLOAD_KINDS.has(object.type) || !isMadeByWorkload(object));
     this.own = new Set(objects);
-    this.objects = all.filter((object) => this.own.has(object));
+    this.objects = neighbors.length === 0 ? all : all.filter((object) => this.own.has(object));
     this.byId = latest;
     this.byType = groupBy(all, ({ type }) => type);
     this.sitesOf = siteReader(locations);
     this.workloads = standing.map(workloadOf).filter((workload) => workload !== undefined);
     this.sites = flatMap(standing, this.sitesOf);
     this.pods = new LabelIndex(this.workloads);
-    this.services = new LabelIndex(this.ofType('Service').map((object) => ({ object, labels: object.labels })));
     for (const site of this.sites) {
       const workload = site.location.role === 'controller' && this.workloadRunBy(site.object);
       if (workload) append(this.controllers, workload, site);
     }
+  }
+
+  get services(): LabelIndex<Labelled> {
+    return (this.serviceIndex ??= new LabelIndex(
+      this.ofType('Service').map((object) => ({ object, labels: object.labels })),
+    ));
   }
 
   /** Whether the object is in the input, and not a neighbour's. */
@@ -66,8 +71,8 @@ export class Inventory {
 
   /** The object's own pods, or for a Rollout with a `workloadRef` those of the workload that it names. */
   workloadRunBy(object: KubeObject): Workload | undefined {
-    const lender = this.byId.get(borrowedTemplateId(object) ?? '');
-    return workloadOf(lender ?? object);
+    const lenderId = borrowedTemplateId(object);
+    return workloadOf((lenderId && this.byId.get(lenderId)) || object);
   }
 
   /** The selectors by which controllers claim the workload's pods. */

@@ -1,3 +1,4 @@
+import { flatMap } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { readDocuments, type Document, type Source } from '../manifests/documents.ts';
 import { Field, typeName, type Origin } from '../manifests/field.ts';
@@ -26,7 +27,8 @@ export interface KubeObject {
 }
 
 export function objectId(type: string, namespace: string, name: string): string {
-  return `${namespace}/${name}/${type}`;
+  // Ids are sorted and looked up. Unlike a template, `join` makes a string that needs no flattening first.
+  return [namespace, name, type].join('/');
 }
 
 /** `Kind/name`, as kubectl and the `targets` annotation write it. */
@@ -45,7 +47,8 @@ export function toObject(body: Value, origin: Origin, defaultNamespace: string):
     anonymous.key(key).string() ||
     origin.implied?.[key] ||
     anonymous.fail(`is not a Kubernetes object: it has no ${key}`);
-  const [kind, apiVersion] = [required('kind'), required('apiVersion')];
+  const kind = required('kind');
+  const apiVersion = required('apiVersion');
   const unnamed = new Field(body, [], origin, kind).key('metadata');
   const ownName = unnamed.key('name').string();
   const name =
@@ -90,7 +93,7 @@ function flatten(value: Value, origin: Origin, namespace: string): KubeObject[] 
 }
 
 export function objectsIn(documents: readonly Document[], namespace: string): KubeObject[] {
-  return documents.flatMap((document) =>
+  return flatMap(documents, (document) =>
     document.value === null ? [] : flatten(document.value, { document, path: [] }, namespace),
   );
 }

@@ -1,25 +1,12 @@
-import { append, cached, flatMap, groupBy, only, unique } from '../collections.ts';
+import { append, cached, groupBy, only, unique } from '../collections.ts';
 import type { Labels } from './labels.ts';
 import type { KubeObject } from './objects.ts';
-import { matches, type Requirement, type Selector } from './selectors.ts';
+import { matches, type Selector } from './selectors.ts';
 import { inScope, type Scope, type Site } from './sites.ts';
 
 export interface Labelled {
   object: KubeObject;
   labels: Labels;
-}
-
-/** Index keys: a key alone, or a key with a value. */
-const term = (key: string, value?: string): string => (value === undefined ? key : `${key}\n${value}`);
-
-/** Keys of which anything that meets the requirement has one. Negations have none. */
-function termsFor({ key, operator, values }: Requirement): string[] | undefined {
-  if (operator === 'Exists') return [term(key)];
-  return operator === 'In' ? [...new Set(values)].map((value) => term(key, value)) : undefined;
-}
-
-function termsOf(labels: Labels): string[] {
-  return flatMap(labels, ([key, value]) => [term(key), term(key, value)]);
 }
 
 function scopeKey(scope: Scope): string {
@@ -29,7 +16,23 @@ function scopeKey(scope: Scope): string {
 /** One namespace's items, by label key and value. */
 type Postings<Item> = Map<string, Map<string, Item[]>>;
 
+function postingsOf<Item extends Labelled>(items: readonly Item[]): Postings<Item> {
+  const byKey: Postings<Item> = new Map();
+  for (const item of items)
+    item.labels.forEach((value, key) =>
+      append(
+        cached(byKey, key, () => new Map<string, Item[]>()),
+        value,
+        item,
+      ),
+    );
+  return byKey;
+}
+
 const NOTHING: readonly never[] = [];
+
+const sizeOf = (lists: readonly (readonly unknown[])[]): number => lists.reduce((sum, list) => sum + list.length, 0);
+const distinct = (values: readonly string[]): readonly string[] => (values.length === 1 ? values : unique(values));
 
 /** Finds what a selector reaches by its rarest label, never by comparing every pair. */
 export class LabelIndex<Item extends Labelled> {
@@ -46,87 +49,128 @@ export class LabelIndex<Item extends Labelled> {
   /** In the order of `items`. Selectors with the same reach get the very same array, to cache work on. */
   reach(selector: Selector, scope: Scope): readonly Item[] {
     const known = cached(this.bySelector, scopeKey(scope), () => new Map<string, readonly Item[]>());
-    return cached(known, selector.key, () => {
-      const namespaces = scope === 'any' ? this.byNamespace.keys() : scope.length === 1 ? scope : new Set(scope);
-      return this.intern(
-        flatMap(namespaces, (namespace) => this.candidates(selector, namespace)).filter(({ labels }) =>
-          matches(selector, labels),
-        ),
-      );
-    });
+    let reach = known.get(selector.key);
+    if (!reach) known.set(selector.key, (reach = this.intern(this.search(selector, scope))));
+    return reach;
+  }
+
+  private search(selector: Selector, scope: Scope): Item[] {
+    const namespaces = scope === 'any' ? this.byNamespace.keys() : scope.length === 1 ? scope : new Set(scope);
+    const found: Item[] = [];
+    for (const namespace of namespaces)
+      for (const list of this.candidates(selector, namespace))
+        for (const item of list) if (matches(selector, item.labels)) found.push(item);
+    return found;
   }
 
   private intern(found: Item[]): readonly Item[] {
-    if (found.length <= 1) return found[0] ? cached(this.byMembers, found[0], () => found) : NOTHING;
+    if (found.length <= 1) return found[0] ? cached(this.byMembers, found[0], () => found.slice()) : NOTHING;
     const order = (this.order ??= new Map(this.items.map((item, index) => [item, index])));
     const position = (item: Item): number => order.get(item) as number;
     found.sort((a, b) => position(a) - position(b));
     return cached(this.byMembers, found.map(position).join(), () => found);
   }
 
-  private candidates(selector: Selector, namespace: string): readonly Item[] {
-    const everything = this.byNamespace.get(namespace) ?? [];
-    const postings = cached(this.postings, namespace, () => {
-      const byKey: Postings<Item> = new Map();
-      for (const item of everything)
-        item.labels.forEach((value, key) =>
-          append(
-            cached(byKey, key, () => new Map<string, Item[]>()),
-            value,
-            item,
-          ),
-        );
-      return byKey;
-    });
-    let rarest = { size: everything.length, lists: [everything] };
+  /** Lists that between them hold every match once. */
+  private candidates(selector: Selector, namespace: string): readonly (readonly Item[])[] {
+    let rarest: readonly (readonly Item[])[] = [this.byNamespace.get(namespace) ?? NOTHING];
+    let fewest = sizeOf(rarest);
     for (const { key, operator, values } of selector.requirements) {
+      if (fewest <= 1) break;
       // A negation matches what lacks the key, so no list holds all of its matches.
       if (operator !== 'In' && operator !== 'Exists') continue;
-      const byValue = postings.get(key);
+      const byValue = this.byValueOf(key, namespace);
       const lists =
-        operator === 'In' ? unique(values).map((value) => byValue?.get(value) ?? []) : [...(byValue?.values() ?? [])];
-      const size = lists.reduce((sum, list) => sum + list.length, 0);
-      if (size < rarest.size) rarest = { size, lists };
+        operator === 'In'
+          ? distinct(values).map((value) => byValue?.get(value) ?? NOTHING)
+          : [...(byValue?.values() ?? [])];
+      const size = sizeOf(lists);
+      if (size < fewest) [rarest, fewest] = [lists, size];
     }
-    return flatMap(rarest.lists, (list) => list);
+    return rarest;
+  }
+
+  private byValueOf(key: string, namespace: string): ReadonlyMap<string, Item[]> | undefined {
+    let postings = this.postings.get(namespace);
+    if (!postings) this.postings.set(namespace, (postings = postingsOf(this.byNamespace.get(namespace) ?? [])));
+    return postings.get(key);
   }
 }
 
 /** Sites that have one selector and one scope. */
 export type SiteGroup = readonly [Site, ...Site[]];
 
+const ANY_VALUE = undefined;
+
+/** The groups filed under one label, and how many selectors ask for it. */
+interface Slot {
+  uses: number;
+  groups: SiteGroup[];
+}
+
+interface FiledSites {
+  byLabel: Map<string, Map<string | typeof ANY_VALUE, Slot>>;
+  /** Those that need no label: they are empty, or only negate. */
+  rest: SiteGroup[];
+}
+
+/** Files each selector under its rarest requirement. */
+function fileSites(sites: readonly Site[]): FiledSites {
+  const filed: FiledSites = { byLabel: new Map(), rest: [] };
+  const use = (key: string, value?: string): Slot => {
+    const byValue = cached(filed.byLabel, key, () => new Map<string | typeof ANY_VALUE, Slot>());
+    const slot = cached(byValue, value, (): Slot => ({ uses: 0, groups: [] }));
+    slot.uses++;
+    return slot;
+  };
+  const groups = [
+    ...groupBy(sites, ({ scope, selector }) => `${scopeKey(scope)}\n${selector.key}`).values(),
+  ] as unknown as SiteGroup[];
+  const choices = groups.map((group) =>
+    group[0].selector.requirements
+      .filter(({ operator }) => operator === 'In' || operator === 'Exists')
+      .map(({ key, operator, values }) =>
+        operator === 'In' ? distinct(values).map((value) => use(key, value)) : [use(key, ANY_VALUE)],
+      ),
+  );
+  const cost = (slots: readonly Slot[]): number => slots.reduce((sum, { uses }) => sum + uses, 0);
+  groups.forEach((group, index) => {
+    const rarest = choices[index]?.sort((a, b) => cost(a) - cost(b))[0];
+    if (rarest) for (const slot of rarest) slot.groups.push(group);
+    else filed.rest.push(group);
+  });
+  return filed;
+}
+
 /** The reverse: finds the selectors that reach a set of labels. */
 export class SiteIndex {
-  private readonly byTerm = new Map<string, SiteGroup[]>();
-  private readonly opaque: Site[];
+  private readonly byNamespace = new Map<string, Site[]>();
+  private readonly filed = new Map<string, FiledSites>();
+  private readonly opaque: Site[] = [];
 
   constructor(sites: readonly Site[]) {
-    this.opaque = sites.filter(({ opaque }) => opaque !== undefined);
-    const readable = sites.filter(({ opaque }) => opaque === undefined);
-    const groups = [
-      ...groupBy(readable, ({ scope, selector }) => `${scopeKey(scope)}\n${selector.key}`).values(),
-    ] as unknown as SiteGroup[];
-    const choices = ([{ selector }]: SiteGroup): string[][] =>
-      selector.requirements.map(termsFor).filter((terms) => terms !== undefined);
-    const uses = new Map<string, number>();
-    for (const each of flatMap(flatMap(groups, choices), (terms) => terms)) uses.set(each, (uses.get(each) ?? 0) + 1);
-    const cost = (terms: string[]): number => terms.reduce((sum, each) => sum + (uses.get(each) ?? 0), 0);
-    for (const group of groups) {
-      const { scope } = group[0];
-      const [rarest = ['']] = choices(group).sort((a, b) => cost(a) - cost(b));
-      for (const namespace of scope === 'any' ? ['*'] : new Set(scope)) {
-        for (const each of rarest) append(this.byTerm, `${namespace}\n${each}`, group);
-      }
+    for (const site of sites) {
+      if (site.opaque !== undefined) this.opaque.push(site);
+      else
+        for (const namespace of site.scope === 'any' ? ['*'] : distinct(site.scope))
+          append(this.byNamespace, namespace, site);
     }
   }
 
   selecting(labels: Labels, namespace: string): SiteGroup[] {
-    return ['', ...termsOf(labels)]
-      .flatMap((each) => [
-        ...(this.byTerm.get(`${namespace}\n${each}`) ?? []),
-        ...(this.byTerm.get(`*\n${each}`) ?? []),
-      ])
-      .filter(([{ selector }]) => matches(selector, labels));
+    const found: SiteGroup[] = [];
+    const collect = (groups: readonly SiteGroup[] = NOTHING): void => {
+      for (const group of groups) if (matches(group[0].selector, labels)) found.push(group);
+    };
+    const places = [namespace, '*'].map((each) =>
+      cached(this.filed, each, () => fileSites(this.byNamespace.get(each) ?? [])),
+    );
+    for (const { rest } of places) collect(rest);
+    labels.forEach((value, key) => {
+      for (const { byLabel } of places) collect(byLabel.get(key)?.get(ANY_VALUE)?.groups);
+      for (const { byLabel } of places) collect(byLabel.get(key)?.get(value)?.groups);
+    });
+    return found;
   }
 
   /** The selectors that reach one of the two sets of labels and not the other, or that might. */

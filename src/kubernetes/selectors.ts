@@ -1,4 +1,4 @@
-import { only, sortBy } from '../collections.ts';
+import { only } from '../collections.ts';
 import type { Field } from '../manifests/field.ts';
 import { isOpaque, mayEqual } from '../manifests/placeholders.ts';
 import type { Label, Labels } from './labels.ts';
@@ -19,14 +19,16 @@ export interface Selector {
 }
 
 function keyOf({ key, operator, values }: Requirement): string {
-  return `${key}\n${operator}\n${only(values) ?? values.toSorted().join('\n')}`;
+  return [key, operator, only(values) ?? values.toSorted().join('\n')].join('\n');
 }
 
 export function selectorOf(requirements: readonly Requirement[]): Selector {
   const sole = only(requirements);
   if (sole) return { requirements, key: keyOf(sole) };
-  const sorted = sortBy(new Map(requirements.map((each) => [keyOf(each), each])), ([key]) => key);
-  return { requirements: sorted.map(([, requirement]) => requirement), key: sorted.map(([key]) => key).join('\0') };
+  const byKey = new Map<string, Requirement>();
+  for (const each of requirements) byKey.set(keyOf(each), each);
+  const keys = [...byKey.keys()].sort();
+  return { requirements: keys.map((key) => byKey.get(key) as Requirement), key: keys.join('\0') };
 }
 
 export function requireLabel({ key, value }: Label): Requirement {
@@ -38,7 +40,9 @@ export function narrowed(selector: Selector, labels: readonly Label[]): Selector
 }
 
 export function readLabelMap(field: Field): Selector {
-  return selectorOf([...field.stringMap()].map(([key, value]) => requireLabel({ key, value })));
+  return selectorOf(
+    Object.keys(field.mapping() ?? {}).map((key) => requireLabel({ key, value: field.key(key).string() ?? '' })),
+  );
 }
 
 export function readLabelSelector(field: Field): Selector {
@@ -94,7 +98,7 @@ export function pinnedLabel({ key, operator, values }: Requirement): Label | und
 }
 
 export function pinnedLabels(selector: Selector): Label[] {
-  return selector.requirements.flatMap((requirement) => pinnedLabel(requirement) ?? []);
+  return selector.requirements.map(pinnedLabel).filter((label) => label !== undefined);
 }
 
 export function pins(selector: Selector, label: Label): boolean {

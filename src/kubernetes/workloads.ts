@@ -46,7 +46,11 @@ export function borrowedTemplateId(object: KubeObject): string | undefined {
   return objectId(type, object.namespace, reference.key('name').string() ?? '');
 }
 
-export const workloadOf = memoize((object: KubeObject): Workload | undefined => {
+export function workloadOf(object: KubeObject): Workload | undefined {
+  return WORKLOAD_KINDS.has(object.type) ? readWorkload(object) : undefined;
+}
+
+const readWorkload = memoize((object: KubeObject): Workload | undefined => {
   const kind = WORKLOAD_KINDS.get(object.type);
   if (!kind || borrowedTemplateId(object) !== undefined) return undefined;
   const template = templateOf(object, kind);
@@ -61,7 +65,7 @@ export const workloadOf = memoize((object: KubeObject): Workload | undefined => 
     object,
     kind,
     labelsPath: labels.path,
-    labels: new Map([...runtime, ...labels.stringMap()]),
+    labels: runtime.length === 0 ? labels.stringMap() : new Map([...runtime, ...labels.stringMap()]),
     group: serviceName === undefined ? object.id : objectId('Service', object.namespace, serviceName),
     serviceName,
   };

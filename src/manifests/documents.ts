@@ -12,7 +12,9 @@ export interface Document extends Chunk, Parsed {
 }
 
 // YAML forbids both markers at the start of a line inside any scalar, so a line match is exact.
-const MARKER = /(?<=^|[\n\r])(?:\uFEFF?---(?=[ \t\r\n]|$)|\.\.\.(?=[ \t\r\n]|$)[^\n]*\n?)/g;
+// Looking back for the line's start only after a marker lets the search skip ahead.
+const MARKER =
+  /(?:\uFEFF?---(?<=(?:^|[\n\r])\uFEFF?---)(?=[ \t\r\n]|$)|\.\.\.(?<=(?:^|[\n\r])\.\.\.)(?=[ \t\r\n]|$)[^\n]*\n?)/g;
 // Inside a JSON string, a quote that follows `{` would end it, and no letter can come next.
 const JSON_GAP = /\}\s*?(?=\uFEFF?\{\s*"\w)/g;
 // Joining files that were saved on Windows leaves a mark after each separator too.
@@ -55,10 +57,10 @@ export function readDocuments(source: Source): Document[] {
   return split(source.text).map((piece) => {
     const lead = LEAD.exec(piece)?.[0] ?? '';
     const chunk = { file: source.name, line: line + countLines(lead), text: piece.slice(lead.length) };
-    const parsed = parseChunk(chunk);
-    budget.charge(chunk, parsed.value);
+    const { value, repeatedKeyLine } = parseChunk(chunk);
+    budget.charge(chunk, value);
     line += countLines(piece);
-    return { ...chunk, ...parsed, lead };
+    return { file: chunk.file, line: chunk.line, text: chunk.text, value, repeatedKeyLine, lead };
   });
 }
 

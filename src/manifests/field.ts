@@ -45,17 +45,24 @@ const NO_STRINGS: ReadonlyMap<string, string> = new Map();
 export class Field {
   constructor(
     readonly value: Value | undefined,
-    readonly path: Path,
+    /** The path, or with a parent the step from it. Few fields are ever asked for their path. */
+    private readonly steps: Path | Path[number],
     private readonly origin: Origin,
     private readonly subject: string,
+    private readonly parent?: Field,
   ) {}
+
+  get path(): Path {
+    const { parent, steps } = this;
+    return typeof steps === 'object' ? steps : [...(parent?.path ?? []), steps];
+  }
 
   get present(): boolean {
     return this.value !== undefined && this.value !== null;
   }
 
   key(key: string): Field {
-    return new Field(child(this.mapping(), key), [...this.path, key], this.origin, this.subject);
+    return new Field(child(this.mapping(), key), key, this.origin, this.subject, this);
   }
 
   /** The field at a dotted path. */
@@ -65,6 +72,7 @@ export class Field {
 
   /** The fields at a dotted path in which `[]` stands for each item of a list. */
   each(path: string): Field[] {
+    if (!path.includes('[]')) return [this.at(path)];
     return parsePath(path).reduce<Field[]>(
       (fields, step) =>
         step === '[]' ? flatMap(fields, (field) => field.items()) : fields.map((field) => field.key(step)),
@@ -73,28 +81,29 @@ export class Field {
   }
 
   items(): Field[] {
-    const list = this.typed((value) => Array.isArray(value), 'a list') ?? [];
-    return list.map((item, index) => new Field(item, [...this.path, index], this.origin, this.subject));
+    const list = Array.isArray(this.value) ? this.value : (this.absent('a list') ?? []);
+    return list.map((item, index) => new Field(item, index, this.origin, this.subject, this));
   }
 
   mapping(): Mapping | undefined {
-    return this.typed(isMapping, 'a map');
+    return isMapping(this.value) ? this.value : this.absent('a map');
   }
 
   string(): string | undefined {
-    return this.typed((value) => typeof value === 'string', 'a string');
+    return typeof this.value === 'string' ? this.value : this.absent('a string');
   }
 
   number(): number | undefined {
-    return this.typed((value) => typeof value === 'number', 'a number');
+    return typeof this.value === 'number' ? this.value : this.absent('a number');
   }
 
   boolean(): boolean | undefined {
-    return this.typed((value) => typeof value === 'boolean', 'true or false');
+    return typeof this.value === 'boolean' ? this.value : this.absent('true or false');
   }
 
   numberOrString(): number | string | undefined {
-    return this.typed((value) => typeof value === 'number' || typeof value === 'string', 'a number or a string');
+    const { value } = this;
+    return typeof value === 'number' || typeof value === 'string' ? value : this.absent('a number or a string');
   }
 
   strings(): string[] {
@@ -117,11 +126,10 @@ export class Field {
     throw new CannotRun(`${formatPlace(placeOf(this.origin, this.path))}: ${name} ${problem}`);
   }
 
-  private typed<Type extends Value>(fits: (value: Value) => value is Type, wanted: string): Type | undefined {
+  /** For a value that is not of the wanted type: fails unless it counts as absent. */
+  private absent(wanted: string): undefined {
     const { value } = this;
-    if (value === undefined || value === null) return undefined;
-    if (fits(value)) return value;
-    if (isOpaque(value)) return undefined;
+    if (value === undefined || value === null || isOpaque(value)) return undefined;
     const hint = wanted === 'a string' && typeof value !== 'object' ? '. Put it in quotes' : '';
     return this.fail(`must be ${wanted}, not ${typeName(value)}${hint}`);
   }

@@ -61,7 +61,7 @@ export function findShallowLines(text: string): Set<number> {
 
 export function parseChunk(chunk: Chunk, allowRepeats = false): Parsed {
   try {
-    return { value: (load(chunk.text, { ...OPTIONS, json: allowRepeats }) ?? null) as Value };
+    return { value: (load(chunk.text, allowRepeats ? { ...OPTIONS, json: true } : OPTIONS) ?? null) as Value };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = chunk.line + (error.mark?.line ?? 0);

@@ -8,6 +8,10 @@ const WORDS = new Map<string, Value>([
   ...['-.inf', '-.Inf', '-.INF'].map((word) => [word, -Infinity] as const),
   ...['.nan', '.NaN', '.NAN'].map((word) => [word, NaN] as const),
 ]);
+/** By character code, whether a word or a number can start so. Every key and value is typed, and few can. */
+const MAY_START = new Uint8Array(128);
+for (const start of [...WORDS.keys(), ...'0123456789+-.']) MAY_START[start.charCodeAt(0)] = 1;
+const SMALL_DECIMAL = /^[1-9]\d{0,14}$/;
 const INTEGER = /^([-+]?)(0x[\da-f]{1,32}|0b[01]{1,128}|0o?[0-7]{1,48}|0|[1-9]\d{0,19})$/i;
 const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i;
 
@@ -16,8 +20,10 @@ const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i;
  * `0644` is octal, but `1:30`, dates and `12e4567` are strings.
  */
 export function typePlainScalar(text: string): Value {
+  if (text !== '' && !MAY_START[text.charCodeAt(0)]) return text;
   if (text.length <= 5 && WORDS.has(text)) return WORDS.get(text) as Value;
   if (!'0123456789+-.'.includes(text.charAt(0)) || text.startsWith('._')) return text;
+  if (SMALL_DECIMAL.test(text)) return Number(text);
   const digits = text.replaceAll('_', '');
   const [, sign, magnitude] = INTEGER.exec(digits) ?? [];
   if (magnitude !== undefined) {

@@ -20,9 +20,9 @@ export function valueAt(root: Value | undefined, path: Path): Value | undefined 
 
 /** A copy with `value` at `path`, sharing every branch that did not change. `undefined` removes a key. */
 export function withValue(root: Value | undefined, path: Path, value: Value | undefined): Value | undefined {
-  const [step, ...rest] = path;
+  const step = path[0];
   if (step === undefined) return value;
-  const inner = withValue(child(root, step), rest, value);
+  const inner = withValue(child(root, step), path.slice(1), value);
   if (typeof step === 'number') return (Array.isArray(root) ? root : []).with(step, inner ?? null);
   const copy: Mapping = { ...(isMapping(root) ? root : {}), [step]: inner };
   if (inner === undefined) delete copy[step];

@@ -1,3 +1,4 @@
+import { flatMap } from '../collections.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { lateMergeLine } from '../manifests/merges.ts';
 import { finding, type Finding } from '../rules/rule.ts';
@@ -8,7 +9,7 @@ const LAST_COUNTS = 'As in kubectl, the last one counts. kustomize and Flux refu
 /** What reading passed over: all but one of a repeated key or object. */
 export function findDuplicates({ objects }: Input, inventory: Inventory): Finding[] {
   const told = new Set<unknown>();
-  return objects.flatMap((object) => {
+  return flatMap(objects, (object) => {
     const { document } = object.origin;
     const findings: Finding[] = [];
     const warn = (message: string, remedy = 'Remove one of the two.'): void =>

@@ -16,7 +16,7 @@ export function verifyText(edited: EditedDocuments): void {
   for (const [document, { text, value }] of edited) {
     let actual: Value | undefined;
     try {
-      actual = parseChunk({ ...document, text }).value;
+      actual = parseChunk({ file: document.file, line: document.line, text }).value;
     } catch (error) {
       if (!(error instanceof CannotRun)) throw error;
     }

@@ -22,7 +22,8 @@ function listIn(object: KubeObject, key: string): string[] | undefined {
 export function isWaived(object: KubeObject | undefined, rule: RuleId, settings: Settings): boolean {
   if (settings.severities[rule] === 'off') return true;
   if (settings.enforced?.includes(rule)) return false;
-  const ignored = (object && listIn(object, IGNORE)) ?? [];
+  const ignored = object && listIn(object, IGNORE);
+  if (!ignored) return false;
   const { waiver } = ruleInfo(rule);
   return waiver !== 'never' && (ignored.includes(rule) || (waiver === undefined && ignored.includes('true')));
 }
@@ -77,24 +78,26 @@ const PROBLEMS: Readonly<Record<string, (object: KubeObject) => string | undefin
 };
 
 export const checkAnnotations: Check = ({ inventory }) =>
-  inventory.objects.flatMap((object) =>
-    [...object.annotations.keys()]
-      .filter((key) => key.startsWith('syncguard.dev/') && key !== WARNINGS)
-      .flatMap((key): Finding[] => {
-        if (key === NAME && chosenName(object) === undefined) {
-          return [
-            invalidAnnotation(
-              object,
-              key,
-              'is not a legal label value.',
-              'Use 1 to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end.',
-            ),
-          ];
-        }
-        const problem = PROBLEMS[key]
-          ? PROBLEMS[key](object)
-          : `is not an annotation of syncguard's. Those are ${Object.keys(PROBLEMS).join(', ')}.`;
-        // A warning, since kustomize's commonAnnotations puts one annotation on every object.
-        return problem ? [{ ...invalidAnnotation(object, key, problem), severity: 'warning' }] : [];
-      }),
-  );
+  inventory.objects
+    .filter(({ annotations }) => annotations.size > 0)
+    .flatMap((object) =>
+      [...object.annotations.keys()]
+        .filter((key) => key.startsWith('syncguard.dev/') && key !== WARNINGS)
+        .flatMap((key): Finding[] => {
+          if (key === NAME && chosenName(object) === undefined) {
+            return [
+              invalidAnnotation(
+                object,
+                key,
+                'is not a legal label value.',
+                'Use 1 to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end.',
+              ),
+            ];
+          }
+          const problem = PROBLEMS[key]
+            ? PROBLEMS[key](object)
+            : `is not an annotation of syncguard's. Those are ${Object.keys(PROBLEMS).join(', ')}.`;
+          // A warning, since kustomize's commonAnnotations puts one annotation on every object.
+          return problem ? [{ ...invalidAnnotation(object, key, problem), severity: 'warning' }] : [];
+        }),
+    );

@@ -1,7 +1,8 @@
+import { flatMap } from '../collections.ts';
 import { formatLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
 import { machineTemplateOf } from '../kubernetes/cluster-api/defaulting.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { formatSelector, holds, mayHold, pinnedLabel, type Selector } from '../kubernetes/selectors.ts';
+import { formatSelector, holds, matches, mayHold, pinnedLabel, type Selector } from '../kubernetes/selectors.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { valueAt, type Path } from '../manifests/value.ts';
 import { isWaived } from './annotations.ts';
@@ -15,11 +16,14 @@ interface Pairing {
 }
 
 function pairings({ inventory }: Context): Pairing[] {
-  return inventory.objects.flatMap((object) => {
+  return flatMap(inventory.objects, (object): Pairing[] => {
     const workload = inventory.workloadRunBy(object);
-    if (workload?.object !== object) return machineTemplateOf(object) ?? [];
+    if (workload?.object !== object) {
+      const machines = machineTemplateOf(object);
+      return machines ? [machines] : [];
+    }
     const own = inventory.controllersOf(workload).filter((site) => site.object === object);
-    return own.map(({ selector }) => ({ ...workload, selector }));
+    return own.map(({ selector }) => ({ object, selector, labels: workload.labels, labelsPath: workload.labelsPath }));
   });
 }
 
@@ -71,7 +75,8 @@ function complete({ object, selector, labels, labelsPath }: Pairing, outcome: Ou
 export const completeTemplates: Rewrite = (context) => {
   const outcome = emptyOutcome();
   for (const pairing of pairings(context)) {
-    const { object, labelsPath } = pairing;
+    const { object, selector, labels, labelsPath } = pairing;
+    if (matches(selector, labels)) continue;
     const isClosed = object.encrypted || isOpaque(valueAt(object.body, labelsPath));
     if (!isClosed && !isWaived(object, 'template-mismatch', context.settings)) complete(pairing, outcome);
   }

@@ -7,6 +7,7 @@ import {
   withLabels,
   WORKLOAD_KEY,
   type Label,
+  type Labels,
 } from '../../kubernetes/labels.ts';
 import { SiteIndex } from '../../kubernetes/reach.ts';
 import { narrowed } from '../../kubernetes/selectors.ts';
@@ -32,20 +33,20 @@ export class IdentityCandidates {
     this.kept = new SiteIndex(
       earlier.map(({ site, label }) => ({ ...site, selector: narrowed(site.selector, [label]) })),
     );
-    const reserve = (labelsFor: (workload: Workload) => (Label | undefined)[]): void => {
-      for (const workload of inventory.workloads)
-        for (const label of labelsFor(workload)) if (label) this.take(workload, label);
+    const reserve = (workload: Workload, labels: Labels | undefined): void => {
+      for (const key of ADDED_KEYS) {
+        const label = labels && labelOf(labels, key);
+        if (label) this.take(workload, label);
+      }
     };
-    reserve(({ labels }) => ADDED_KEYS.map((key) => labelOf(labels, key)));
-    reserve((workload) =>
-      ADDED_KEYS.map((key) => labelOf(baseline?.deployedWorkload(workload)?.labels ?? new Map(), key)),
-    );
+    for (const workload of inventory.workloads) reserve(workload, workload.labels);
+    for (const workload of inventory.workloads) reserve(workload, baseline?.deployedWorkload(workload)?.labels);
     // A neighbour that runs syncguard too will pick its own stem.
-    reserve(({ object, kind }) =>
-      inventory.owns(object) || kind.role !== 'server'
-        ? []
-        : ADDED_KEYS.map((key) => ({ key, value: toLabelValue(stemOf(object.name)) })),
-    );
+    for (const workload of inventory.workloads) {
+      const { object, kind } = workload;
+      if (inventory.owns(object) || kind.role !== 'server') continue;
+      for (const key of ADDED_KEYS) this.take(workload, { key, value: toLabelValue(stemOf(object.name)) });
+    }
   }
 
   /** The labels that would set the workload apart and change no other selector's reach, best first. */

@@ -8,6 +8,8 @@ import type { Workload } from '../../kubernetes/workloads.ts';
 
 type Reach = readonly Workload[];
 
+const NOBODY: ReadonlySet<Workload> = new Set();
+
 export function isScaffoldLabel(label: Label | undefined, settings: Settings): boolean {
   return label !== undefined && settings.scaffoldLabels.has(formatLabels([label]));
 }
@@ -28,12 +30,12 @@ export function collidingSite(inventory: Inventory, workload: Workload): Site | 
 }
 
 /** Those of the workloads that collide with another of them, as the one that hits or the one that is hit. */
-export const collisionsAmong = memoize((inventory: Inventory): ((reach: Reach) => ReadonlySet<Workload>) =>
-  memoize((reach: Reach) => {
+export const collisionsAmong = memoize((inventory: Inventory): ((reach: Reach) => ReadonlySet<Workload>) => {
+  const amongSeveral = memoize((reach: Reach) => {
     const parties = new Set<Workload>();
     const overlaps = new Map<Reach, Reach>();
     const counted = new Set<Reach>();
-    for (const workload of reach.length > 1 ? reach : []) {
+    for (const workload of reach) {
       for (const claimed of inventory.controllersOf(workload).map((site) => inventory.reach(site))) {
         const overlap = cached(overlaps, claimed, () => {
           const [smaller, larger] = claimed.length < reach.length ? [claimed, reach] : [reach, claimed];
@@ -46,5 +48,6 @@ export const collisionsAmong = memoize((inventory: Inventory): ((reach: Reach) =
       }
     }
     return parties;
-  }),
-);
+  });
+  return (reach) => (reach.length > 1 ? amongSeveral(reach) : NOBODY);
+});
