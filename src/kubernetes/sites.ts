@@ -1,4 +1,4 @@
-import { cached, flatMap, groupBy, memoize } from '../collections.ts';
+import { groupBy, memoize } from '../collections.ts';
 import type { Field } from '../manifests/field.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { child, formatPath, parsePath, valueAt, type Path, type Value } from '../manifests/value.ts';
@@ -63,12 +63,12 @@ function scopeOf(object: KubeObject, location: SelectorLocation, parent: () => F
   return selected === 'any' ? selected : [...listed, ...selected];
 }
 
-function readSite(object: KubeObject, location: SelectorLocation, field: Field): Site[] {
-  if (!field.present && location.absent !== 'all') return [];
+function readSite(object: KubeObject, location: SelectorLocation, field: Field): Site | undefined {
+  if (!field.present && location.absent !== 'all') return undefined;
   const isUnknown = isOpaque(field.value) || isOpaque(child(field.value, 'matchLabels'));
   const { selector, namespaces, opaque } = DIALECTS[location.syntax ?? 'labelSelector'](field);
   const emptyIsNone = location.empty === 'none' || object.apiVersion === 'policy/v1beta1';
-  if (isUnknown || (selector.requirements.length === 0 && emptyIsNone)) return [];
+  if (isUnknown || (selector.requirements.length === 0 && emptyIsNone)) return undefined;
   const parent = (): Field =>
     field.path
       .slice(0, -1)
@@ -76,9 +76,14 @@ function readSite(object: KubeObject, location: SelectorLocation, field: Field):
         (at, step) => (typeof step === 'number' ? (at.items()[step] as Field) : at.key(step)),
         fieldsOf(object),
       );
-  return [
-    { object, path: field.path, location, selector, scope: namespaces ?? scopeOf(object, location, parent), opaque },
-  ];
+  return {
+    object,
+    path: field.path,
+    location,
+    selector,
+    scope: namespaces ?? scopeOf(object, location, parent),
+    opaque,
+  };
 }
 
 /** Most objects lack most locations, and a walk without a Field for each step is much cheaper. */
@@ -95,13 +100,16 @@ function isPlainlyAbsent(object: KubeObject, location: SelectorLocation): boolea
 /** Reads the selectors that a table of locations finds in an object. */
 export const siteReader = memoize((locations: readonly SelectorLocation[]): ((object: KubeObject) => Site[]) => {
   const byType = groupBy(locations, ({ type }) => type);
-  const known = new WeakMap<KubeObject, Site[]>();
-  return (object) =>
-    cached(known, object, () => {
-      if (object.type === 'Service' && valueAt(object.body, ['spec', 'type']) === 'ExternalName') return [];
-      const present = (byType.get(object.type) ?? []).filter((location) => !isPlainlyAbsent(object, location));
-      return flatMap(present, (location) =>
-        flatMap(fieldsOf(object).each(location.path), (field) => readSite(object, location, field)),
-      );
-    });
+  return memoize((object: KubeObject): Site[] => {
+    if (object.type === 'Service' && valueAt(object.body, ['spec', 'type']) === 'ExternalName') return [];
+    const sites: Site[] = [];
+    for (const location of byType.get(object.type) ?? []) {
+      if (isPlainlyAbsent(object, location)) continue;
+      for (const field of fieldsOf(object).each(location.path)) {
+        const site = readSite(object, location, field);
+        if (site) sites.push(site);
+      }
+    }
+    return sites;
+  });
 });
