@@ -5,6 +5,7 @@ import { defineFlux } from './flux.ts';
 import { defineArgocd } from './argocd.ts';
 import { defineHelm } from './helm.ts';
 import { defineLock } from './lock.ts';
+import { defineMigrate } from './migrate.ts';
 import { defineOverlay } from './overlay.ts';
 import { definePipe } from './pipe.ts';
 
@@ -29,6 +30,7 @@ export function createProgram(): Command {
     .exitOverride();
   definePipe(program);
   defineLock(program);
+  defineMigrate(program);
   defineFlux(program);
   defineOverlay(program);
   defineArgocd(program);

@@ -18,7 +18,8 @@ export const RULES = {
       "A workload's selector matches another workload's pods, or holds only scaffold labels. The workload gets an identity label.",
     consequence:
       'Its autoscaler stops or averages over foreign pods, `kubectl logs` and `exec` pick the wrong pod, and it adopts any orphan of the other.',
-    remedy: 'Nothing for a new workload. A deployed one keeps its selector, and its pods get the label.',
+    remedy:
+      'Nothing for a new workload. A deployed one keeps its selector, and its pods get the label. `syncguard migrate` then moves the selector.',
   },
   'wide-selector': {
     severity: 'warning',
@@ -56,7 +57,7 @@ export const RULES = {
       'A deployed selector holds an identity label that the input lacks. The label stays, and another value for its key is refused.',
     consequence:
       'Dropping it would change an immutable selector or widen a Service, and changing it would leave that selector with no pods.',
-    remedy: 'Keep the deployed value, or release the selector that holds it first.',
+    remedy: 'Keep the deployed value, or change it with `syncguard migrate`.',
   },
   'invalid-annotation': {
     severity: 'error',
@@ -96,7 +97,7 @@ export const RULES = {
     summary: "The output changes a deployed workload's selector.",
     consequence:
       'The API server rejects the workload after its Services were applied, which can leave them with no endpoints.',
-    remedy: 'Restore the selector, or keep the deployed one with `--keep-selectors`.',
+    remedy: 'Restore the selector, keep the deployed one with `--keep-selectors`, or move it with `syncguard migrate`.',
   },
   'immutable-field': {
     severity: 'error',

@@ -7,6 +7,7 @@ import { isEditable, type Site } from '../kubernetes/sites.ts';
 import type { Workload } from '../kubernetes/workloads.ts';
 import { valueAt } from '../manifests/value.ts';
 import { chosenName } from './annotations.ts';
+import { waysToMove } from './phrases.ts';
 import { emptyOutcome, finding, setLabel, type Context, type Edit, type Outcome, type Rewrite } from './rule.ts';
 import { lostIdentity } from './selectors/earlier.ts';
 
@@ -33,7 +34,7 @@ function keepOnTemplate(kept: Kept, selector: Selector, holder: Site, outcome: O
         'error',
         { object, path: labelsPath },
         `The deployed selector of ${nameOf(holder.object)} cannot be kept: it asks for ${formatSelector({ requirements: contradicted })}, and the template now has ${contradicted.map(({ key }) => `${key}=${labels.get(key) ?? '(none)'}`).join(', ')}.`,
-        'Give the template the deployed value.',
+        `Give the template the deployed value, or ${waysToMove(object)}.`,
       ),
     );
     return undefined;

@@ -30,3 +30,10 @@ export function otherNames<Item extends { object: KubeObject }>(
   });
   return names(shown, items.length - except.length);
 }
+
+/** For any refusal of a selector change. */
+export function waysToMove({ type }: KubeObject): string {
+  return ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'].includes(type)
+    ? 'move it without downtime with "syncguard migrate"'
+    : 'deploy the workload under a new name ("syncguard migrate" does not cover this kind)';
+}

@@ -45,7 +45,7 @@ export async function startKubelet(api) {
     if (type === 'DELETED' || deletionTimestamp) {
       gone.add(uid);
       api.delete(path, { gracePeriodSeconds: 0, preconditions: { uid } }).catch(ignoreRaces);
-    } else if (!started.has(uid) && !pod.spec.schedulingGates) {
+    } else if (!started.has(uid) && !pod.spec.schedulingGates && pod.spec.schedulerName === 'default-scheduler') {
       started.add(uid);
       start(pod, path, started.size).catch(ignoreRaces);
     }

@@ -54,7 +54,7 @@ export function payloadOf(
   // The sidecar has judged class access by the operator's file, which the Job does not have.
   const layers: Config[] = [
     ...renderedLayers,
-    { rules: { 'cluster-class-denied': 'off', 'cluster-class-cutoff': 'off' } },
+    { rules: { 'cluster-class-denied': 'off', 'cluster-class-cutoff': 'off', 'foreign-cluster-class': 'off' } },
   ];
   const settings = { ...toSettings(rendered.namespace, ...layers), enforced: rendered.enforced };
   const candidates = after.objects.filter(

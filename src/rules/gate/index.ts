@@ -4,7 +4,7 @@ import type { KubeObject } from '../../kubernetes/objects.ts';
 import { hasOpaqueValue } from '../../kubernetes/selectors.ts';
 import { isHook, recreationOf, skipReason } from '../../kubernetes/sync-markers.ts';
 import { valueAt } from '../../manifests/value.ts';
-import { names } from '../phrases.ts';
+import { names, waysToMove } from '../phrases.ts';
 import { finding, type Check, type CheckContext, type Finding } from '../rule.ts';
 import { breachesOf, tableFor, type Breach } from './changes.ts';
 import { judgeRecreation } from './recreation.ts';
@@ -41,7 +41,7 @@ function refuse(
     'error',
     { object, path },
     `${message} after its Services had changed.`,
-    `Restore the selector, ${keep}or deploy the workload under a new name.`,
+    `Restore the selector, ${keep}or ${waysToMove(object)}.`,
   );
 }
 

@@ -7,6 +7,7 @@ import { describeSite, isEditable, type Site } from '../../kubernetes/sites.ts';
 import type { Workload } from '../../kubernetes/workloads.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
 import { IGNORE, isWaived, targetsOf } from '../annotations.ts';
+import { waysToMove } from '../phrases.ts';
 import {
   emptyOutcome,
   finding,
@@ -105,7 +106,7 @@ function contradiction({ site, workload, label }: EarlierLabel, value: string): 
     'error',
     { object: workload.object, path: [...workload.labelsPath, label.key] },
     `Its pods now get ${label.key}=${value}, but the deployed selector of ${describeSite(site)} holds ${formatLabels([label])}${isOwn ? ' and is immutable' : ', and would lose them'}.`,
-    `Set the label back to ${label.value}, or ${isOwn ? 'give the workload a new name' : `annotate ${nameOf(site.object)} with ${IGNORE}: deployed-identity for one sync, which widens it`}.`,
+    `Set the label back to ${label.value}, or ${isOwn ? waysToMove(workload.object) : `${waysToMove(workload.object)}, or annotate ${nameOf(site.object)} with ${IGNORE}: deployed-identity for one sync, which widens it`}.`,
   );
 }
 

@@ -16,7 +16,7 @@ import type { Workload } from '../../kubernetes/workloads.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { valueAt } from '../../manifests/value.ts';
 import { chosenName, isWaived, NAME } from '../annotations.ts';
-import { otherNames } from '../phrases.ts';
+import { otherNames, waysToMove } from '../phrases.ts';
 import { ALLOW_RESTART_REMEDY, restartObstacle } from '../restarts.ts';
 import { finding, setLabel, type Context, type Outcome } from '../rule.ts';
 import { IdentityCandidates } from './candidates.ts';
@@ -131,6 +131,7 @@ function give(workload: Workload, label: Label, need: Need, context: Context, ou
         need.collides ? 'warning' : 'note',
         need.site,
         `${problem} It is deployed, so it stays. Its pods carry ${text} for other selectors to use.`,
+        `To finish the job, ${waysToMove(workload.object)}.`,
       ),
     );
   }

@@ -167,7 +167,7 @@ export const renameWorkloads: Rewrite = (context) => {
       object,
       NAME,
       `cannot name it ${chosenName(object)}: ${some(reasons, String)}.`,
-      'Remove the annotation, or change what is in the way first.',
+      'Remove the annotation, or change what is in the way first. "syncguard migrate" renames a deployed workload.',
     ),
   );
   return { ...outcome, findings: refusals };

@@ -1,0 +1,21 @@
+# What syncguard migrate --apply needs beside syncguard-neighbors. Bind it in the workloads' namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: syncguard-migrate
+rules:
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [get, create, patch, update, delete]
+  - apiGroups: [apps]
+    resources: [replicasets, controllerrevisions]
+    verbs: [get, list, patch, delete]
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [get, list, patch, delete]
+  - apiGroups: ['']
+    resources: [services, persistentvolumeclaims]
+    verbs: [get, list, patch]

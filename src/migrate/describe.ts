@@ -1,0 +1,51 @@
+import { Field } from '../manifests/field.ts';
+import { nameOf } from '../kubernetes/objects.ts';
+import { formatSelector, readLabelSelector } from '../kubernetes/selectors.ts';
+import { valueAt, type Mapping } from '../manifests/value.ts';
+import { plain } from '../report/plain.ts';
+import { restartsPods, type Migration } from './plan.ts';
+import type { Preparation } from './prepare.ts';
+import { isDone } from './state.ts';
+import { stepsOf } from './steps.ts';
+
+function describeRestarts({ state }: Migration): string {
+  const replicas = valueAt(state.old, ['spec', 'replicas']);
+  const pods = typeof replicas === 'number' ? `all ${replicas}` : 'all';
+  if (!restartsPods(state)) return 'none';
+  if (valueAt(state.manifest, ['spec', 'updateStrategy', 'type']) === 'OnDelete')
+    return 'none until you delete them, as its strategy is OnDelete';
+  return `${pods}, ${state.bridged ? 'twice' : 'once'}, by its own rollout strategy`;
+}
+
+function describeMigration(migration: Migration, hasConsent: boolean): string[] {
+  const { workload, state, resumed, blockers, risks, notes } = migration;
+  const selector = (body: Mapping): string =>
+    formatSelector(readLabelSelector(new Field(body, [], workload.origin, '').at('spec.selector')));
+  return [
+    `${nameOf(workload)} in ${workload.namespace}${resumed ? ' (begun by an earlier run)' : ''}`,
+    `  from: ${selector(state.old)}`,
+    `  to:   ${selector(state.manifest)}`,
+    `  pods that restart: ${describeRestarts(migration)}`,
+    ...stepsOf(migration).map(
+      ({ name, description }, index) =>
+        `  ${String(index + 1).padStart(2)}. ${description}${isDone(state, name) ? ' (done)' : ''}`,
+    ),
+    ...notes.map((note) => `  note: ${note}`),
+    ...risks.map((risk) => `  not safe: ${risk}${hasConsent ? '' : ' Pass --allow-downtime to go on all the same.'}`),
+    ...blockers.map((blocker) => `  cannot go ahead: ${blocker}`),
+    '',
+  ];
+}
+
+export function describePlan({ migrations, refusals }: Preparation, hasConsent: boolean): string {
+  const others = refusals.map(
+    ({ object, message }) => `The next sync would still be refused: ${object ? `${nameOf(object)}: ` : ''}${message}`,
+  );
+  const lines = [
+    ...(migrations.length === 0
+      ? ['No selector needs to move.']
+      : migrations.flatMap((each) => describeMigration(each, hasConsent))),
+    ...others,
+  ];
+  return lines.map((line) => `${plain(line)}\n`).join('');
+}

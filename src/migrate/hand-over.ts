@@ -1,0 +1,165 @@
+// The steps that create the new workload and give it the children.
+import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { isRolledOut, rolloutHold } from '../kubernetes/rollout.ts';
+import { isMapping, valueAt, withValue, type Mapping } from '../manifests/value.ts';
+import { NO_SCHEDULER, POD, REPLICA_SET, REVISION } from './kinds.ts';
+import { moveServices, restoreServiceManagers } from './services.ts';
+import { MIGRATION_KEY, migrationId } from './state.ts';
+import { FIELD_MANAGER, handedBack, isMarked, managedFieldsOf, marked, successorOf } from './successor.ts';
+import { foreignWorkload, getSuccessor, labelPatch, letWatchersCatchUp, swapOwner, type Task } from './task.ts';
+import { ownerUids, uidOf } from './workspace.ts';
+
+const count = (object: KubeObject, path: string): number => fieldsOf(object).at(path).number() ?? 0;
+const isPlaceholderPod = (pod: KubeObject): boolean => fieldsOf(pod).at('spec.schedulerName').string() === NO_SCHEDULER;
+const isReady = (pod: KubeObject): boolean =>
+  fieldsOf(pod)
+    .each('status.conditions[]')
+    .some((each) => each.key('type').string() === 'Ready' && each.key('status').string() === 'True');
+
+function wanted({ workload, journal: { state } }: Task, isBridged: boolean): Mapping {
+  const id = migrationId(workload);
+  const body = marked(successorOf(state.old, state.manifest, workload.namespace), id);
+  return isBridged ? (withValue(body, ['spec', 'template', 'metadata', 'labels', MIGRATION_KEY], id) as Mapping) : body;
+}
+
+export async function create(task: Task): Promise<void> {
+  const { space, kind, workload, journal } = task;
+  const found = await space.get(kind.resource, workload.name);
+  if (!found) await space.create(kind.resource, kind.idle(wanted(task, journal.state.bridged)));
+  else if (!isMarked(found.body, migrationId(workload))) throw foreignWorkload(task);
+}
+
+export async function adopt(task: Task): Promise<void> {
+  const { space, kind, workload, journal } = task;
+  const successor = await getSuccessor(task);
+  const owner = {
+    apiVersion: kind.resource.apiVersion,
+    kind: workload.kind,
+    name: workload.name,
+    uid: uidOf(successor),
+    controller: true,
+    blockOwnerDeletion: true,
+  };
+  const holder = journal.owner.uid as string;
+  for (const child of await space.ownedBy(kind.children, holder)) {
+    await space.patch(kind.children, child, (current) =>
+      ownerUids(current).includes(holder)
+        ? {
+            metadata: {
+              ownerReferences: swapOwner(current, holder, owner),
+              labels: { ...journal.state.relabel, [MIGRATION_KEY]: null },
+            },
+          }
+        : undefined,
+    );
+  }
+  // Let loose before its controller has seen them, it would start a full second set of pods.
+  await space.wait(async () => {
+    const [current, children] = [await getSuccessor(task), await space.ownedBy(kind.children, owner.uid)];
+    const running = children
+      .filter((child) => !isPlaceholderPod(child))
+      .reduce((sum, child) => sum + (kind.children === REPLICA_SET ? count(child, 'status.replicas') : 1), 0);
+    const hasSeen =
+      workload.kind === 'DaemonSet'
+        ? children.filter(isPlaceholderPod).length <=
+          Math.max(0, count(current, 'status.desiredNumberScheduled') - running)
+        : count(current, 'status.replicas') >= Math.min(running, count(current, 'spec.replicas'));
+    return hasSeen && count(current, 'status.observedGeneration') > 0
+      ? undefined
+      : `the new ${nameOf(workload)} to see its pods`;
+  });
+}
+
+async function put(task: Task, isBridged: boolean): Promise<void> {
+  await task.space.replace(task.kind.resource, await getSuccessor(task), ({ body }) => {
+    const next = wanted(task, isBridged);
+    // Its controller's annotations and an autoscaler's count are newer than the journal's.
+    const annotations = [body, next]
+      .map((each) => valueAt(each, ['metadata', 'annotations']))
+      .filter(isMapping)
+      .reduce((all, each) => ({ ...all, ...each }), {});
+    return withValue(
+      withValue(next, ['metadata', 'annotations'], annotations),
+      ['spec', 'replicas'],
+      valueAt(body, ['spec', 'replicas']),
+    ) as Mapping;
+  });
+}
+
+export function release(task: Task): Promise<void> {
+  return put(task, task.journal.state.bridged);
+}
+
+/** Pods that never served, and that their controller would wait on for ever: a DaemonSet's stand-ins, and a StatefulSet's pods of a template that was mended. */
+async function deleteStuckPods({ space, kind, journal }: Task, successor: KubeObject): Promise<void> {
+  if (kind.children !== POD || count(successor, 'status.observedGeneration') < count(successor, 'metadata.generation'))
+    return;
+  const revision = fieldsOf(successor).at('status.updateRevision').string();
+  const createdAt = (object: KubeObject): string => fieldsOf(object).at('metadata.creationTimestamp').string() ?? '';
+  const isSuperseded = (pod: KubeObject): boolean =>
+    journal.state.mended === true &&
+    revision !== undefined &&
+    pod.labels.get('controller-revision-hash') !== revision &&
+    createdAt(pod) >= createdAt(successor) &&
+    !isReady(pod);
+  for (const pod of await space.ownedBy(POD, uidOf(successor))) {
+    if ((isPlaceholderPod(pod) || isSuperseded(pod)) && !fieldsOf(pod).at('metadata.deletionTimestamp').present)
+      await space.delete(POD, pod);
+  }
+}
+
+export async function roll(task: Task): Promise<void> {
+  await task.space.wait(async () => {
+    const successor = await getSuccessor(task);
+    await deleteStuckPods(task, successor);
+    const [total, updated, ready] =
+      successor.kind === 'DaemonSet'
+        ? ['status.desiredNumberScheduled', 'status.updatedNumberScheduled', 'status.numberReady']
+        : ['spec.replicas', 'status.updatedReplicas', 'status.readyReplicas'];
+    // Under OnDelete or a partition the old pods stay, with the new labels.
+    const isDone =
+      isRolledOut(successor) ||
+      (rolloutHold(successor) !== undefined && count(successor, ready) >= count(successor, total));
+    return isDone
+      ? undefined
+      : `the rollout of ${nameOf(successor)}: ${count(successor, updated)} of ${count(successor, total)} updated, ${count(successor, ready)} ready`;
+  });
+}
+
+export function narrow(task: Task): Promise<void> {
+  return moveServices(task, ({ final }) => final);
+}
+
+export async function unbridge(task: Task): Promise<void> {
+  await letWatchersCatchUp();
+  await put(task, false);
+  await roll(task);
+}
+
+/** History that holds the old labels or the migration's cannot be rolled back to. */
+async function deleteUnusableHistory({ space, kind, journal }: Task, successor: KubeObject): Promise<void> {
+  const history = kind.children === POD ? REVISION : REPLICA_SET;
+  for (const entry of await space.ownedBy(history, uidOf(successor))) {
+    const template = fieldsOf(entry).at(history === REVISION ? 'data.spec.template' : 'spec.template');
+    const labels = template.at('metadata.labels').stringMap();
+    const isUnusable =
+      template.at('spec.schedulerName').string() === NO_SCHEDULER ||
+      labelPatch({ labels }, { ...journal.state.relabel, [MIGRATION_KEY]: null });
+    if (isUnusable && count(entry, 'spec.replicas') + count(entry, 'status.replicas') === 0)
+      await space.delete(history, entry);
+  }
+}
+
+export async function tidy(task: Task): Promise<void> {
+  const { space, kind, workload, journal } = task;
+  const successor = await space.get(kind.resource, workload.name);
+  await restoreServiceManagers(task);
+  if (!successor) return;
+  await deleteUnusableHistory(task, successor);
+  await space.patch(kind.resource, successor, (current) => labelPatch(current, { [MIGRATION_KEY]: null }));
+  await space.patch(kind.resource, (await space.get(kind.resource, workload.name)) ?? successor, ({ body }) =>
+    managedFieldsOf(body).some(({ manager }) => manager === FIELD_MANAGER)
+      ? { metadata: { managedFields: handedBack(body, journal.state.old, journal.state.manifest) } }
+      : undefined,
+  );
+}

@@ -1,0 +1,68 @@
+import { fieldsOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
+import { isRolledOut, restartDowntime, rolloutHold } from '../kubernetes/rollout.ts';
+import { hasPlaceholder } from '../manifests/placeholders.ts';
+import { toJson, valueAt } from '../manifests/value.ts';
+import { restartsPods, type Migration } from './plan.ts';
+import { successorOf } from './successor.ts';
+
+const SINGLE_WRITER = ['ReadWriteOnce', 'ReadWriteOncePod'];
+
+/** Why the deployed workload cannot be replaced as it stands. */
+export function blockersIn(deployed: KubeObject, { workload }: Migration): string[] {
+  const metadata = fieldsOf(deployed).key('metadata');
+  const finalizers = metadata.key('finalizers').strings();
+  // Outside Flux, ${VAR} in a container's command is the shell's.
+  const substituted =
+    deployed.labels.has('kustomize.toolkit.fluxcd.io/name') &&
+    !workload.annotations.has('kustomize.toolkit.fluxcd.io/substitute')
+      ? workload.body
+      : valueAt(workload.body, ['spec', 'template', 'metadata']);
+  const checks: [boolean, string][] = [
+    [metadata.key('deletionTimestamp').present, 'It is being deleted.'],
+    [finalizers.length > 0, `It has the finalizer ${finalizers.join(', ')}, whose owner would act on its deletion.`],
+    [metadata.key('ownerReferences').items().length > 0, 'Another object owns it, and would put it back.'],
+    [[deployed, workload].some((each) => fieldsOf(each).at('spec.paused').boolean()), 'It is paused.'],
+    [
+      isRolledOut(deployed) === false && rolloutHold(deployed) === undefined,
+      'Its current rollout is not complete. Let it finish, or mend it, first.',
+    ],
+    [workload.encrypted, 'It is encrypted. Pipe in the decrypted manifests.'],
+    [hasPlaceholder(toJson(substituted)), 'It holds a ${…} placeholder. Pipe in manifests with the values filled in.'],
+  ];
+  return checks.filter(([applies]) => applies).map(([, reason]) => reason);
+}
+
+/** Where replacing the pods cannot be done without downtime. */
+export function downtimeIn(
+  deployed: KubeObject,
+  { workload, state }: Migration,
+  claims: readonly KubeObject[],
+): string[] {
+  const successor = toObject(
+    successorOf(state.old, state.manifest, workload.namespace),
+    workload.origin,
+    workload.namespace,
+  );
+  const spec = fieldsOf(successor).key('spec');
+  if (!restartsPods(state) || spec.at('updateStrategy.type').string() === 'OnDelete') return [];
+  const mounted = spec.each('template.spec.volumes[].persistentVolumeClaim.claimName').map((name) => name.string());
+  const isExclusive = (claim: KubeObject): boolean =>
+    mounted.includes(claim.name) &&
+    fieldsOf(claim)
+      .at('spec.accessModes')
+      .strings()
+      .every((mode) => SINGLE_WRITER.includes(mode));
+  const exclusive = workload.kind === 'Deployment' ? claims.find(isExclusive) : undefined;
+  const nodes = fieldsOf(deployed).at('status.desiredNumberScheduled').number() ?? 0;
+  const unavailable = spec.at('updateStrategy.rollingUpdate.maxUnavailable').numberOrString() ?? 1;
+  const allNodes =
+    nodes > 0 &&
+    (typeof unavailable === 'number' ? unavailable : Math.ceil((parseFloat(unavailable) * nodes) / 100)) >= nodes;
+  const reasons = [
+    restartDowntime(successor),
+    allNodes && 'its maxUnavailable covers every node that it runs on',
+    exclusive &&
+      `the claim ${exclusive.name} takes a single writer, so a new pod may be unable to start beside an old one`,
+  ];
+  return reasons.filter(Boolean).map((reason) => `Its pods restart, and ${String(reason)}.`);
+}

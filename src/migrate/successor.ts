@@ -1,0 +1,116 @@
+import { globs } from '../globs.ts';
+import {
+  child,
+  isMapping,
+  toJson,
+  valueAt,
+  withValue,
+  type Mapping,
+  type Path,
+  type Value,
+} from '../manifests/value.ts';
+import { MIGRATION_KEY } from './state.ts';
+
+export const FIELD_MANAGER = 'syncguard';
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const RESTARTED_AT = ['spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'];
+const REPLICAS = ['spec', 'replicas'];
+
+/** Hosts add these after rendering, so they are in what was applied and not in the manifest. */
+const isTracking = globs([
+  '*argoproj.io/*',
+  '*.fluxcd.io/*',
+  'meta.helm.sh/*',
+  'app.kubernetes.io/instance',
+  'app.kubernetes.io/managed-by',
+  'applyset.kubernetes.io/*',
+  'kapp.k14s.io/*',
+]);
+const isControllers = globs([LAST_APPLIED, 'deployment.kubernetes.io/*', 'deprecated.daemonset.template.generation']);
+
+export function managedFieldsOf(body: Mapping): Mapping[] {
+  const entries = valueAt(body, ['metadata', 'managedFields']);
+  return Array.isArray(entries) ? entries.filter(isMapping) : [];
+}
+
+const inFieldSet = (path: Path): Path => ['fieldsV1', ...path.map((step) => `f:${step}`)];
+
+/** The entry of whoever applies the workload. */
+function applierOf(old: Mapping): Mapping | undefined {
+  const owners = managedFieldsOf(old).filter((entry) => valueAt(entry, inFieldSet(['spec', 'selector'])) !== undefined);
+  return owners.find(({ operation }) => operation === 'Apply') ?? owners[0];
+}
+
+/** Labels and annotations that the manifest lacks and that a sync would not have removed. */
+function carriedKeys(old: Mapping, manifest: Mapping): Path[] {
+  const applier = applierOf(old);
+  const paths = ['labels', 'annotations'].flatMap((section) =>
+    Object.keys(valueAt(old, ['metadata', section]) ?? {}).map((key) => ['metadata', section, key]),
+  );
+  return paths.filter((path) => {
+    const key = path[2] as string;
+    return (
+      valueAt(manifest, path) === undefined &&
+      !isControllers(key) &&
+      (isTracking(key) || valueAt(applier, inFieldSet(path)) === undefined)
+    );
+  });
+}
+
+/** The manifest, with what the cluster had added to the workload that it replaces. */
+export function successorOf(old: Mapping, manifest: Mapping, namespace: string): Mapping {
+  const written = withValue(manifest, ['metadata', 'namespace'], namespace);
+  const kept = [
+    ...carriedKeys(old, manifest),
+    REPLICAS,
+    ...(valueAt(manifest, RESTARTED_AT) === undefined ? [RESTARTED_AT] : []),
+  ];
+  const carried = kept.reduce(
+    (body, path) => (valueAt(old, path) === undefined ? body : withValue(body, path, valueAt(old, path))),
+    written,
+  );
+  const lastApplied = ['metadata', 'annotations', LAST_APPLIED];
+  const recorded = valueAt(old, lastApplied) === undefined ? carried : withValue(carried, lastApplied, toJson(written));
+  return ['status', 'metadata.uid', 'metadata.resourceVersion', 'metadata.managedFields'].reduce(
+    (body, path) => withValue(body, path.split('.'), undefined),
+    recorded,
+  ) as Mapping;
+}
+
+/** With a label, since a Deployment copies its annotations to its ReplicaSets. */
+export function marked(body: Mapping, id: string): Mapping {
+  return withValue(body, ['metadata', 'labels', MIGRATION_KEY], id) as Mapping;
+}
+
+export function isMarked(body: Mapping, id: string): boolean {
+  return valueAt(body, ['metadata', 'labels', MIGRATION_KEY]) === id;
+}
+
+/**
+ * Gives the fields that syncguard wrote to whoever applied the old workload, so that their next apply meets
+ * no conflict. What was only carried over is left to nobody: an applier that owned it would remove it.
+ */
+export function handedBack(current: Mapping, old: Mapping, manifest: Mapping): Value[] {
+  const applier = applierOf(old);
+  const carried = [
+    ...carriedKeys(old, manifest).filter((path) => valueAt(applier, inFieldSet(path)) === undefined),
+    ...[REPLICAS, RESTARTED_AT].filter((path) => valueAt(manifest, path) === undefined),
+  ];
+  // An applier that owned a map as a whole would take the carried keys with it.
+  const containers = carried.filter((path) => path !== REPLICAS).map((path) => inFieldSet(path.slice(0, -1)));
+  return managedFieldsOf(current).flatMap((entry) => {
+    if (entry.manager !== FIELD_MANAGER) return [entry];
+    if (!applier) return [];
+    const less = (rest: Value | undefined, path: Path): Value | undefined =>
+      valueAt(rest, path) === undefined ? rest : withValue(rest, path, undefined);
+    const trimmed = [...carried.map(inFieldSet), ...containers.map((path) => [...path, '.'])].reduce(less, entry);
+    const emptied = containers.filter((path) => Object.keys(valueAt(trimmed, path) ?? {}).length === 0);
+    return [
+      {
+        ...(emptied.reduce(less, trimmed) as Mapping),
+        manager: applier.manager,
+        operation: child(applier, 'operation'),
+      },
+    ];
+  });
+}

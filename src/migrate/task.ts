@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CannotRun } from '../errors.ts';
+import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import type { Mapping, Value } from '../manifests/value.ts';
+import type { Journal } from './journal.ts';
+import type { MigratedKind } from './kinds.ts';
+import { migrationId } from './state.ts';
+import { isMarked } from './successor.ts';
+import type { Workspace } from './workspace.ts';
+
+/** What each step works with. A step may run twice, so it looks at the cluster before it writes. */
+export interface Task {
+  workload: KubeObject;
+  kind: MigratedKind;
+  journal: Journal;
+  space: Workspace;
+}
+
+export type LabelChanges = Readonly<Record<string, string | null>>;
+
+/** Controllers watch pods and Services apart, and must have seen one change before the next is made. */
+export function letWatchersCatchUp(): Promise<void> {
+  return sleep(1000);
+}
+
+/** A merge patch for those of the changes that the object lacks. */
+export function labelPatch({ labels }: Pick<KubeObject, 'labels'>, changes: LabelChanges): Mapping | undefined {
+  return Object.entries(changes).every(([key, value]) => (labels.get(key) ?? null) === value)
+    ? undefined
+    : { metadata: { labels: { ...changes } } };
+}
+
+/** Its owners with one swapped for another in a single write, so that it is never an orphan for a neighbour to adopt. */
+export function swapOwner(object: KubeObject, from: Value | undefined, to?: Mapping): Value[] {
+  const others = fieldsOf(object)
+    .each('metadata.ownerReferences[]')
+    .filter((owner) => owner.key('uid').value !== from);
+  return [...others.map(({ value }) => value ?? null), ...(to ? [to] : [])];
+}
+
+export function foreignWorkload({ workload }: Task): CannotRun {
+  return new CannotRun(
+    `something else has created ${nameOf(workload)} in the meantime, most likely a sync. Suspend that, delete the new ${workload.kind}, which owns none of the old pods, and run this again`,
+  );
+}
+
+/** The workload that this migration created. */
+export async function getSuccessor(task: Task): Promise<KubeObject> {
+  const { workload, kind, space } = task;
+  const found = await space.get(kind.resource, workload.name);
+  if (!found) throw new CannotRun(`${nameOf(workload)} was deleted during its migration`);
+  if (!isMarked(found.body, migrationId(workload))) throw foreignWorkload(task);
+  return found;
+}
