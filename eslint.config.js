@@ -12,6 +12,7 @@ const layers = [
   'rules',
   'pipeline',
   'report',
+  'explain',
   'hosts',
   'migrate',
   'cli',

@@ -1,3 +1,4 @@
+import { withPendingReferences } from '../hosts/krm-references.ts';
 import { isLocalConfig, KRM_BASELINE_ADVICE, printResourceList, readFunctionConfig } from '../hosts/krm.ts';
 import type { Document } from '../manifests/documents.ts';
 import { toInput, type Sources } from '../pipeline/input.ts';
@@ -14,6 +15,7 @@ export async function runAsFunction(list: Document, sources: Sources, flags: Pip
   const settings = await loadSettings(options, cluster, config);
   const all = toInput(sources, settings.namespace);
   const input = { ...all, objects: all.objects.filter((object) => !isLocalConfig(object)) };
+  settings.immutableFields = withPendingReferences(settings.immutableFields, input.objects);
   const result = runPipeline({
     ...(await completeRequest(input, settings, options, cluster)),
     baselineAdvice: KRM_BASELINE_ADVICE,

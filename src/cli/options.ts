@@ -77,7 +77,7 @@ export function addClusterOptions(command: Command): Command {
     .addOption(seconds('--request-timeout <seconds>', 'for each request to the cluster (default: 30)'));
 }
 
-export function addPipelineOptions(command: Command): Command {
+export function addBaselineOptions(command: Command): Command {
   command
     .addOption(single('--baseline <file>', 'what is deployed now: earlier output, a kubectl dump or a lock'))
     .addOption(new Option('--first-install', 'nothing is deployed yet').conflicts('baseline'))
@@ -87,9 +87,11 @@ export function addPipelineOptions(command: Command): Command {
         'firstInstall',
       ]),
     );
-  return addReportOptions(
-    addRuleOptions(addClusterOptions(command).option('--read-secrets', 'with --live, compare Secrets too')),
-  );
+  return addClusterOptions(command).option('--read-secrets', 'with --live, compare Secrets too');
+}
+
+export function addPipelineOptions(command: Command): Command {
+  return addReportOptions(addRuleOptions(addBaselineOptions(command)));
 }
 
 export function addReportOptions(command: Command): Command {

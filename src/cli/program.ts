@@ -1,13 +1,27 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
 import { plain } from '../report/plain.ts';
-import { defineFlux } from './flux.ts';
 import { defineArgocd } from './argocd.ts';
+import { defineCheck } from './check.ts';
+import { defineExplain } from './explain.ts';
+import { defineFlux } from './flux.ts';
 import { defineHelm } from './helm.ts';
 import { defineLock } from './lock.ts';
 import { defineMigrate } from './migrate.ts';
 import { defineOverlay } from './overlay.ts';
 import { definePipe } from './pipe.ts';
+
+const COMMANDS = [
+  definePipe,
+  defineCheck,
+  defineExplain,
+  defineLock,
+  defineMigrate,
+  defineArgocd,
+  defineFlux,
+  defineOverlay,
+  defineHelm,
+];
 
 export function createProgram(): Command {
   const program = new Command('syncguard')
@@ -28,12 +42,6 @@ export function createProgram(): Command {
         ),
     })
     .exitOverride();
-  definePipe(program);
-  defineLock(program);
-  defineMigrate(program);
-  defineFlux(program);
-  defineOverlay(program);
-  defineArgocd(program);
-  defineHelm(program);
+  for (const define of COMMANDS) define(program);
   return program;
 }

@@ -43,10 +43,15 @@ export async function loadSettings(
   return { ...toSettings(namespace, file, hostConfig, { all, keepSelectors, propagate, nodeCidrs }), trusted };
 }
 
+/** `-` stands for stdin, which is not waited for at a terminal. */
+export function inputPaths(paths: readonly string[]): readonly string[] {
+  if (paths.length === 0 && process.stdin.isTTY) throw new CannotRun('no input. Pipe manifests in, or name a file');
+  return paths.length > 0 ? paths : ['-'];
+}
+
 export async function readSources(files: readonly string[]): Promise<Source[]> {
-  if (files.length === 0 && process.stdin.isTTY) throw new CannotRun('no input. Pipe manifests in, or name a file');
   const sources = [];
-  for (const file of files.length > 0 ? files : ['-']) sources.push(await readSource(file));
+  for (const file of inputPaths(files)) sources.push(await readSource(file));
   return sources;
 }
 

@@ -42,7 +42,8 @@ export interface Result {
   baseline?: Baseline;
 }
 
-const SEVERITIES: readonly Severity[] = ['error', 'warning', 'fixed', 'note'];
+/** Gravest first. */
+export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'fixed', 'note'];
 
 function withoutBaseline({ baselineAdvice }: Request, plan: Plan): Finding {
   const rule = 'no-baseline';

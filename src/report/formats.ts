@@ -6,6 +6,9 @@ type Format = (result: Result, color: boolean) => string;
 export const FORMATS = {
   text: () => Promise.resolve(formatText),
   json: async () => (await import('./json.ts')).formatJson,
+  sarif: async () => (await import('./sarif.ts')).formatSarif,
+  github: async () => (await import('./github.ts')).formatGithub,
+  markdown: async () => (await import('./markdown.ts')).formatMarkdown,
 } satisfies Record<string, () => Promise<Format>>;
 
 export type FormatName = keyof typeof FORMATS;

@@ -1,5 +1,5 @@
 import { sourceFileOf } from '../kubernetes/provenance.ts';
-import { placeOf } from '../manifests/field.ts';
+import { placeOf, type Place } from '../manifests/field.ts';
 import type { Result } from '../pipeline/run.ts';
 import { clustersIn, conditionOf, networkIn } from '../rules/cluster-api/networks.ts';
 import type { Finding, Severity } from '../rules/rule.ts';
@@ -24,6 +24,11 @@ export function locate(
     input: placeOf(object.origin, path ?? []),
     source: request.findSource?.(object, path ?? []) ?? (file === undefined ? undefined : { file }),
   };
+}
+
+/** The place in the user's own files, if there is one. */
+export function fileOf({ source, input }: ReportedFinding): Place | undefined {
+  return source ?? (input?.file === 'stdin' ? undefined : input);
 }
 
 export function summaryOf({ findings, plan, request }: Result): Report['summary'] {

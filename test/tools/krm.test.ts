@@ -3,7 +3,18 @@ import { delimiter, join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { parse, stringify } from 'yaml';
 import { folderWith, ROOT, run, syncguard } from '../support/cli.ts';
-import { deployment, fromYaml, NAME, object, operator, pick, toYaml } from '../support/manifests.ts';
+import {
+  deployment,
+  fromYaml,
+  job,
+  NAME,
+  object,
+  operator,
+  pick,
+  service,
+  toYaml,
+  workload,
+} from '../support/manifests.ts';
 import { imageBin } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
 import { findTool } from '../support/tools.ts';
@@ -52,6 +63,26 @@ test('a refusal fails the build and shows, with the baseline found beside the ku
   );
   assert.equal([status, stdout], [1, '']);
   assert.match(stderr, 'changes app from "web" to "shop"');
+});
+
+test('a reference that kustomize has yet to rename is no change', async () => {
+  const rbac = 'rbac.authorization.k8s.io';
+  const manifests = (role) => [
+    object(`${rbac}/v1`, 'Role', role),
+    object(`${rbac}/v1`, 'RoleBinding', 'reader', { roleRef: { apiGroup: rbac, kind: 'Role', name: role } }),
+    workload('StatefulSet', 'db', { app: 'db' }, { spec: { serviceName: 'db' } }),
+    service('db', { app: 'db' }),
+    job('seed', { app: 'seed' }, { podSpec: { volumes: [{ name: 'settings', configMap: { name: 'settings' } }] } }),
+  ];
+  const more = 'namePrefix: a-\nconfigMapGenerator: [{name: settings, literals: [a=b]}]\n';
+  const files = { 'old.yaml': (await buildWith(manifests('reader'), { firstInstall: true }, {}, more)).stdout };
+  const again = await buildWith(manifests('reader'), { baseline: 'old.yaml' }, files, more);
+  assert.is(again.stdout, files['old.yaml'], again.stderr);
+  assert.match(again.stderr, /Job\/a-seed .*\[not-compared\]/);
+  assert.match(
+    (await buildWith(manifests('writer'), { baseline: 'old.yaml' }, files, more)).stderr,
+    'from "a-reader" to "a-writer"',
+  );
 });
 
 test('a rewrite needs a baseline', async () => {

@@ -53,3 +53,9 @@ export const STAYING_KEYS: readonly string[] = [
 
 /** Exceptions to the above: Cluster API passes these on to Nodes, which is why people set them. */
 export const NODE_DOMAIN_KEYS: readonly string[] = ['node.cluster.x-k8s.io/*', '*.node.cluster.x-k8s.io/*'];
+
+/** The keys that Cluster API copies from a Machine to its Node. */
+export const FOR_NODES = {
+  labels: /^(node-role\.kubernetes\.io|([^/]+\.)?(node-restriction\.kubernetes\.io|node\.cluster\.x-k8s\.io))(\/|$)/,
+  annotations: /^([^/]+\.)?node\.cluster\.x-k8s\.io(\/|$)/,
+};

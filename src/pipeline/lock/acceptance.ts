@@ -7,6 +7,7 @@ import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { valueAt } from '../../manifests/value.ts';
 import { breachesOf, tableFor, type Breach } from '../../rules/gate/changes.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
+import { shellWord } from '../../shell.ts';
 import type { Result } from '../run.ts';
 import type { Locked } from './entries.ts';
 
@@ -43,7 +44,7 @@ export function recordAcceptances(
     const breach = lockedBreach(before.object, object, settings);
     if (!breach) return [];
     if (!accepted.some(({ id }) => id === object.id)) {
-      const remedy = `If the object was recreated, or will be, add --accept ${nameOf(object)}.`;
+      const remedy = `If the object was recreated, or will be, add --accept ${shellWord(nameOf(object))}.`;
       const message = `${name} holds another ${breach.field}, which is immutable.`;
       return finding('stale-lock', 'error', { object, path: breach.path }, message, remedy);
     }

@@ -13,17 +13,13 @@ import { fieldsOf, nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { appliedPart, isFromServer } from '../../kubernetes/ownership.ts';
 import { LabelIndex } from '../../kubernetes/reach.ts';
 import { formatSelector, matches, readLabelSelector } from '../../kubernetes/selectors.ts';
+import { FOR_NODES } from '../../kubernetes/tables/labels.ts';
 import { KUBEADM_CONTROL_PLANE } from '../../kubernetes/tables/networks.ts';
 import { templatesOf } from '../../kubernetes/templates.ts';
 import { formatPath, valueAt } from '../../manifests/value.ts';
 import { otherNames, some } from '../phrases.ts';
 import { finding, type Check, type CheckContext, type Finding } from '../rule.ts';
 
-/** The keys that Cluster API copies from a Machine to its Node. */
-const FOR_NODES = {
-  labels: /^(node-role\.kubernetes\.io|([^/]+\.)?(node-restriction\.kubernetes\.io|node\.cluster\.x-k8s\.io))(\/|$)/,
-  annotations: /^([^/]+\.)?node\.cluster\.x-k8s\.io(\/|$)/,
-};
 const MACHINE_MAKERS = [CLUSTER, KUBEADM_CONTROL_PLANE, ...MACHINE_GROUPS];
 
 /** Where a class, or its control plane's template, holds metadata for Machines. */

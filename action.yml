@@ -1,0 +1,36 @@
+name: syncguard
+description: Check Kubernetes manifests for colliding selectors and changes to immutable fields
+inputs:
+  paths:
+    description: Files and application folders, one to a line
+    required: true
+  baseline-ref:
+    description: A Git revision to take as deployed. Without it, each folder's syncguard.lock is used
+    default: ''
+  fail-on:
+    description: A severity or rule ids, with commas between them
+    default: error
+  args:
+    description: More arguments for "syncguard check", one to a line
+    default: ''
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      working-directory: ${{ github.action_path }}
+      run: npm ci
+    # Inputs arrive through the environment, so that none of their text is run.
+    - shell: bash
+      env:
+        PATHS: ${{ inputs.paths }}
+        BASELINE_REF: ${{ inputs.baseline-ref }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        command=(node "$GITHUB_ACTION_PATH/dist/syncguard.js" check "--fail-on=$FAIL_ON")
+        [ -z "$BASELINE_REF" ] || command+=("--baseline-ref=$BASELINE_REF")
+        paths=()
+        while IFS= read -r line; do [ -z "$line" ] || command+=("$line"); done <<< "$ARGS"
+        while IFS= read -r line; do [ -z "$line" ] || paths+=("$line"); done <<< "$PATHS"
+        "${command[@]}" --format=markdown -- "${paths[@]}" >> "$GITHUB_STEP_SUMMARY" || [ $? -eq 1 ]
+        "${command[@]}" --format=github -- "${paths[@]}"

@@ -1,0 +1,57 @@
+import { cached, groupBy } from '../collections.ts';
+import { nameOf } from '../kubernetes/objects.ts';
+import { plain } from '../report/plain.ts';
+import { describeOutcome, describeTarget, type Route, type Target } from './routes.ts';
+
+const STROKES: Readonly<Record<Target['verdict'], string | undefined>> = {
+  right: undefined,
+  wrong: '#d1242f',
+  unclear: '#bf8700',
+};
+
+/** Whatever could be Mermaid, Markdown or HTML syntax becomes an entity. */
+function quote(text: string): string {
+  return `"${plain(text).replace(/[^A-Za-z\d ,./=-]/gu, (character) => `#${character.codePointAt(0)};`)}"`;
+}
+
+/** A flowchart from callers through selectors to pods. A wrong route is red, and dotted once it is removed. */
+export function formatMermaid(routes: readonly Route[]): string {
+  const nodes = new Map<string, { id: string; namespace: string; shape: string }>();
+  const node = (namespace: string, text: string, [open, close] = ['[', ']']): string =>
+    cached(nodes, `${namespace} ${text}`, () => ({
+      id: `n${nodes.size}`,
+      namespace,
+      shape: `${open}${quote(text)}${close}`,
+    })).id;
+  const links: { text: string; stroke?: string }[] = [];
+  for (const { object, name, isController, callers, evidence, targets, omitted } of routes) {
+    // A workload that claims just its own pods would only crowd the graph.
+    if (isController && targets.every(({ verdict }) => verdict === 'right')) continue;
+    const from = node(object.namespace, name);
+    for (const caller of callers)
+      links.push({ text: `${node(caller.namespace, nameOf(caller), ['{{', '}}'])} --> ${from}` });
+    for (const target of targets) {
+      const label = describeOutcome(target) || (evidence && `by ${evidence}`);
+      const to = node(
+        target.object.namespace,
+        describeTarget(target),
+        target.object.type === 'Service' ? undefined : ['([', '])'],
+      );
+      links.push({
+        text: `${from} ${target.change === 'dropped' ? '-..->' : '--->'}${label ? `|${quote(label)}|` : ''} ${to}`,
+        stroke: STROKES[target.verdict],
+      });
+    }
+    if (omitted > 0) links.push({ text: `${from} --> ${node(object.namespace, `${omitted} more`)}` });
+  }
+  const boxes = [...groupBy(nodes.values(), ({ namespace }) => namespace)].flatMap(([namespace, group], index) => {
+    const lines = group.map(({ id, shape }) => id + shape);
+    return namespace === ''
+      ? lines
+      : [`subgraph s${index}[${quote(`namespace ${namespace}`)}]`, ...lines.map((line) => `  ${line}`), 'end'];
+  });
+  const styles = links.flatMap(({ stroke }, index) =>
+    stroke ? `linkStyle ${index} stroke:${stroke},stroke-width:2px,color:${stroke}` : [],
+  );
+  return `flowchart LR\n${[...boxes, ...links.map(({ text }) => text), ...styles].map((line) => `  ${line}\n`).join('')}`;
+}

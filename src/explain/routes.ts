@@ -1,0 +1,96 @@
+import { groupBy, memoize } from '../collections.ts';
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import type { Labelled } from '../kubernetes/reach.ts';
+import { webhooksIn } from '../kubernetes/references.ts';
+import { formatSelector } from '../kubernetes/selectors.ts';
+import { describeSite, type Site } from '../kubernetes/sites.ts';
+import { workloadOf } from '../kubernetes/workloads.ts';
+import type { Result } from '../pipeline/run.ts';
+
+/** For one selector. A longer list helps nobody, and everything may reach everything. */
+const MAX_TARGETS = 12;
+
+export interface Target {
+  object: KubeObject;
+  /** `kept` is reached before and after. */
+  change: 'kept' | 'dropped' | 'gained';
+  /** `unclear` where the selector is too wide and nothing says whose it is. */
+  verdict: 'right' | 'wrong' | 'unclear';
+}
+
+/** Where one selector leads. */
+export interface Route {
+  object: KubeObject;
+  name: string;
+  isController: boolean;
+  /** The webhook configurations, CRDs and APIServices that call it. */
+  callers: readonly KubeObject[];
+  before: string;
+  after: string;
+  /** Why it is taken to be its owner's. */
+  evidence?: string;
+  targets: Target[];
+  /** How many more it reaches. */
+  omitted: number;
+}
+
+const idsOf = memoize((reach: readonly Labelled[]) => new Set(reach.map(({ object }) => object.id)));
+const keyOf = ({ object, path }: Site): string => `${object.id} ${path.join()}`;
+
+export function routesOf({ plan, after, findings }: Result): Route[] {
+  const { before } = plan;
+  const attributions = new Map(plan.attributions.map((each) => [keyOf(each.site), each]));
+  const later = new Map(after.sites.map((site) => [keyOf(site), site]));
+  const ownerless = groupBy(
+    findings.filter(({ rule }) => rule === 'unknown-owner'),
+    ({ object }) => object?.id,
+  );
+  return before.sites
+    .filter((site) => before.owns(site.object))
+    .map((site): Route => {
+      const next = later.get(keyOf(site));
+      const [was, is] = [before.targetsOf(site), next ? after.targetsOf(next) : []];
+      const runner = site.location.role === 'controller' ? before.workloadRunBy(site.object) : undefined;
+      const attribution = attributions.get(keyOf(site));
+      const verdictOn = (object: KubeObject): Target['verdict'] => {
+        if (runner) return workloadOf(object)?.group === runner.group ? 'right' : 'wrong';
+        if (attribution) return idsOf(attribution.owners).has(object.id) ? 'right' : 'wrong';
+        return ownerless.has(site.object.id) ? 'unclear' : 'right';
+      };
+      // Its own come first, so that they are never among those left out.
+      const candidates = [
+        ...(runner ? [runner] : (attribution?.owners ?? [])),
+        ...is.slice(0, MAX_TARGETS),
+        ...was.slice(0, MAX_TARGETS),
+      ];
+      const shown = [...new Map(candidates.map(({ object }) => [object.id, object])).values()]
+        .filter(({ id }) => idsOf(was).has(id) || idsOf(is).has(id))
+        .slice(0, MAX_TARGETS);
+      return {
+        object: site.object,
+        name: describeSite(site),
+        isController: runner !== undefined,
+        callers: webhooksIn(before).get(site.object.id) ?? [],
+        before: site.opaque ?? formatSelector(site.selector),
+        after: site.opaque ?? formatSelector((next ?? site).selector),
+        evidence: attribution?.evidence,
+        targets: shown.map((object) => ({
+          object,
+          verdict: verdictOn(object),
+          change: !idsOf(is).has(object.id) ? 'dropped' : idsOf(was).has(object.id) ? 'kept' : 'gained',
+        })),
+        omitted: Math.max(0, Math.max(was.length, is.length) - shown.length),
+      };
+    });
+}
+
+export function describeTarget({ object }: Target): string {
+  return object.type === 'Service' || object.type === 'Pod' ? nameOf(object) : `pods of ${nameOf(object)}`;
+}
+
+export function describeOutcome({ change, verdict }: Target): string {
+  if (verdict === 'wrong') return change === 'dropped' ? 'wrong, removed' : 'wrong, still reached';
+  return { kept: verdict === 'unclear' ? 'owner unknown' : '', dropped: 'no longer reached', gained: 'newly reached' }[
+    change
+  ];
+}

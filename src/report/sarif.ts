@@ -1,0 +1,66 @@
+import { isAbsolute } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { version } from '../../package.json';
+import { RULE_IDS, ruleInfo } from '../config/rules.ts';
+import { shortHash } from '../kubernetes/labels.ts';
+import type { Result } from '../pipeline/run.ts';
+import { printJson } from './json.ts';
+import { fileOf, locate } from './model.ts';
+import type { ReportedFinding } from './schema.ts';
+import { describeSubject } from './text.ts';
+
+/** In a SARIF message, brackets make a link and braces a placeholder. */
+const asText = (text: string): string => text.replace(/[\\[\]]/g, '\\$&').replace(/[{}]/g, '$&$&');
+
+const toUri = (file: string): string =>
+  isAbsolute(file)
+    ? pathToFileURL(file).href
+    : file
+        .split(/[/\\]/)
+        .map((step) => encodeURIComponent(Buffer.from(step).toString()))
+        .join('/');
+
+function toResult(finding: ReportedFinding, firstFile: string): object {
+  const { rule, severity, message, remedy, path } = finding;
+  const subject = describeSubject(finding);
+  // GitHub drops a result that has no location.
+  const { file, line } = fileOf(finding) ?? finding.input ?? { file: firstFile };
+  return {
+    ruleId: rule,
+    ruleIndex: RULE_IDS.findIndex((id) => id === rule),
+    level: severity === 'fixed' ? 'note' : severity,
+    message: { text: asText([subject && `${subject}:`, message, remedy].filter(Boolean).join(' ')) },
+    locations: [
+      {
+        physicalLocation: { artifactLocation: { uri: toUri(file) }, region: { startLine: line ?? 1 } },
+        logicalLocations: subject ? [{ fullyQualifiedName: subject, kind: 'resource' }] : undefined,
+      },
+    ],
+    partialFingerprints: { 'syncguard/v1': shortHash(`${rule} ${subject} ${path?.join()}`) },
+    properties: { severity },
+  };
+}
+
+export function formatSarif(result: Result): string {
+  const rules = RULE_IDS.map((id) => {
+    const { summary, consequence, remedy, severity } = ruleInfo(id);
+    return {
+      id,
+      shortDescription: { text: summary },
+      fullDescription: { text: `${summary} ${consequence}` },
+      help: { text: remedy },
+      defaultConfiguration: { level: severity },
+    };
+  });
+  const firstFile = result.request.input.sources[0]?.[0]?.file ?? 'stdin';
+  return printJson({
+    $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
+    version: '2.1.0',
+    runs: [
+      {
+        tool: { driver: { name: 'syncguard', version, rules } },
+        results: result.findings.map((each) => toResult(locate(each, result), firstFile)),
+      },
+    ],
+  });
+}

@@ -1,0 +1,158 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, readFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import * as assert from 'uvu/assert';
+import { folderWith, isolatedEnv, ROOT, run, syncguard, writeFiles } from '../support/cli.ts';
+import { deployment, fromYaml, operator, toYaml } from '../support/manifests.ts';
+import { imageBin, lockOf } from '../support/sidecar.ts';
+import { suite } from '../support/suite.ts';
+import { findTool, toolPath } from '../support/tools.ts';
+
+const test = suite('check, on folders and revisions');
+const check = (cwd, ...args) => syncguard(['check', ...args], { cwd, env: { PATH: toolPath() } });
+const findings = async (cwd, ...args) => JSON.parse((await check(cwd, ...args, '--format', 'json')).stdout).findings;
+const git = (cwd, ...args) =>
+  execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
+    cwd,
+    env: isolatedEnv(),
+    encoding: 'utf8',
+  });
+const app = (name, manifests, more = '') => ({
+  [`apps/${name}/kustomization.yaml`]: `resources: [../../base/${name}]\n${more}`,
+  [`base/${name}/kustomization.yaml`]: 'resources: [all.yaml]\n',
+  [`base/${name}/all.yaml`]: toYaml(manifests),
+});
+const web = (app) => deployment('web', { app });
+
+/** A repository whose one commit holds `committed`, and whose work tree has `changed` on top. */
+function repository(committed, changed = {}) {
+  const cwd = folderWith(committed);
+  for (const args of [
+    ['init', '--quiet'],
+    ['add', '.'],
+    ['commit', '--quiet', '--message', 'first'],
+  ])
+    git(cwd, ...args);
+  return writeFiles(cwd, changed);
+}
+
+test('a finding in a kustomization points at the line of its source file', async () => {
+  const [{ source }, { source: second }] = await findings(
+    folderWith(app('shop', operator('cache'), 'namePrefix: prod-\n')),
+    'apps/shop',
+    '--first-install',
+  );
+  assert.equal(
+    [source, second],
+    [25, 6].map((line) => ({ file: 'base/shop/all.yaml', line })),
+  );
+});
+
+test('shows a collision between applications, in one namespace only', async () => {
+  const two = (namespace) =>
+    folderWith({
+      ...app('a', deployment('a', { app: 'x' }), 'namespace: one\n'),
+      ...app('b', deployment('b', { app: 'x' }), `namespace: ${namespace}\n`),
+    });
+  const [first] = await findings(two('one'), 'apps/a', 'apps/b', '--first-install');
+  assert.is(first.severity, 'warning');
+  assert.match(first.message, 'Deployment/b, of apps/b. A sync of apps/a alone cannot see that');
+  assert.equal(await findings(two('two'), 'apps/a', 'apps/b', '--first-install'), []);
+});
+
+test("each folder's lock is its baseline, and a plain folder is read as it is", async () => {
+  const cwd = folderWith({
+    'a/web.yaml': toYaml(web('new')),
+    'a/syncguard.lock': await lockOf(web('old')),
+    'b/cache.yaml': toYaml(operator('cache')),
+    'b/syncguard.lock': await lockOf(operator('cache'), '--deployed'),
+  });
+  assert.equal((await findings(cwd, 'a', 'b')).map(({ rule }) => rule).slice(0, 2), [
+    'immutable-selector',
+    'unfinished-fix',
+  ]);
+});
+
+test('takes its baseline from a revision, and leaves the work tree and the index alone', async () => {
+  const cwd = repository(app('shop', web('old')), { ...app('shop', web('new')), ...app('fresh', operator('cache')) });
+  git(cwd, 'add', 'base/fresh');
+  const before = git(cwd, 'status', '--porcelain');
+  const { status, stdout } = await check(join(cwd, 'apps'), 'shop', 'fresh', '--baseline-ref', 'HEAD');
+  assert.is(status, 1);
+  assert.match(stdout, /changes app from "old" to "new"[^]*refused against HEAD: 1 error/);
+  assert.is(git(cwd, 'status', '--porcelain'), before);
+  assert.is((await check(cwd, 'apps/fresh', '--baseline-ref', 'HEAD')).status, 0);
+});
+
+test('at a revision with a lock, what was deployed is the output', async () => {
+  for (const [flag, rules] of [
+    ['--first-install', ['deployed-identity', 'deployed-identity']],
+    ['--deployed', ['unfinished-fix', 'selector-collision']],
+  ]) {
+    const cwd = repository({
+      ...app('shop', operator('cache')),
+      'apps/shop/syncguard.lock': await lockOf(operator('cache'), flag),
+    });
+    assert.equal(
+      (await findings(cwd, 'apps/shop', '--baseline-ref', 'HEAD')).map(({ rule }) => rule),
+      rules,
+    );
+  }
+});
+
+test('a revision that cannot be had is never an empty baseline', async () => {
+  const cwd = repository(app('shop', 'not: [yaml'), app('shop', web('new')));
+  for (const [revision, cause] of [
+    ['nope', 'nope is no revision here'],
+    ['--output=x', 'is no revision here'],
+    ['HEAD', 'at HEAD: kustomize build apps/shop failed'],
+  ]) {
+    const { status, stdout, stderr } = await check(cwd, 'apps/shop', `--baseline-ref=${revision}`);
+    assert.equal([status, stdout], [2, '']);
+    assert.match(stderr, cause);
+  }
+});
+
+test("actionlint accepts the example workflow with the action's inputs, and notices one that it lacks", async () => {
+  const workflow = readFileSync(join(ROOT, 'examples/ci/github-workflow.yaml'), 'utf8');
+  const lint = async (text) => {
+    const cwd = repository({ '.github/workflows/check.yaml': text });
+    cpSync(join(ROOT, 'action.yml'), join(cwd, '.syncguard/action.yml'));
+    return run(findTool('actionlint'), [], { cwd });
+  };
+  const { status, stdout } = await lint(workflow);
+  assert.is(status, 0, stdout);
+  assert.match((await lint(workflow.replace('baseline-ref:', 'base:'))).stdout, 'input "base" is not defined');
+});
+
+test("the action's script annotates, writes the summary and fails the job", async () => {
+  const [{ runs }] = fromYaml(readFileSync(join(ROOT, 'action.yml'), 'utf8'));
+  const cwd = repository(app('my shop', web('old')), app('my shop', web('new')));
+  const env = {
+    PATH: toolPath(),
+    GITHUB_ACTION_PATH: ROOT,
+    GITHUB_STEP_SUMMARY: 'summary.md',
+    PATHS: 'apps/my shop\n',
+    BASELINE_REF: 'HEAD',
+    FAIL_ON: 'error',
+    ARGS: '--namespace=shop',
+  };
+  const { status, stdout } = await run('bash', ['-eo', 'pipefail', '-c', runs.steps[1].run], { cwd, env });
+  assert.is(status, 1);
+  assert.match(stdout, /^::error file=base\/my shop\/all\.yaml,line=6,.*web in shop/);
+  assert.match(readFileSync(join(cwd, 'summary.md'), 'utf8'), '### syncguard refused against HEAD');
+});
+
+test("the pre-commit hook's command refuses a selector change", async () => {
+  const [[{ entry }]] = fromYaml(readFileSync(join(ROOT, '.pre-commit-hooks.yaml'), 'utf8')).map((hooks) =>
+    [hooks].flat(),
+  );
+  const [command, ...args] = entry.split(' ');
+  const cwd = repository(app('shop', web('old')));
+  const hook = async () =>
+    (await run(command, [...args, 'apps/shop'], { cwd, env: { PATH: imageBin() + delimiter + process.env.PATH } }))
+      .status;
+  assert.is(await hook(), 0);
+  writeFiles(cwd, app('shop', web('new')));
+  assert.is(await hook(), 1);
+});
