@@ -45,11 +45,19 @@ export interface Recreation {
   always: boolean;
 }
 
+function syncOptions(object: KubeObject, deployed: KubeObject): string[] {
+  return [object, deployed].flatMap((each) => listIn(each, 'argocd.argoproj.io/sync-options'));
+}
+
+/** Argo CD then sends the whole object, but still as an update. */
+export function isReplaced(object: KubeObject, deployed: KubeObject): boolean {
+  return syncOptions(object, deployed).includes('Replace=true');
+}
+
 /** Both hosts read these from the live object too, so they act on the sync that removes them. */
 export function recreationOf(object: KubeObject, deployed: KubeObject): Recreation | undefined {
-  const options = [object, deployed].flatMap((each) => listIn(each, 'argocd.argoproj.io/sync-options'));
-  if (options.includes('Force=true')) {
-    const always = options.includes('Replace=true');
+  if (syncOptions(object, deployed).includes('Force=true')) {
+    const always = isReplaced(object, deployed);
     return { marker: `Argo CD's Force=true${always ? ',Replace=true' : ''}`, always };
   }
   return [object, deployed].some((each) => fluxMarks(each, 'force', 'enabled'))

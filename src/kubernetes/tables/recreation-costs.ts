@@ -2,6 +2,8 @@ import { valueAt, type Mapping } from '../../manifests/value.ts';
 
 export interface RecreationCost {
   cost: string;
+  /** What to do in place of forcing it. */
+  instead?: string;
   /** What is lost for good, if anything is. */
   data?: (deployed: Mapping) => string | undefined;
 }
@@ -23,7 +25,7 @@ export const RECREATION_COSTS: Readonly<Record<string, RecreationCost>> = {
         ? 'its claims, by its retention policy'
         : undefined,
   },
-  'Job.batch': { cost: 'it runs again' },
+  'Job.batch': { cost: 'it runs again', instead: 'make the Job a hook or give it a new name for each change' },
   Service: { cost: 'it gets a new address, and any load balancer is replaced' },
   PersistentVolumeClaim: loses('the data on its volume'),
   PersistentVolume: loses('its binding, and by its reclaim policy its data'),

@@ -7,7 +7,7 @@ import { valueAt } from '../../manifests/value.ts';
 import { names, waysToMove } from '../phrases.ts';
 import { finding, type Check, type CheckContext, type Finding } from '../rule.ts';
 import { breachesOf, tableFor, type Breach } from './changes.ts';
-import { judgeRecreation } from './recreation.ts';
+import { explainReplace, judgeRecreation } from './recreation.ts';
 
 const BE_SURE = 'Compare with the cluster, with every value filled in, to be sure.';
 
@@ -109,7 +109,9 @@ function guard(
   });
   return [
     ...doubts,
-    ...certain.map((breach) => refuse(object, breach, context)).map((refusal) => (gone ? soften(refusal) : refusal)),
+    ...certain
+      .map((breach) => explainReplace(refuse(object, breach, context), object, deployed))
+      .map((refusal) => (gone ? soften(refusal) : refusal)),
   ];
 }
 

@@ -1,6 +1,6 @@
 import { hasLabel, listLabels } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import type { Recreation } from '../../kubernetes/sync-markers.ts';
+import { isReplaced, type Recreation } from '../../kubernetes/sync-markers.ts';
 import { ORDINARY_COST, RECREATION_COSTS } from '../../kubernetes/tables/recreation-costs.ts';
 import { workloadOf } from '../../kubernetes/workloads.ts';
 import { allowsRestart } from '../annotations.ts';
@@ -16,6 +16,18 @@ function relabels(object: KubeObject, written: KubeObject, deployed: KubeObject)
   return listLabels(ours ?? new Map()).some((label) => !theirs.some((labels) => hasLabel(labels, label)));
 }
 
+/** People set Replace to get past a rejection, and then add Force without knowing what it costs. */
+export function explainReplace(refusal: Finding, object: KubeObject, deployed: KubeObject): Finding {
+  if (!isReplaced(object, deployed)) return refusal;
+  const { cost, data } = RECREATION_COSTS[object.type] ?? ORDINARY_COST;
+  const lost = data?.(deployed.body);
+  const price = lost ? `, which loses ${lost}` : `: ${cost}`;
+  return {
+    ...refusal,
+    message: `${refusal.message} Argo CD's Replace=true does not get past this, and adding Force=true would recreate it${price}.`,
+  };
+}
+
 /** For an object that its host is told to delete and create. `breach` is what would set that off. */
 export function judgeRecreation(
   object: KubeObject,
@@ -24,7 +36,7 @@ export function judgeRecreation(
   breach: Breach | undefined,
   { input, settings }: CheckContext,
 ): Finding {
-  const { cost, data } = RECREATION_COSTS[object.type] ?? ORDINARY_COST;
+  const { cost, data, instead } = RECREATION_COSTS[object.type] ?? ORDINARY_COST;
   const at = { object, path: breach?.path };
   const cause = breach
     ? `${breach.field} is immutable, and the input ${breach.change}. By ${marker} it will be recreated`
@@ -50,5 +62,6 @@ export function judgeRecreation(
       `syncguard's own edit would have it recreated, by ${marker}: ${cost}.`,
       `Remove the marker.${breach ? '' : ` Or: ${ALLOW_RESTART_REMEDY}`}`,
     );
-  return finding('recreated', 'warning', at, `${cause}: ${cost}.`, 'Remove the marker if that is not wanted.');
+  const remedy = `Remove the marker if that is not wanted${instead ? `, and ${instead}` : ''}.`;
+  return finding('recreated', 'warning', at, `${cause}: ${cost}.`, remedy);
 }
