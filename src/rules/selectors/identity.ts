@@ -103,7 +103,9 @@ function give(workload: Workload, label: Label, need: Need, context: Context, ou
     )
       continue;
     outcome.edits.push(setLabel(site.object, labelsPath(site), label));
-    outcome.aims.push({ site, reach: isNew ? [workload] : inventory.reach(site, narrowed(site.selector, [label])) });
+    // A selector that its template contradicts, or meets only through a placeholder, does not reach its own pods.
+    const own = membersOf(inventory.reach(site)).has(workload) ? [workload] : [];
+    outcome.aims.push({ site, reach: isNew ? own : inventory.reach(site, narrowed(site.selector, [label])) });
     outcome.findings.push(
       finding(
         'selector-collision',
