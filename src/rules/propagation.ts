@@ -1,7 +1,9 @@
+import { only } from '../collections.ts';
 import { globs } from '../globs.ts';
 import { machineSelectorsAffected, machineSourcesOf } from '../kubernetes/cluster-api/machine-labels.ts';
-import { formatLabels, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
+import { formatLabels, IDENTITY_KEYS, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { narrowed } from '../kubernetes/selectors.ts';
 import { describeSite } from '../kubernetes/sites.ts';
 import { NODE_DOMAIN_KEYS, STAYING_KEYS } from '../kubernetes/tables/labels.ts';
 import { TEMPLATE_LOCATIONS, type TemplateLocation } from '../kubernetes/tables/templates.ts';
@@ -30,6 +32,20 @@ function restartInTheWay(workload: Workload, section: Section, key: string, cont
   return downtime === undefined
     ? undefined
     : { reason: `it would restart the pods, and ${downtime}`, remedy: ALLOW_RESTART_REMEDY };
+}
+
+/** A deployed selector is not narrowed, so no reach shows that a label is all that tells its workload's pods apart. */
+function identityInTheWay({ object, labels }: Workload, label: Label, { inventory }: Context): Obstacle | undefined {
+  if (!IDENTITY_KEYS.includes(label.key)) return undefined;
+  for (const [site] of inventory.selectorsOver('pods', 'controller').selecting(labels, object.namespace)) {
+    const holder = only(inventory.reach(site, narrowed(site.selector, [label])));
+    if (holder && inventory.controllersOf(holder).some(({ selector }) => selector.key === site.selector.key))
+      return {
+        reason: `its value sets ${nameOf(holder.object)} apart, whose selector also matches these pods`,
+        remedy: 'Give the two workloads different values.',
+      };
+  }
+  return undefined;
 }
 
 /** Where keys are carried to: the labels or the annotations of one template. */
@@ -80,10 +96,9 @@ function obstacleTo(
       remedy: 'Remove one of the two, or make them equal.',
     };
   const pods = makes === 'pods' ? workloadOf(object) : undefined;
-  return (
-    (pods && restartInTheWay(pods, section, entry.key, context)) ??
-    (section === 'labels' ? reachInTheWay(destination, added, entry, context) : undefined)
-  );
+  const restart = pods && restartInTheWay(pods, section, entry.key, context);
+  if (restart || section === 'annotations') return restart;
+  return reachInTheWay(destination, added, entry, context) ?? (pods && identityInTheWay(pods, entry, context));
 }
 
 function carry(destination: Destination, travellers: readonly Label[], context: Context, outcome: Outcome): void {

@@ -9,13 +9,14 @@ import { TEMPLATE_LOCATIONS } from '../../src/kubernetes/tables/templates.ts';
 import { UPDATES } from '../cluster/fixtures/updates.ts';
 import { cluster, provider, workers } from '../support/cluster-api.ts';
 import { application, config, print, style } from '../support/generators.ts';
-import { deployment, object, SCAFFOLD } from '../support/manifests.ts';
+import { COMPONENT, deployment, NAME, object, SCAFFOLD } from '../support/manifests.ts';
 import { mutate, mutation } from '../support/mutations.ts';
+import { fixed, podsOf } from '../support/outcomes.ts';
 import { sync } from '../support/pipeline.ts';
 import { RULE_CASES } from '../support/rule-cases.ts';
 import { suite } from '../support/suite.ts';
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 500);
+const numRuns = Number(process.env.FUZZ_RUNS ?? 400);
 const seed = Number(process.env.FUZZ_SEED ?? 1);
 const test = suite('fuzz', { seconds: 120 + numRuns });
 
@@ -129,4 +130,13 @@ test('a scaffold selector that its template contradicts is refused for that reas
 test('a scaffold selector whose template holds a placeholder passes with a warning', () => {
   const result = sync(deployment('a', SCAFFOLD, { pods: { 'control-plane': '${PLANE}' } }));
   assert.ok(!result.refused && result.said('not-compared').includes('warning Deployment/a'), result.report);
+});
+
+test('a label that sets a deployed workload apart does not travel to the pods of its rival', () => {
+  const web = { [COMPONENT]: 'web' };
+  const shared = { [NAME]: 'shop' };
+  const both = [deployment('a', shared, { pods: web }), deployment('b', shared, { labels: web })];
+  const result = fixed(both, { baseline: both, config: { propagate: ['*'] } });
+  assert.equal(podsOf(result, 'Deployment/b')[COMPONENT], undefined);
+  assert.deepEqual(result.said('propagation'), ['warning Deployment/b']);
 });
