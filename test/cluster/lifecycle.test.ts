@@ -10,7 +10,8 @@ import { kustomizeBuild, toolPath } from '../support/tools.ts';
 
 const test = suite("an application's life with syncguard");
 const OPERATORS = ['backup', 'cache'];
-const input = toYaml(OPERATORS.map((name) => operator(name)));
+// Services first, as kustomize and the hosts order them.
+const input = toYaml(OPERATORS.flatMap((name) => operator(name)).sort((a, b) => b.kind.localeCompare(a.kind)));
 
 /** A namespace, and a repository that is synced to it from its lock as a host would. */
 async function site() {
