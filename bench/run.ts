@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join, resolve } from 'node:path';
 import { BIN, folderWith } from '../test/support/cli.ts';
-import { findTool, toolPath } from '../test/support/tools.ts';
+import { findTool, findTools, toolPath } from '../test/support/tools.ts';
 import { fleet, install, pileUp } from './inputs.ts';
 
 const RUNS = 5;
@@ -57,3 +57,13 @@ const peak = Number(readFileSync(join(folder, 'peak'))) / 1024;
 report('10,000 objects, peak memory in MiB', peak.toFixed(0), peak, 300);
 compare('10,000 objects, against 1,000', syncguard('fleet-10k.yaml'), syncguard('fleet-1k.yaml'), 12);
 compare('the same, all colliding in one namespace', syncguard('pile-10k.yaml'), syncguard('pile-1k.yaml'), 12);
+
+// For scale only: it reports selectors that match nothing, and does not look for collisions or rewrite.
+const linter = findTools('kube-linter')[0];
+if (linter) {
+  const checks = ['--do-not-auto-add-defaults', '--include', 'dangling-service,mismatching-selector'];
+  const [ours, theirs] = medians(syncguard('fleet-1k.yaml'), [linter, 'lint', ...checks, 'fleet-1k.yaml']);
+  console.log(
+    `       1,000 objects, against kube-linter's selector checks: ${ours.toFixed(2)} s / ${theirs.toFixed(2)} s`,
+  );
+} else console.log('       kube-linter is not on PATH, and was not timed');

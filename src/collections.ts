@@ -50,7 +50,7 @@ export function unique<Item>(items: Iterable<Item>): Item[] {
 }
 
 /** By code unit, so that the order does not depend on the locale. */
-export function compareText(a: string, b: string): number {
+function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 

@@ -19,7 +19,7 @@ const CAUSES: Readonly<Record<number, string>> = {
   429: 'too many requests, even after waiting as the server asked',
 };
 
-export class ApiError extends CannotRun {
+class ApiError extends CannotRun {
   constructor(
     readonly status: number,
     message: string,

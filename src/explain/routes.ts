@@ -3,7 +3,7 @@ import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Labelled } from '../kubernetes/reach.ts';
 import { webhooksIn } from '../kubernetes/references.ts';
 import { formatSelector } from '../kubernetes/selectors.ts';
-import { describeSite, type Site } from '../kubernetes/sites.ts';
+import { describeSite, siteKey } from '../kubernetes/sites.ts';
 import { workloadOf } from '../kubernetes/workloads.ts';
 import type { Result } from '../pipeline/run.ts';
 
@@ -35,12 +35,11 @@ export interface Route {
 }
 
 const idsOf = memoize((reach: readonly Labelled[]) => new Set(reach.map(({ object }) => object.id)));
-const keyOf = ({ object, path }: Site): string => `${object.id} ${path.join()}`;
 
 export function routesOf({ plan, after, findings }: Result): Route[] {
   const { before } = plan;
-  const attributions = new Map(plan.attributions.map((each) => [keyOf(each.site), each]));
-  const later = new Map(after.sites.map((site) => [keyOf(site), site]));
+  const attributions = new Map(plan.attributions.map((each) => [siteKey(each.site), each]));
+  const later = new Map(after.sites.map((site) => [siteKey(site), site]));
   const ownerless = groupBy(
     findings.filter(({ rule }) => rule === 'unknown-owner'),
     ({ object }) => object?.id,
@@ -48,10 +47,10 @@ export function routesOf({ plan, after, findings }: Result): Route[] {
   return before.sites
     .filter((site) => before.owns(site.object))
     .map((site): Route => {
-      const next = later.get(keyOf(site));
+      const next = later.get(siteKey(site));
       const [was, is] = [before.targetsOf(site), next ? after.targetsOf(next) : []];
       const runner = site.location.role === 'controller' ? before.workloadRunBy(site.object) : undefined;
-      const attribution = attributions.get(keyOf(site));
+      const attribution = attributions.get(siteKey(site));
       const verdictOn = (object: KubeObject): Target['verdict'] => {
         if (runner) return workloadOf(object)?.group === runner.group ? 'right' : 'wrong';
         if (attribution) return idsOf(attribution.owners).has(object.id) ? 'right' : 'wrong';

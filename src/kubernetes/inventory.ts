@@ -1,4 +1,5 @@
 import { append, cached, flatMap, groupBy, sortBy } from '../collections.ts';
+import type { Path } from '../manifests/value.ts';
 import type { KubeObject } from './objects.ts';
 import { LabelIndex, SiteIndex, type Labelled } from './reach.ts';
 import type { Selector } from './selectors.ts';
@@ -63,6 +64,12 @@ export class Inventory {
 
   get(id: string): KubeObject | undefined {
     return this.byId.get(id);
+  }
+
+  /** The selector at this path of the object with this id. */
+  siteAt(id: string, path: Path): Site | undefined {
+    const object = this.get(id);
+    return object && this.sitesOf(object).find((site) => site.path.join() === path.join());
   }
 
   ofType(type: string): readonly KubeObject[] {

@@ -113,3 +113,8 @@ export const siteReader = memoize((locations: readonly SelectorLocation[]): ((ob
     return sites;
   });
 });
+
+/** Names a site across versions of its object. */
+export function siteKey({ object, path }: Site): string {
+  return `${object.id} ${path.join()}`;
+}

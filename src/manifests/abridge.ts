@@ -16,11 +16,14 @@ interface Piece {
 /** The margin of a line that is no comment or list item, and the plain key that it starts with. */
 const LINE = /^(?!--- *$)( *)(?:([\w./-]+):(?=\s)|(?!-\s)[^\s#])/gm;
 
+/** The first line of an entry whose value is all below it. */
+export const KEY_LINE = /^[^:]+: *\r?\n/;
+
 /**
  * Where the entries of `map` lie, going by indentation alone. That is a guess, so there are none unless
  * every line in the map's column starts with the very key that was read there.
  */
-function entriesOf(map: Mapping, text: string): Entry[] {
+export function entriesOf(map: Mapping, text: string): Entry[] {
   const keys = Object.keys(map);
   const entries: Entry[] = [];
   let column: number | undefined;
@@ -45,7 +48,7 @@ function piecesFor(paths: readonly Path[], value: Value | undefined, text: strin
     const inner = paths.filter((path) => path[0] === key).map((path) => path.slice(1));
     if (inner.length === 0) return [];
     const entry = text.slice(start, end);
-    const keyLine = /^[^:]+: *\r?\n/.exec(entry)?.[0];
+    const keyLine = KEY_LINE.exec(entry)?.[0];
     if (keyLine === undefined) return [{ offset: offset + start, text: entry }];
     const below = piecesFor(inner, value[key], entry.slice(keyLine.length), offset + start + keyLine.length);
     return [{ offset: offset + start, text: keyLine }, ...below];

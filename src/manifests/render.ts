@@ -13,7 +13,7 @@ export function renderJson(value: Value | undefined): string {
   return toJson(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff]/g, escapeUnit);
 }
 
-function escapeUnit(character: string): string {
+export function escapeUnit(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 

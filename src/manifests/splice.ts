@@ -1,6 +1,7 @@
 import { isAlias, isCollection, isMap, isNode, isPair, isScalar, isSeq, visit, type Node, type YAMLMap } from 'yaml';
 import { flatMap } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
+import { appendKeys } from './append.ts';
 import { countLines, type Document } from './documents.ts';
 import { LIMITS, MIB } from './limits.ts';
 import { isMerge, pairOf, syntaxAlong, type Syntax } from './positions.ts';
@@ -29,7 +30,10 @@ export function spliceDocument(document: Document, wanted: Value): string {
       `${document.file}:${document.line + countLines(document.text, loneReturn)}: this document needs an edit but has a line that ends in CR alone. Save it with LF or CRLF line ends`,
     );
   }
-  return new Splicer(document, syntaxAlong(document, changedPaths(document.value, wanted))).rewrite(wanted);
+  return (
+    appendKeys(document.text, document.value, wanted) ??
+    new Splicer(document, syntaxAlong(document, changedPaths(document.value, wanted))).rewrite(wanted)
+  );
 }
 
 /** The nodes that an edit needs whole: values that differ, and maps that gain or lose keys. */

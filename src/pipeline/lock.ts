@@ -11,7 +11,6 @@ import { entriesById, toLock, type Locked } from './lock/entries.ts';
 import { runPipeline, withFindings, type Request, type Result } from './run.ts';
 
 export { editedEntries } from './lock/edited.ts';
-export { relevanceOf } from './lock/relevance.ts';
 export { staleEntries } from './lock/stale.ts';
 
 export interface LockRequest {

@@ -4,7 +4,7 @@ import { CannotRun } from '../errors.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { shortHash } from '../kubernetes/labels.ts';
 import type { Labelled } from '../kubernetes/reach.ts';
-import { describeSite, type Site } from '../kubernetes/sites.ts';
+import { describeSite, siteKey, type Site } from '../kubernetes/sites.ts';
 import { formatPlace, placeOf } from '../manifests/field.ts';
 import { parseChunk } from '../manifests/parse.ts';
 import type { Value } from '../manifests/value.ts';
@@ -44,15 +44,14 @@ const fingerprint = memoize((reach: readonly Labelled[]): string =>
 
 /** Fails unless every selector reaches what the plan aimed at, or else what it reached before. */
 export function verifyReach({ aims, reference }: Plan, after: Inventory): void {
-  const keyOf = ({ object, path }: Site): string => `${object.id} ${path.join()}`;
-  const aimed = new Map(aims.map(({ site, reach }) => [keyOf(site), reach]));
+  const aimed = new Map(aims.map(({ site, reach }) => [siteKey(site), reach]));
   const aimedSites = new Set(aims.map(({ site }) => site));
   const unedited = new Set(reference.sites);
   const earlier = groupBy(reference.sites, ({ object }) => object.origin);
   const expected = (site: Site): readonly Labelled[] | undefined => {
     if (unedited.has(site) && !aimedSites.has(site)) return reference.targetsOf(site);
-    const before = earlier.get(site.object.origin)?.find((each) => keyOf(each) === keyOf(site));
-    return aimed.get(keyOf(site)) ?? (before && reference.targetsOf(before));
+    const before = earlier.get(site.object.origin)?.find((each) => siteKey(each) === siteKey(site));
+    return aimed.get(siteKey(site)) ?? (before && reference.targetsOf(before));
   };
   const missed = after.sites.find((site) => !sameMembers(after.targetsOf(site), expected(site) ?? []));
   if (missed) {

@@ -31,7 +31,7 @@ export function fileOf({ source, input }: ReportedFinding): Place | undefined {
   return source ?? (input?.file === 'stdin' ? undefined : input);
 }
 
-export function summaryOf({ findings, plan, request }: Result): Report['summary'] {
+function summaryOf({ findings, plan, request }: Result): Report['summary'] {
   const total = (severity: Severity): number => findings.filter((each) => each.severity === severity).length;
   const changed = plan.objects.filter((object, index) => object !== request.input.objects[index]).length;
   return {

@@ -7,11 +7,15 @@ export function toolPath() {
   return [process.env.SYNCGUARD_TOOLS, join(ROOT, '.tools/main/bin'), process.env.PATH].filter(Boolean).join(delimiter);
 }
 
-export function findTool(name) {
-  const found = toolPath()
+export function findTools(name) {
+  return toolPath()
     .split(delimiter)
     .map((folder) => join(folder, name))
-    .find(existsSync);
+    .filter(existsSync);
+}
+
+export function findTool(name) {
+  const [found] = findTools(name);
   if (!found) throw new Error(`${name} was not found. Run "npm run tools", or name its folder in SYNCGUARD_TOOLS`);
   return found;
 }

@@ -18,8 +18,6 @@ export interface Relevance {
   /** Keys whose mere presence on this object's template matters. */
   isTracked: (object: KubeObject, key: string) => boolean;
   sitesOf: (object: KubeObject) => readonly Site[];
-  /** Whether long texts become digests. Only a baseline can hold those. */
-  compact: boolean;
 }
 
 function compact(value: Value | undefined): Value | undefined {
@@ -47,10 +45,7 @@ function graft(root: Value | undefined, path: Path, value: Value): Value {
 }
 
 /** Only the immutable fields, in a form that compares as the whole object does. */
-function immutableParts(
-  object: KubeObject,
-  { immutableFields, compact: isCompact }: Relevance,
-): [Path, Value | undefined][] {
+function immutableParts(object: KubeObject, { immutableFields }: Relevance): [Path, Value | undefined][] {
   const { body } = object;
   const rows = rowsFor(immutableFields, object.type).filter(
     (row) => !row.secret && (row.when?.({ old: body, new: body }) ?? true),
@@ -59,10 +54,7 @@ function immutableParts(
     ...rows
       .flatMap((row) => row.reads ?? [])
       .map((path): [Path, Value | undefined] => [parsePath(path), valueAt(body, parsePath(path))]),
-    ...rows.map((row): [Path, Value | undefined] => [
-      parsePath(row.path),
-      (isCompact ? compact : (value: Value | undefined) => value)(comparable(row, body, body)),
-    ]),
+    ...rows.map((row): [Path, Value | undefined] => [parsePath(row.path), compact(comparable(row, body, body))]),
   ];
 }
 

@@ -14,8 +14,7 @@ function narrowedTooEarly(
   narrowed: GateRequest['narrowed'],
 ): Finding[] {
   return narrowed.flatMap(({ id, path }) => {
-    const object = inventory.get(id);
-    const site = object && inventory.sitesOf(object).find((each) => each.path.join() === path.join());
+    const site = inventory.siteAt(id, path);
     const deployed = site && baseline?.deployedSite(site)?.selector;
     if (!site || !deployed) return [];
     const added = site.selector.requirements.filter(

@@ -1,6 +1,7 @@
 import type { Field } from '../../manifests/field.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
 import type { AddressSyntax } from '../addresses.ts';
+import { cross, type OneOrMore } from './rows.ts';
 
 /**
  * - `pods`, `services`: a cluster's virtual ranges.
@@ -27,14 +28,8 @@ export interface NetworkField {
 
 type Row = Omit<NetworkField, 'type' | 'path' | 'role'>;
 
-function rows(
-  types: string | readonly string[],
-  paths: string | readonly string[],
-  role: NetworkRole,
-  row: Row = {},
-): NetworkField[] {
-  return [types].flat().flatMap((type) => [paths].flat().map((path) => ({ type, path, role, ...row })));
-}
+const rows = (types: OneOrMore, paths: OneOrMore, role: NetworkRole, row: Row = {}): NetworkField[] =>
+  cross(types, paths, { role, ...row });
 
 const infrastructure = (kind: string): string => `${kind}.infrastructure.cluster.x-k8s.io`;
 const controlPlane = (kind: string): string => `${kind}.controlplane.cluster.x-k8s.io`;

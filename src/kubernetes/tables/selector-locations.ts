@@ -1,3 +1,4 @@
+import { cross } from './rows.ts';
 import { WORKLOAD_KINDS } from './workloads.ts';
 
 export const ROLES = ['controller', 'service', 'budget', 'monitor', 'placement', 'subject', 'peer', 'other'] as const;
@@ -32,9 +33,7 @@ export interface SelectorLocation {
 
 type Row = Omit<SelectorLocation, 'type' | 'path'>;
 
-function rows(types: string | readonly string[], paths: string | readonly string[], row: Row): SelectorLocation[] {
-  return [types].flat().flatMap((type) => [paths].flat().map((path) => ({ type, path, ...row })));
-}
+const rows = cross<Row>;
 
 const inGroup = (group: string, ...kinds: string[]): string[] => kinds.map((kind) => `${kind}.${group}`);
 const combine = (...parts: string[][]): string[] =>

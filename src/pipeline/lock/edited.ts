@@ -40,18 +40,16 @@ function credibleLock(current: Entries, base: Entries, { plan, after, request }:
   return lock;
 }
 
-function sameSite({ object, path }: Site, inventory: Result['after']): Site | undefined {
-  const other = inventory.get(object.id);
-  return other && inventory.sitesOf(other).find((each) => each.path.join() === path.join());
-}
-
 /** Whether the selector now asks for labels that, by the credible lock, running pods may lack. */
 function movesEarly(site: Site, result: Result, honest: Result, waiting: ReadonlySet<string | undefined>): boolean {
-  if (site.location.role === 'controller' || sameSite(site, honest.after)?.selector.key === site.selector.key)
+  if (
+    site.location.role === 'controller' ||
+    honest.after.siteAt(site.object.id, site.path)?.selector.key === site.selector.key
+  )
     return false;
   const { baseline, request } = honest;
   const keyOf = (requirement: Requirement): string => selectorOf([requirement]).key;
-  const [written, deployed] = [sameSite(site, result.plan.before), baseline?.deployedSite(site)];
+  const [written, deployed] = [result.plan.before.siteAt(site.object.id, site.path), baseline?.deployedSite(site)];
   if (site.selector.key === deployed?.selector.key) return false;
   const known = new Set([written, deployed].flatMap((each) => each?.selector.requirements ?? []).map(keyOf));
   const added = site.selector.requirements.filter((each) => !known.has(keyOf(each)));

@@ -26,7 +26,7 @@ export function entriesById(lock: Lock | undefined, name: string, namespace: str
 
 /** The output's compared fields, and the rollouts that the baseline shows. */
 export function toLock(result: Result): Map<string, LockEntry> {
-  const relevance = relevanceOf(result, true);
+  const relevance = relevanceOf(result);
   const lock = new Map<string, LockEntry>();
   for (const object of result.after.objects) {
     const fields = object.generated || isHook(object) ? undefined : project(object, relevance);

@@ -5,7 +5,7 @@ import { valueAt } from '../../manifests/value.ts';
 import { globs } from '../../globs.ts';
 import type { Result } from '../run.ts';
 
-export function relevanceOf({ after, plan, request: { settings } }: Result, compact: boolean): Relevance {
+export function relevanceOf({ after, plan, request: { settings } }: Result): Relevance {
   const selected = new Set([
     ...IDENTITY_KEYS,
     // The input's too: a selector that --keep-selectors holds back waits for its labels.
@@ -30,6 +30,5 @@ export function relevanceOf({ after, plan, request: { settings } }: Result, comp
             !site.location.readOnly &&
             ((site.location.role !== 'placement' && site.location.role !== 'peer') || isEdited(site)),
         ),
-    compact,
   };
 }

@@ -48,7 +48,7 @@ export function lostIdentity({ selector: { requirements } }: Site, deployed: Sit
 }
 
 /** Only a selector that syncguard could have narrowed is held to that. Others were widened on purpose. */
-export function couldHaveNarrowed(site: Site, workload: Workload, { inventory, settings }: Context): boolean {
+function couldHaveNarrowed(site: Site, workload: Workload, { inventory, settings }: Context): boolean {
   if (isWaived(site.object, 'wide-selector', settings)) return false;
   const targets = targetsOf(site.object);
   if (targets?.length) return targets.every((target) => targetKeysOf(workload, inventory).includes(target));

@@ -27,7 +27,7 @@ export type Verdict = Intent | Finding | undefined;
 const byProgram = memoize((reach: Reach) => groupBy(reach, programOf));
 const jobsIn = memoize((reach: Reach) => reach.filter(({ kind }) => kind.role === 'job'));
 
-export function describeReach(site: Site, reach: Reach, inventory: Inventory): string {
+function describeReach(site: Site, reach: Reach, inventory: Inventory): string {
   return `The selector ${formatSelector(site.selector)} reaches ${names(reach)}: ${consequenceOf(site, inventory)}.`;
 }
 

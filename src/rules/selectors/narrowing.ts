@@ -155,7 +155,7 @@ function wouldIdle({ site, owners, evidence }: Intent, { inventory, baseline, se
   );
 }
 
-export function describeProblem({ site, owners, evidence }: Intent, { inventory, settings }: Context): string {
+function describeProblem({ site, owners, evidence }: Intent, { inventory, settings }: Context): string {
   const reach = inventory.reach(site);
   const start = `The selector ${formatSelector(site.selector)} is meant for ${names(owners)} (by ${evidence})`;
   if (reach.length > owners.length)

@@ -1,4 +1,5 @@
 import { parsePath, valueAt, withValue, type Mapping, type Value } from '../../../manifests/value.ts';
+import { cross, type OneOrMore } from '../rows.ts';
 
 export type Maybe = Value | undefined;
 
@@ -55,10 +56,4 @@ export const both =
   (update: Update): boolean =>
     test(update.old) && test(update.new);
 
-export function rows(
-  types: string | readonly string[],
-  paths: string | readonly string[],
-  row: Row = {},
-): ImmutableField[] {
-  return [types].flat().flatMap((type) => [paths].flat().map((path) => ({ type, path, ...row })));
-}
+export const rows = (types: OneOrMore, paths: OneOrMore, row: Row = {}): ImmutableField[] => cross(types, paths, row);
