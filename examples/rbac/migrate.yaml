@@ -7,6 +7,10 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [get, create, patch, update, delete]
+  # To name the new workload as an owner, where OwnerReferencesPermissionEnforcement is on.
+  - apiGroups: [apps]
+    resources: [deployments/finalizers, statefulsets/finalizers, daemonsets/finalizers]
+    verbs: [update]
   - apiGroups: [apps]
     resources: [replicasets, controllerrevisions]
     verbs: [get, list, patch, delete]

@@ -106,6 +106,10 @@ async function migrate(files: string[], options: MigrateOptions): Promise<void> 
     });
     tell(`${nameOf(migration.workload)} has its new selector`);
   }
+  if (options.revert && migrations.length > 0)
+    tell(
+      'the earlier pod spec is back. Put it into the manifests too, or the next sync rolls out the one that stalled',
+    );
   if (lock !== undefined)
     await updateLockFile(lock, await read(), ({ id }) => only?.some((each) => each.id === id) ?? true);
   else if (migrations.length > 0)

@@ -14,6 +14,9 @@ function describeRestarts({ state }: Migration): string {
   if (!restartsPods(state)) return 'none';
   if (valueAt(state.manifest, ['spec', 'updateStrategy', 'type']) === 'OnDelete')
     return 'none until you delete them, as its strategy is OnDelete';
+  const partition = valueAt(state.manifest, ['spec', 'updateStrategy', 'rollingUpdate', 'partition']);
+  if (typeof partition === 'number' && partition > 0)
+    return `those from ordinal ${partition} up, once, as its update is partitioned`;
   return `${pods}, ${state.bridged ? 'twice' : 'once'}, by its own rollout strategy`;
 }
 

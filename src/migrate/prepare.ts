@@ -11,9 +11,9 @@ import type { Finding } from '../rules/rule.ts';
 import { CLAIM, CONFIG_MAP, MIGRATED_KINDS } from './kinds.ts';
 import { planMigration, type Migration } from './plan.ts';
 import { activeReconcilers } from './reconcilers.ts';
-import { blockersIn, downtimeIn } from './safety.ts';
+import { blockersIn, downtimeIn, lostPorts, unfinishedManifest } from './safety.ts';
 import { MIGRATION_KEY, readState, stateName, type State } from './state.ts';
-import { findTargets } from './targets.ts';
+import { findTargets, IDENTITY } from './targets.ts';
 
 export interface Choices {
   /** Absent for every workload. */
@@ -46,15 +46,11 @@ async function readBegun(cluster: Resources, workloads: readonly KubeObject[]): 
   return begun;
 }
 
-const FIXED = [
-  ['spec', 'selector'],
-  ['spec', 'template', 'metadata', 'labels'],
-];
 const POD_SPEC = ['spec', 'template', 'spec'];
 
 /** A migration that has begun keeps its selector and labels. The rest of the manifest may be mended. */
 function resume(workload: KubeObject, state: State, revert = false): Migration {
-  const isSameMove = FIXED.every(
+  const isSameMove = IDENTITY.every(
     (path) => differences(valueAt(state.manifest, path), valueAt(workload.body, path), path).length === 0,
   );
   const wanted = isSameMove ? workload.body : state.manifest;
@@ -95,19 +91,24 @@ export async function prepare(
       ? resume(next.after.get(id) as KubeObject, state, revert)
       : planMigration(id, live, next.after);
     const { workload, blockers, risks } = migration;
+    const old = cluster.toObject(migration.state.old, workload.namespace);
     if (!state && deployed) {
       blockers.push(
         ...errors.filter(({ object }) => object?.id === id).map(({ message }) => message),
         ...blockersIn(deployed, migration),
       );
       if (revert) blockers.push('--revert is for a migration that has begun, and this one has not.');
-      if (!allowsRestart(workload))
-        risks.push(...downtimeIn(deployed, migration, await cluster.list(CLAIM, workload.namespace)));
     }
-    for (const { name, seen, suspend } of await activeReconcilers(
-      cluster,
-      cluster.toObject(migration.state.old, workload.namespace),
-    )) {
+    if (state && migration.state !== state) blockers.push(...unfinishedManifest(old, workload));
+    const claims = await cluster.list(CLAIM, workload.namespace);
+    const risksOf = (planned: State): string[] => [
+      ...(allowsRestart(workload) ? [] : downtimeIn(deployed ?? old, { workload, state: planned }, claims)),
+      ...lostPorts(old, planned, request.deployed.objects),
+    ];
+    // Consent to a migration that has begun does not cover what a mended manifest adds.
+    const accepted = state ? risksOf(state) : [];
+    risks.push(...risksOf(migration.state).filter((risk) => !accepted.includes(risk)));
+    for (const { name, seen, suspend } of await activeReconcilers(cluster, old)) {
       if (seen) blockers.push(`${name} would undo the work half-way. Suspend it first: ${suspend}`);
       else if (!suspended)
         blockers.push(

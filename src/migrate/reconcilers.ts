@@ -1,7 +1,8 @@
 import { hasStatus } from '../cluster/client.ts';
 import { pathOf, type Resources } from '../cluster/resources.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
-import { managedFieldsOf } from './successor.ts';
+import type { Field } from '../manifests/field.ts';
+import { LAST_APPLIED, managedFieldsOf } from './successor.ts';
 
 /** A GitOps controller that would undo a migration. */
 export interface Reconciler {
@@ -10,6 +11,9 @@ export interface Reconciler {
   seen: boolean;
   suspend: string;
 }
+
+const TRACKING_ID = 'argocd.argoproj.io/tracking-id';
+const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 
 const FLUX_OWNERS = [
   { prefix: 'kustomize.toolkit.fluxcd.io', kind: 'Kustomization' },
@@ -47,34 +51,70 @@ async function fluxReconcilers(cluster: Resources, { labels }: KubeObject): Prom
   return found;
 }
 
+function isAutomated(application: Field): boolean {
+  const automated = application.at('spec.syncPolicy.automated');
+  return automated.present && automated.key('enabled').boolean() !== false;
+}
+
+const isSkipped = ({ annotations }: KubeObject): boolean => annotations.get(SKIP_RECONCILE) === 'true';
+
 function isSyncing(application: KubeObject): boolean {
   const fields = fieldsOf(application);
-  const automated = fields.at('spec.syncPolicy.automated');
-  const isOn = automated.present && automated.key('enabled').boolean() !== false;
+  return !isSkipped(application) && (isAutomated(fields) || fields.key('operation').present);
+}
+
+/** Whether a sync of its parent could switch auto-sync back on. Only a client-side apply records what Git says. */
+function mayBeResumed(application: KubeObject): boolean {
+  const text = application.annotations.get(LAST_APPLIED);
+  return !isSkipped(application) && (!text || text.includes('"automated":'));
+}
+
+function instanceOf({ annotations, labels }: KubeObject): string | undefined {
   return (
-    application.annotations.get('argocd.argoproj.io/skip-reconcile') !== 'true' &&
-    (isOn || fields.key('operation').present)
+    annotations.get(TRACKING_ID)?.split(':')[0] ??
+    labels.get('argocd.argoproj.io/instance') ??
+    labels.get('app.kubernetes.io/instance')
   );
 }
 
+function trackersOf(object: KubeObject, applications: readonly KubeObject[]): KubeObject[] {
+  const instance = instanceOf(object);
+  return applications.filter(({ name, namespace }) => instance === name || instance === `${namespace}_${name}`);
+}
+
+const argoReconciler = (name: string, seen: boolean, after = ''): Reconciler => ({
+  name: `Argo CD's Application ${name}`,
+  seen,
+  suspend: `argocd app set ${shellWord(name)} --sync-policy none${after}`,
+});
+
+function generatorAdvice(application: KubeObject): string {
+  const generator = fieldsOf(application)
+    .each('metadata.ownerReferences[]')
+    .find((owner) => owner.key('kind').string() === 'ApplicationSet');
+  return generator
+    ? ` (ApplicationSet ${generator.key('name').string() ?? ''} switches it back on, unless its ignoreApplicationDifferences lists /spec/syncPolicy)`
+    : '';
+}
+
 async function argoReconcilers(cluster: Resources, workload: KubeObject): Promise<Reconciler[]> {
-  const tracked = workload.annotations.get('argocd.argoproj.io/tracking-id')?.split(':')[0];
-  const instance =
-    tracked ?? workload.labels.get('argocd.argoproj.io/instance') ?? workload.labels.get('app.kubernetes.io/instance');
+  const instance = instanceOf(workload);
   const isArgos =
-    tracked !== undefined ||
+    workload.annotations.has(TRACKING_ID) ||
     managedFieldsOf(workload.body).some(({ manager }) => typeof manager === 'string' && manager.startsWith('argocd-'));
   if (instance === undefined && !isArgos) return [];
   const resource = await cluster.find('Application.argoproj.io');
   const applications = (resource && (await unlessForbidden(cluster.list(resource, '')))) ?? [];
-  const owners = applications.filter(({ name, namespace }) => instance === name || instance === `${namespace}_${name}`);
-  const reconciler = (name: string, seen: boolean): Reconciler => ({
-    name: `Argo CD's Application ${name}`,
-    seen,
-    suspend: `argocd app set ${shellWord(name)} --sync-policy none`,
-  });
-  if (owners.length === 0) return isArgos ? [reconciler(instance?.replace('_', '/') ?? 'NAME', false)] : [];
-  return owners.filter(isSyncing).map(({ namespace, name }) => reconciler(`${namespace}/${name}`, true));
+  const owners = new Set(trackersOf(workload, applications));
+  if (owners.size === 0) return isArgos ? [argoReconciler(instance?.replace('_', '/') ?? 'NAME', false)] : [];
+  for (const owner of owners) {
+    if (mayBeResumed(owner)) for (const parent of trackersOf(owner, applications)) owners.add(parent);
+  }
+  // Parents first, or they would undo the suspension of their children.
+  return [...owners]
+    .reverse()
+    .filter(isSyncing)
+    .map((each) => argoReconciler(`${each.namespace}/${each.name}`, true, generatorAdvice(each)));
 }
 
 export async function activeReconcilers(cluster: Resources, workload: KubeObject): Promise<Reconciler[]> {

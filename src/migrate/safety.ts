@@ -1,22 +1,34 @@
-import { fieldsOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
+import { fieldsOf, nameOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { isRolledOut, restartDowntime, rolloutHold } from '../kubernetes/rollout.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { toJson, valueAt } from '../manifests/value.ts';
 import { restartsPods, type Migration } from './plan.ts';
+import type { State } from './state.ts';
 import { successorOf } from './successor.ts';
 
 const SINGLE_WRITER = ['ReadWriteOnce', 'ReadWriteOncePod'];
 
-/** Why the deployed workload cannot be replaced as it stands. */
-export function blockersIn(deployed: KubeObject, { workload }: Migration): string[] {
-  const metadata = fieldsOf(deployed).key('metadata');
-  const finalizers = metadata.key('finalizers').strings();
+const failed = (checks: [boolean, string][]): string[] =>
+  checks.filter(([applies]) => applies).map(([, reason]) => reason);
+
+/** Why the manifest is not what a sync would apply. */
+export function unfinishedManifest(deployed: KubeObject, workload: KubeObject): string[] {
   // Outside Flux, ${VAR} in a container's command is the shell's.
   const substituted =
     deployed.labels.has('kustomize.toolkit.fluxcd.io/name') &&
     !workload.annotations.has('kustomize.toolkit.fluxcd.io/substitute')
       ? workload.body
       : valueAt(workload.body, ['spec', 'template', 'metadata']);
+  return failed([
+    [workload.encrypted, 'It is encrypted. Pipe in the decrypted manifests.'],
+    [hasPlaceholder(toJson(substituted)), 'It holds a ${…} placeholder. Pipe in manifests with the values filled in.'],
+  ]);
+}
+
+/** Why the deployed workload cannot be replaced as it stands. */
+export function blockersIn(deployed: KubeObject, { workload }: Migration): string[] {
+  const metadata = fieldsOf(deployed).key('metadata');
+  const finalizers = metadata.key('finalizers').strings();
   const checks: [boolean, string][] = [
     [metadata.key('deletionTimestamp').present, 'It is being deleted.'],
     [finalizers.length > 0, `It has the finalizer ${finalizers.join(', ')}, whose owner would act on its deletion.`],
@@ -26,16 +38,14 @@ export function blockersIn(deployed: KubeObject, { workload }: Migration): strin
       isRolledOut(deployed) === false && rolloutHold(deployed) === undefined,
       'Its current rollout is not complete. Let it finish, or mend it, first.',
     ],
-    [workload.encrypted, 'It is encrypted. Pipe in the decrypted manifests.'],
-    [hasPlaceholder(toJson(substituted)), 'It holds a ${…} placeholder. Pipe in manifests with the values filled in.'],
   ];
-  return checks.filter(([applies]) => applies).map(([, reason]) => reason);
+  return [...failed(checks), ...unfinishedManifest(deployed, workload)];
 }
 
 /** Where replacing the pods cannot be done without downtime. */
 export function downtimeIn(
   deployed: KubeObject,
-  { workload, state }: Migration,
+  { workload, state }: Pick<Migration, 'workload' | 'state'>,
   claims: readonly KubeObject[],
 ): string[] {
   const successor = toObject(
@@ -65,4 +75,32 @@ export function downtimeIn(
       `the claim ${exclusive.name} takes a single writer, so a new pod may be unable to start beside an old one`,
   ];
   return reasons.filter(Boolean).map((reason) => `Its pods restart, and ${String(reason)}.`);
+}
+
+function portsOf(workload: KubeObject): (string | number | undefined)[] {
+  return ['containers', 'initContainers']
+    .flatMap((list) => fieldsOf(workload).each(`spec.template.spec.${list}[].ports[]`))
+    .flatMap((port) => [port.key('name').string(), port.key('containerPort').number()]);
+}
+
+/** A migration moves a Service's selector and leaves its ports, so the new pods must still have them. */
+export function lostPorts(old: KubeObject, { manifest }: State, deployed: readonly KubeObject[]): string[] {
+  const [before, after] = [portsOf(old), portsOf(toObject(manifest, old.origin, old.namespace))];
+  const labels = fieldsOf(old).at('spec.template.metadata.labels').stringMap();
+  const reachesPods = (service: KubeObject): boolean => {
+    const selector = [...fieldsOf(service).at('spec.selector').stringMap()];
+    return selector.length > 0 && selector.every(([key, value]) => labels.get(key) === value);
+  };
+  return deployed
+    .filter((each) => each.type === 'Service' && each.namespace === old.namespace && reachesPods(each))
+    .flatMap((service) =>
+      fieldsOf(service)
+        .each('spec.ports[].targetPort')
+        .map((port) => port.numberOrString())
+        .filter((port) => port !== undefined && before.includes(port) && !after.includes(port))
+        .map(
+          (port) =>
+            `${nameOf(service)} sends traffic to the port ${String(port)}, which the new pods lack. Change the port in a sync of its own.`,
+        ),
+    );
 }

@@ -12,7 +12,7 @@ import {
 import { MIGRATION_KEY } from './state.ts';
 
 export const FIELD_MANAGER = 'syncguard';
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const RESTARTED_AT = ['spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'];
 const REPLICAS = ['spec', 'replicas'];
 

@@ -14,7 +14,8 @@ export interface Targets {
   next: Result;
 }
 
-const IDENTITY = [
+/** What a migration moves, and what cannot change once it has begun. */
+export const IDENTITY = [
   ['spec', 'selector'],
   ['spec', 'template', 'metadata', 'labels'],
 ];
