@@ -22,6 +22,15 @@ export function web(kind, selector, { spec, serviceSelector = selector, ...optio
   ];
 }
 
+/** Runs a scenario for each kind at once, and names the kind that fails. */
+export async function forKinds(kinds, scenario) {
+  const results = await Promise.allSettled(kinds.map((kind) => scenario(kind)));
+  const failures = results.flatMap(({ reason }, index) =>
+    reason ? [`${kinds[index]}: ${reason.message}\n${reason.details ?? ''}\n${reason.stack}`] : [],
+  );
+  if (failures.length > 0) throw new Error(failures.join('\n'));
+}
+
 /** A way to the API server that tells `onWrite` of each write that took effect, before the client hears of it. */
 async function startProxy(cluster, onWrite) {
   const server = createServer(
@@ -92,6 +101,7 @@ export async function deployForMigration(manifests, ...applyFlags) {
     }),
   ];
   isCounting = true;
+  const stop = () => stops.forEach((each) => each());
 
   const cwd = folderWith();
   const writes = [];
@@ -105,7 +115,7 @@ export async function deployForMigration(manifests, ...applyFlags) {
       .map(({ metadata }) => metadata.uid)
       .sort();
   return {
-    ...{ cluster, namespace, cwd, endpoints, writes, hooks, seen, list, get, run, podUids },
+    ...{ cluster, namespace, cwd, endpoints, writes, hooks, seen, list, get, run, podUids, stop },
     migrate: (input, ...args) => run(['migrate', ...args], input),
 
     /** What must hold after any migration. */
@@ -143,7 +153,7 @@ export async function deployForMigration(manifests, ...applyFlags) {
       assert.equal(after.spec, before.spec, 'the next sync changed the workload');
       assert.equal(await podUids(), pods);
       assert.match((await run(['migrate'], input)).stdout, 'No selector needs to move');
-      for (const stop of stops) stop();
+      stop();
       return after;
     },
   };

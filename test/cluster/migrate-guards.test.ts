@@ -1,0 +1,352 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as assert from 'uvu/assert';
+import { ROOT } from '../support/cli.ts';
+import { controlPlane, until } from '../support/control-plane.ts';
+import { rolledOut } from '../support/endpoints.ts';
+import { fromYaml, object, pick, workload } from '../support/manifests.ts';
+import { deployForMigration, forKinds, KINDS, PODS, web } from '../support/migration.ts';
+import { suite } from '../support/suite.ts';
+
+const test = suite('what migrate guards against', { seconds: 300 });
+
+const [FROM, TO] = [{ app: 'old' }, { app: 'new' }];
+const WIDER = { ...FROM, tier: 'front' };
+const BROKEN = 'example.com/web:broken';
+const CLAIM = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+
+const plural = (kind) => `${kind.toLowerCase()}s`;
+const imageOf = ({ spec }) => spec.containers[0].image;
+const podsOf = async ({ list }) =>
+  (await list('pods')).filter(({ metadata }) => metadata.name.startsWith('web-') && !metadata.deletionTimestamp);
+
+async function exits(status, running) {
+  const result = await running;
+  assert.is(result.status, status, result.stdout + result.stderr);
+  return result;
+}
+
+/** Keeps the namespace's pods of the broken image from becoming ready, until the returned function is called. */
+function stall({ cluster, namespace }) {
+  const stalls = (pod) => pod.metadata.namespace === namespace && imageOf(pod) === BROKEN;
+  cluster.kubelet.stalled.add(stalls);
+  return () => cluster.kubelet.stalled.delete(stalls);
+}
+
+test('the plan writes nothing, --only limits the move, and the lock follows it', () =>
+  forKinds(KINDS, async (kind) => {
+    const other = (selector) => workload('Deployment', 'other', selector);
+    const deployed = [...web(kind, FROM), other({ part: 'one' })];
+    const setup = await deployForMigration(deployed);
+    await rolledOut(setup.cluster, setup.namespace, 'Deployment/other');
+    await exits(0, setup.run(['lock', '--live'], deployed));
+    const input = [...web(kind, WIDER), other({ part: 'one' })];
+    assert.match((await exits(1, setup.run(['lock', '--check'], input))).stderr, 'syncguard migrate');
+
+    const both = [...web(kind, WIDER), other({ part: 'two' })];
+    const plan = await exits(0, setup.migrate(both));
+    assert.match(plan.stdout, `${kind}/web in`);
+    assert.match(plan.stdout, 'Deployment/other in');
+    assert.match(plan.stdout, /pods that restart: all( 2)?, once/);
+    assert.match(plan.stderr, 'Add --apply');
+    assert.equal(setup.writes, []);
+
+    const { stderr } = await exits(0, setup.migrate(both, '--apply', '--only', `${kind}/web`));
+    assert.match(stderr.split('\n')[0], 'about to write to context test');
+    assert.match(stderr, 'syncguard.lock is not updated');
+    assert.equal((await setup.get('deployments', 'other')).spec.selector.matchLabels, { part: 'one' });
+
+    assert.match((await exits(0, setup.migrate(input, '--apply'))).stderr, /wrote syncguard.lock. Commit it/);
+    await exits(0, setup.run(['lock', '--check'], input));
+    assert.equal((await setup.assertSafeAndClean(input)).spec.selector.matchLabels, WIDER);
+  }));
+
+test('downtime needs consent', () => {
+  const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+  const cases = {
+    'its strategy is Recreate': ['Deployment', { spec: { strategy: { type: 'Recreate' } } }],
+    'it is a StatefulSet of one': ['StatefulSet', { spec: { replicas: 1 } }],
+    'the claim data takes a single writer': ['Deployment', { podSpec: { volumes } }],
+    'its maxUnavailable covers every node': [
+      'DaemonSet',
+      { spec: { updateStrategy: { rollingUpdate: { maxUnavailable: '100%' } } } },
+    ],
+    'the port 9443, which the new pods lack': ['Deployment', {}, { ports: [{ containerPort: 8443 }] }],
+  };
+  return forKinds(Object.keys(cases), async (reason) => {
+    const [kind, options, changes] = cases[reason];
+    const claim = object('v1', 'PersistentVolumeClaim', 'data', { spec: CLAIM });
+    const setup = await deployForMigration([...web(kind, FROM, options), claim]);
+    const input = [...web(kind, WIDER, { ...options, ...changes }), claim];
+    const { stdout } = await exits(1, setup.migrate(input, '--apply'));
+    assert.match(stdout, new RegExp(`not safe: .*${reason}.*--allow-downtime`));
+    assert.equal(setup.writes, []);
+    await exits(0, setup.migrate(input, '--apply', '--allow-downtime'));
+    assert.equal((await setup.get(plural(kind))).spec.selector.matchLabels, WIDER);
+    setup.stop();
+  });
+});
+
+test('the documented roles suffice, fewer stop it first, and claims and the live replica count survive', async () => {
+  const cluster = await controlPlane();
+  const roles = (file) => fromYaml(readFileSync(join(ROOT, 'examples/rbac', file), 'utf8'));
+  const { rules: reading } = pick(roles('reader.yaml'), 'ClusterRole/syncguard-neighbors');
+  const { rules: writing } = pick(roles('migrate.yaml'), 'ClusterRole/syncguard-migrate');
+  const rbac = 'rbac.authorization.k8s.io';
+
+  await forKinds(KINDS, async (kind) => {
+    const claims = {
+      volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: CLAIM }],
+      persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete', whenScaled: 'Delete' },
+    };
+    const options = { spec: { replicas: undefined, ...(kind === 'StatefulSet' && claims) } };
+    const setup = await deployForMigration(web(kind, FROM, options), '--server-side');
+    const { namespace } = setup;
+    const replicas = kind === 'DaemonSet' ? undefined : 3;
+    if (replicas) {
+      await cluster.api.patch(`/apis/apps/v1/namespaces/${namespace}/${plural(kind)}/web/scale`, {
+        spec: { replicas },
+      });
+      await setup.endpoints.settlesOn('web', 'web', replicas);
+      await rolledOut(cluster, namespace, `${kind}/web`);
+      setup.seen.fewestReady = replicas;
+    }
+    const liveClaims = async () =>
+      (await setup.list('persistentvolumeclaims'))
+        .map(({ metadata }) => metadata)
+        .filter((each) => !each.deletionTimestamp);
+    const before = await liveClaims();
+    assert.is(before.length, kind === 'StatefulSet' ? replicas : 0);
+
+    const input = web(kind, TO, options);
+    const migrateAs = async (name, rules) => {
+      await cluster.apply(namespace, [
+        object('v1', 'ServiceAccount', name),
+        object(`${rbac}/v1`, 'Role', name, { rules: [...reading, ...rules] }),
+        object(`${rbac}/v1`, 'RoleBinding', name, {
+          roleRef: { apiGroup: rbac, kind: 'Role', name },
+          subjects: [{ kind: 'ServiceAccount', name, namespace }],
+        }),
+      ]);
+      const resourceAttributes = { namespace, resource: 'configmaps', verb: 'list' };
+      const review = { spec: { user: `system:serviceaccount:${namespace}:${name}`, resourceAttributes } };
+      await until(
+        'the role to take effect',
+        async () =>
+          (await cluster.api.create('/apis/authorization.k8s.io/v1/subjectaccessreviews', review)).status.allowed,
+      );
+      const KUBECONFIG = cluster.kubeconfigFor({ user: { token: await cluster.tokenOf(namespace, name) } });
+      return setup.run(['migrate', '--apply'], input, { KUBECONFIG });
+    };
+    const noUpdate = writing.map((rule) => ({
+      ...rule,
+      verbs: rule.verbs.map((verb) => verb.replace('update', 'get')),
+    }));
+    const { stderr } = await exits(2, migrateAs('limited', noUpdate));
+    assert.match(stderr, `nothing was changed, because you may not update ${plural(kind)}`);
+    assert.equal(await setup.list('configmaps'), []);
+    assert.is((await setup.get(plural(kind))).metadata.finalizers, undefined);
+
+    await exits(0, migrateAs('documented', writing));
+    const after = await setup.assertSafeAndClean(input);
+    assert.is(after.spec.replicas, replicas);
+    assert.equal(
+      (await liveClaims()).map(({ uid, ownerReferences }) => [uid, ownerReferences?.[0].uid]),
+      before.map(({ uid }) => [uid, after.metadata.uid]),
+    );
+  });
+});
+
+test('pods that the strategy holds back are kept, as the plan says', () => {
+  const cases = {
+    'a StatefulSet under OnDelete': ['StatefulSet', { type: 'OnDelete' }, 'none until you delete them', PODS],
+    'a DaemonSet under OnDelete': ['DaemonSet', { type: 'OnDelete' }, 'none until you delete them', PODS],
+    'a partition': ['StatefulSet', { rollingUpdate: { partition: 1 } }, 'those from ordinal 1 up', 1],
+  };
+  return forKinds(Object.keys(cases), async (name) => {
+    const [kind, updateStrategy, restarts, kept] = cases[name];
+    const setup = await deployForMigration(web(kind, FROM, { spec: { updateStrategy } }));
+    const [old, input] = [await setup.podUids(), web(kind, TO, { spec: { updateStrategy } })];
+    assert.match((await exits(0, setup.migrate(input, '--apply'))).stdout, `pods that restart: ${restarts}`);
+    assert.is((await setup.podUids()).filter((uid) => old.includes(uid)).length, kept);
+    await setup.assertSafeAndClean(input);
+  });
+});
+
+test('of two runs at once, one acts', () =>
+  forKinds(KINDS, async (kind) => {
+    const setup = await deployForMigration(web(kind, FROM));
+    const resume = stall(setup);
+    const input = web(kind, WIDER, { image: BROKEN });
+    const runs = [setup.migrate(input, '--apply'), setup.migrate(input, '--apply')];
+    const { stderr } = await exits(2, Promise.race(runs));
+    assert.match(stderr, `another run is migrating ${kind}/web`);
+    assert.not.match(stderr, /web \d+\/\d+:/);
+    resume();
+    assert.equal((await Promise.all(runs)).map(({ status }) => status).sort(), [0, 2]);
+    await setup.assertSafeAndClean(input);
+  }));
+
+/** Leaves a migration waiting for a pod that never becomes ready. */
+async function stalledMigration(kind, selector) {
+  const setup = await deployForMigration(web(kind, FROM));
+  const old = await setup.podUids();
+  stall(setup);
+  const input = web(kind, selector, { image: BROKEN });
+  // On a busy machine an earlier wait may run out first.
+  const stderr = await until('the rollout to stall', async () => {
+    const { stderr } = await exits(2, setup.migrate(input, '--apply', '--timeout', '1'));
+    const isStuck = (await podsOf(setup)).some((pod) => imageOf(pod) === BROKEN);
+    return isStuck && /gave up .* the rollout/.test(stderr) && stderr;
+  });
+  assert.match(stderr, /To go on, mend the manifests.*To go back.*--revert/);
+  const serving = (await podsOf(setup)).filter(({ metadata }) => old.includes(metadata.uid));
+  assert.is(serving.length, kind === 'Deployment' ? PODS : PODS - 1);
+  await setup.endpoints.settlesOn('web', 'web', serving.length);
+  return { setup, input };
+}
+
+test('a stalled rollout goes on with a mended manifest, and not from a newer state', () =>
+  forKinds(KINDS, async (kind) => {
+    const { setup } = await stalledMigration(kind, WIDER);
+    const input = web(kind, WIDER, { image: 'example.com/web:2' });
+    const [{ metadata, data }] = await setup.list('configmaps');
+    const setState = (state) =>
+      setup.cluster.api.patch(`/api/v1/namespaces/${setup.namespace}/configmaps/${metadata.name}`, { data: { state } });
+    const written = setup.writes.length;
+    await setState(JSON.stringify({ ...JSON.parse(data.state), version: 2 }));
+    assert.match((await exits(2, setup.migrate(input, '--apply'))).stderr, 'a newer syncguard began');
+    await setState(data.state);
+    if (kind === 'Deployment') {
+      const recreated = web(kind, WIDER, { spec: { strategy: { type: 'Recreate' } } });
+      assert.match((await exits(1, setup.migrate(recreated, '--apply'))).stdout, /not safe: .*Recreate/);
+    }
+    assert.is(setup.writes.length, written);
+
+    await exits(0, setup.migrate(input, '--apply'));
+    assert.equal((await podsOf(setup)).map(imageOf), Array(PODS).fill('example.com/web:2'));
+    await setup.assertSafeAndClean(input);
+  }));
+
+test('a stalled rollout goes back with --revert', () =>
+  forKinds(KINDS, async (kind) => {
+    const { setup, input } = await stalledMigration(kind, TO);
+    const { stderr } = await exits(0, setup.migrate(input, '--apply', '--revert'));
+    assert.match(stderr, 'Put it into the manifests too');
+    assert.equal((await podsOf(setup)).map(imageOf), Array(PODS).fill('example.com/web:1'));
+    await setup.assertSafeAndClean(web(kind, TO));
+  }));
+
+/** Serves a kind that takes any fields for as long as `work` runs. `work` gets the path of a namespace's objects. */
+async function withKind(group, version, kind, work) {
+  const { api } = await controlPlane();
+  const definitions = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+  const name = `${plural(kind)}.${group}`;
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  await api.create(definitions, {
+    metadata: { name },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind, plural: plural(kind) },
+      versions: [{ name: version, served: true, storage: true, schema }],
+    },
+  });
+  const root = `/apis/${group}/${version}`;
+  try {
+    await until(name, async () => {
+      const [{ groups }, served] = await Promise.all([api.get('/apis'), api.get(root).catch(() => undefined)]);
+      return groups.some((each) => each.name === group) && served?.resources.some((each) => each.kind === kind);
+    });
+    await work((namespace) => `${root}/namespaces/${namespace}/${plural(kind)}`);
+  } finally {
+    await api.delete(`${definitions}/${name}`);
+    await until(`${name} to go`, async () =>
+      (await api.list(definitions)).every((each) => each.metadata.name !== name),
+    );
+  }
+}
+
+/** Deploys with the metadata that a host adds after rendering. */
+async function deployTracked(kind, trackingFor, ...flags) {
+  const setup = await deployForMigration(web(kind, FROM), ...flags);
+  const tracking = trackingFor(setup.namespace);
+  await setup.cluster.apply(setup.namespace, web(kind, FROM, tracking), ...flags);
+  await rolledOut(setup.cluster, setup.namespace, `${kind}/web`);
+  const input = web(kind, WIDER);
+  return {
+    setup,
+    async refusal(...args) {
+      const { stdout } = await exits(1, setup.migrate(input, '--apply', ...args));
+      assert.equal(setup.writes, []);
+      return stdout;
+    },
+    async finish(...args) {
+      await exits(0, setup.migrate(input, '--apply', ...args));
+      const { metadata } = await setup.get(plural(kind));
+      for (const [section, entries] of Object.entries(tracking))
+        assert.equal({ ...metadata[section], ...entries }, metadata[section]);
+      await setup.assertSafeAndClean(web(kind, WIDER, tracking));
+    },
+  };
+}
+
+const trackedBy = (application, kind = 'Application') => ({
+  annotations: { 'argocd.argoproj.io/tracking-id': `${application}:apps/${kind}:shop/web` },
+});
+
+test('Argo CD and its parent must be suspended, and its tracking survives', () =>
+  withKind('argoproj.io', 'v1alpha1', 'Application', (pathIn) =>
+    forKinds(KINDS, async (kind) => {
+      const { setup, refusal, finish } = await deployTracked(kind, (namespace) => ({
+        ...trackedBy(`${namespace}_shop`, kind),
+        labels: { 'app.kubernetes.io/instance': 'shop' },
+      }));
+      const { cluster, namespace } = setup;
+      const command = (name) => `argocd app set ${namespace}/${name} --sync-policy none`;
+      const suspend = (name) => cluster.api.patch(`${pathIn(namespace)}/${name}`, { spec: { syncPolicy: null } });
+      assert.match(await refusal(), `cannot be read from here. Suspend it (${command('shop')}), then pass --suspended`);
+
+      const application = (name, options) =>
+        object('argoproj.io/v1alpha1', 'Application', name, { spec: { syncPolicy: { automated: {} } } }, options);
+      const root = application('root');
+      root.metadata.ownerReferences = [
+        { apiVersion: 'argoproj.io/v1alpha1', kind: 'ApplicationSet', name: 'all', uid: '1' },
+      ];
+      await cluster.api.create(pathIn(namespace), root);
+      await cluster.api.create(pathIn(namespace), application('shop', trackedBy(`${namespace}_root`)));
+      const both = await refusal('--suspended');
+      assert.match(both, new RegExp(`${command('root')} \\(ApplicationSet all .*\\n.*${command('shop')}`));
+      await suspend('shop');
+      assert.match(await refusal(), command('root'));
+      await suspend('root');
+      await finish();
+    }),
+  ));
+
+const fluxLabels = (prefix) => (namespace) => ({
+  labels: { [`${prefix}/name`]: 'shop', [`${prefix}/namespace`]: namespace },
+});
+
+test('Flux must be suspended, and its tracking survives', () =>
+  withKind('kustomize.toolkit.fluxcd.io', 'v1', 'Kustomization', (pathIn) =>
+    forKinds(KINDS, async (kind) => {
+      const { setup, refusal, finish } = await deployTracked(
+        kind,
+        fluxLabels('kustomize.toolkit.fluxcd.io'),
+        '--server-side',
+      );
+      const { cluster, namespace } = setup;
+      await cluster.api.create(pathIn(namespace), object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', 'shop'));
+      assert.match(await refusal('--suspended'), `Suspend it first: flux suspend kustomization shop -n ${namespace}`);
+      await cluster.api.patch(`${pathIn(namespace)}/shop`, { spec: { suspend: true } });
+      await finish();
+    }),
+  ));
+
+test('a controller that cannot be seen takes the word of --suspended', () =>
+  forKinds(KINDS, async (kind) => {
+    const { refusal, finish } = await deployTracked(kind, fluxLabels('helm.toolkit.fluxcd.io'));
+    assert.match(await refusal(), /flux suspend helmrelease shop .* then pass --suspended/);
+    await finish('--suspended');
+  }));
