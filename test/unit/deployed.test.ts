@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { deployment, fromYaml, NAME, operator, SCAFFOLD, service, workload } from '../support/manifests.ts';
 import { annotated, fixed, named, podsOf, refused, selectorOf } from '../support/outcomes.ts';
+import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite('deployed');
@@ -139,4 +140,23 @@ test('--keep-selectors does not undo a chosen name', () => {
 test('with no baseline everything is new, which is said, and in a host refused', () => {
   assert.deepEqual(fixed(both, { baseline: undefined }).said('no-baseline'), ['warning']);
   assert.match(refused(both, { baseline: undefined, baselineAdvice: 'Add a lock.' }).report, /Add a lock/);
+});
+
+test('a deployed workload that Flux will not update is not labelled, so its Service never waits on a label that cannot come', () => {
+  for (const marker of [{ ssa: 'IfNotPresent' }, { ssa: 'Ignore' }, { reconcile: 'disabled' }]) {
+    const annotations = Object.fromEntries(
+      Object.entries(marker).map(([key, value]) => [`kustomize.toolkit.fluxcd.io/${key}`, value]),
+    );
+    const input = operator('cache', { annotations });
+    const result = sync(input, { baseline: input });
+    assert.ok(result.unchanged);
+    assert.match(result.report, /It is not labelled: Flux is told/);
+  }
+});
+
+test('a workload that Flux only creates gets its label at first, and keeps it', () => {
+  const input = operator('cache', { annotations: { 'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent' } });
+  const first = sync(input, { baseline: 'first-install' });
+  assert.equal(first.get('Service/cache-webhook-service').spec.selector[NAME], 'cache');
+  assert.equal(sync(input, { baseline: first.output }).output, first.output);
 });

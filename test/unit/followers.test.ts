@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { budget, deployment, job, NAME, object, operator, SCAFFOLD, service, workload } from '../support/manifests.ts';
 import { annotated, fixed, named, reached, refused, selectorOf } from '../support/outcomes.ts';
+import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite('followers');
@@ -167,4 +168,22 @@ test('pods under two budgets are warned of', () => {
   assert.deepEqual(fixed([deployment('a', APP), budget('one', APP), budget('two', APP)]).said('overlapping-budgets'), [
     'warning Deployment/a',
   ]);
+});
+
+test('a nameSuffix does not hide the owner, and tells two copies apart', () => {
+  const copies = [
+    ['a', 'east'],
+    ['a', 'west'],
+    ['b', 'east'],
+  ];
+  const result = sync(
+    copies.map(([name, suffix]) => [
+      deployment(`${name}-controller-manager-${suffix}`, SCAFFOLD),
+      service(`${name}-webhook-service-${suffix}`, SCAFFOLD),
+    ]),
+  );
+  assert.deepEqual(
+    copies.map(([name, suffix]) => result.get(`Service/${name}-webhook-service-${suffix}`).spec.selector[NAME]),
+    ['a-east', 'a-west', 'b-east'],
+  );
 });
