@@ -20,11 +20,6 @@ const FLUX_OWNERS = [
   { prefix: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease' },
 ];
 
-/** Names from the cluster go into commands that the user may paste. */
-export function shellWord(text: string): string {
-  return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 async function unlessForbidden<Result>(read: Promise<Result>): Promise<Result | undefined> {
   try {
     return await read;
