@@ -20,6 +20,8 @@ export interface Snapshot {
   rolledOut?: ReadonlyMap<string, Labels>;
   /** By Cluster id, the overlaps that it is deployed with. Only a lock records them. */
   overlaps?: ReadonlyMap<string, readonly string[]>;
+  /** By id, the fingerprints of earlier states whose change was accepted. Only a lock records them. */
+  accepted?: ReadonlyMap<string, readonly string[]>;
   /** Ids of objects that stand here for what is about to be deployed. */
   unseen?: ReadonlySet<string>;
   /** Kinds that were not read, and so are not known to be absent. */

@@ -1,5 +1,7 @@
+import { existsSync, statSync } from 'node:fs';
 import type { Command } from 'commander';
 import { only } from '../collections.ts';
+import { CannotRun } from '../errors.ts';
 import { typeOf } from '../kubernetes/tables/kinds.ts';
 import type { Document } from '../manifests/documents.ts';
 import { child } from '../manifests/value.ts';
@@ -22,6 +24,14 @@ function resourceListIn(sources: Sources): Document | undefined {
 
 async function pipe(files: string[], options: PipelineOptions, program: Command): Promise<void> {
   if (files.length === 0 && process.stdin.isTTY) program.help({ error: true });
+  const [first = '-'] = files;
+  if (/^[a-z]+$/.test(first) && !existsSync(first))
+    throw new CannotRun(`${first}: cannot read it: no such file or command. "syncguard --help" lists the commands`);
+  const folder = files.find((file) => statSync(file, { throwIfNoEntry: false })?.isDirectory());
+  if (folder !== undefined)
+    throw new CannotRun(
+      `${folder}: cannot read it: it is a directory. Pipe in "kustomize build", or use "syncguard check"`,
+    );
   const sources = parseSources(await readSources(files));
   const list = resourceListIn(sources);
   if (list) return (await import('./krm.ts')).runAsFunction(list, sources, options);

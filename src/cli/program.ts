@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
+import { CannotRun } from '../errors.ts';
 import { plain } from '../report/plain.ts';
 import { defineArgocd } from './argocd.ts';
 import { defineCheck } from './check.ts';
@@ -23,6 +24,13 @@ const COMMANDS = [
   defineHelm,
 ];
 
+/** They would be the pipe's, and a command that ran without its baseline would pass. */
+function rejectEarlyOptions(program: Command, command: Command): void {
+  const early = program.options.find((option) => program.getOptionValueSource(option.attributeName()) === 'cli');
+  if (early)
+    throw new CannotRun(`${early.long} must come after the command: syncguard ${command.name()} ${early.long} …`);
+}
+
 export function createProgram(): Command {
   const program = new Command('syncguard')
     .description(
@@ -41,6 +49,7 @@ export function createProgram(): Command {
             .join('\n')}`,
         ),
     })
+    .hook('preSubcommand', rejectEarlyOptions)
     .exitOverride();
   for (const define of COMMANDS) define(program);
   return program;

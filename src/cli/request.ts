@@ -38,6 +38,8 @@ export async function loadSettings(
   const malformed = nodeCidrs?.find((text) => !parseSpan(text, 'any'));
   if (malformed !== undefined)
     throw new CannotRun(`--node-cidr ${malformed}: expected a CIDR, a first-last range or an address`);
+  if (propagate?.some((glob) => glob.includes(',')))
+    throw new CannotRun('no key holds a comma: repeat --propagate for each glob');
   const file = await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config));
   const trusted = grants === undefined ? [] : readObjects(await readSource(grants), namespace);
   return { ...toSettings(namespace, file, hostConfig, { all, keepSelectors, propagate, nodeCidrs }), trusted };

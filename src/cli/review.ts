@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Command } from 'commander';
+import { CONFIG_FILE } from '../config/settings.ts';
 import type { Result } from '../pipeline/run.ts';
 import { addBaselineOptions, addRuleOptions, repeatable, single, type PipelineOptions } from './options.ts';
 import { completeRequest, connectIfLive, inputPaths, loadSettings } from './request.ts';
@@ -25,7 +28,10 @@ export function addReviewOptions(command: Command): Command {
 export async function runReview(paths: readonly string[], options: ReviewOptions): Promise<Result> {
   const { review } = await import('../hosts/review/index.ts');
   const cluster = await connectIfLive(options);
-  const settings = await loadSettings(options, cluster);
+  // As under Argo CD, an application's own config is the one in its folder.
+  const own =
+    paths.length === 1 ? paths.map((path) => join(path, CONFIG_FILE)).find((file) => existsSync(file)) : undefined;
+  const settings = await loadSettings({ ...options, config: options.config ?? own }, cluster);
   return review({
     paths: inputPaths(paths),
     flags: options.buildFlag ?? [],

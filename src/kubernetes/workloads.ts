@@ -88,7 +88,10 @@ export const declaredPorts = memoize((workload: Workload): ReadonlySet<number | 
 });
 
 function imageRepository(container: Field): string {
-  return (container.key('image').string() ?? '').replace(/@.*/, '').replace(/:[^/]*$/, '');
+  return (container.key('image').string() ?? '')
+    .replace(/^(docker\.io\/)?(library\/)?/, '')
+    .replace(/@.*/, '')
+    .replace(/:[^/]*$/, '');
 }
 
 /** Equal for variants of one program: the same image repository and command. A Job is a variant of nothing. */

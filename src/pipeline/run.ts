@@ -50,11 +50,12 @@ function withoutBaseline({ baselineAdvice }: Request, plan: Plan): Finding {
   if (plan.edits.length === 0)
     return { rule, severity: 'note', message: 'No baseline was given, so nothing was compared with what is deployed.' };
   if (baselineAdvice !== undefined) {
+    const first = plan.findings.find(({ severity }) => severity === 'fixed');
     return {
       rule,
       severity: 'error',
-      object: plan.edits[0]?.object,
-      message: 'It needs a rewrite, but there is no baseline to say whether it is deployed.',
+      object: first?.object ?? plan.edits[0]?.object,
+      message: `It needs a rewrite${first ? ` (${first.rule})` : ''}, but there is no baseline to say whether it is deployed.`,
       remedy: baselineAdvice,
     };
   }

@@ -7,6 +7,7 @@ import { checkNetworks } from './cluster-api/networks.ts';
 import { gate } from './gate/index.ts';
 import { keepSelectors } from './keep-selectors.ts';
 import { checkLostPods } from './lost-pods.ts';
+import { checkNamespaces } from './misplaced.ts';
 import { checkPlaceholders } from './placeholders.ts';
 import { propagateMetadata } from './propagation.ts';
 import { checkReleaseLabels } from './release-labels.ts';
@@ -28,6 +29,7 @@ export const CHECKS: readonly Check[] = [
   checkReleaseLabels,
   checkBudgets,
   checkPlaceholders,
+  checkNamespaces,
   checkLostPods,
   checkNetworks,
   checkClassAccess,

@@ -156,3 +156,19 @@ test("the pre-commit hook's command refuses a selector change", async () => {
   writeFiles(cwd, app('shop', web('new')));
   assert.is(await hook(), 1);
 });
+
+test('a change that the lock has accepted passes against the earlier revision', async () => {
+  const lock = 'apps/shop/syncguard.lock';
+  const cwd = repository({ ...app('shop', web('old')), [lock]: await lockOf(web('old')) }, app('shop', web('new')));
+  assert.is((await check(cwd, 'apps/shop', '--baseline-ref', 'HEAD')).status, 1);
+  await syncguard(['lock', 'base/shop/all.yaml', '--lock', lock, '--accept', 'Deployment/web'], { cwd });
+  assert.is((await check(cwd, 'apps/shop', '--baseline-ref', 'HEAD')).status, 0);
+});
+
+test("a single folder's config counts", async () => {
+  const cwd = folderWith({
+    ...app('shop', deployment('web', { chart: 'web-1.0' })),
+    'apps/shop/syncguard.yaml': 'rules: {release-label-in-selector: error}\n',
+  });
+  assert.is((await check(cwd, 'apps/shop')).status, 1);
+});

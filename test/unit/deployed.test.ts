@@ -160,3 +160,9 @@ test('a workload that Flux only creates gets its label at first, and keeps it', 
   assert.equal(first.get('Service/cache-webhook-service').spec.selector[NAME], 'cache');
   assert.equal(sync(input, { baseline: first.output }).output, first.output);
 });
+
+test('a baseline in another namespace than the default is pointed out', () => {
+  const baseline = deployment('web', { app: 'a' }, { namespace: 'prod' });
+  assert.match(sync(deployment('web', { app: 'b' }), { baseline }).report, /pass --namespace prod/);
+  assert.deepEqual(sync(deployment('web', { app: 'b' }, { namespace: 'test' }), { baseline }).findings, []);
+});

@@ -187,3 +187,47 @@ test('a nameSuffix does not hide the owner, and tells two copies apart', () => {
     ['a-east', 'a-west', 'b-east'],
   );
 });
+
+test('a Service whose name and port point at different workloads is left, with a warning', () => {
+  const result = sync([
+    workload('StatefulSet', 'redis', { app: 'redis' }, { ports: [{ containerPort: 6379 }] }),
+    deployment('redis-exporter', { app: 'redis', role: 'exporter' }, { ports: [{ containerPort: 9121 }] }),
+    service('redis-metrics', { app: 'redis' }, { targetPort: 9121 }),
+  ]);
+  assert.deepEqual(result.get('Service/redis-metrics').spec.selector, { app: 'redis' });
+  assert.deepEqual(result.said('unknown-owner'), ['warning Service/redis-metrics']);
+});
+
+test('affinity to another workload does not become affinity to itself', () => {
+  const affinity = {
+    podAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: [
+        { topologyKey: 'zone', labelSelector: { matchLabels: { app: 'x' } } },
+      ],
+    },
+  };
+  const result = sync([
+    deployment('cache', { app: 'x' }),
+    deployment('web', { app: 'x', role: 'web' }, { podSpec: { affinity } }),
+  ]);
+  assert.deepEqual(result.get('Deployment/web').spec.template.spec.affinity, affinity);
+  assert.deepEqual(result.said('unknown-owner'), ['warning Deployment/web']);
+});
+
+test("a canary is known under Docker Hub's long and short names, and the report says that it was taken for one", () => {
+  const result = sync([
+    deployment('web', { app: 'x' }, { image: 'nginx:1' }),
+    deployment('web-next', { app: 'x', track: 'next' }, { image: 'docker.io/library/nginx:2' }),
+    service('web', { app: 'x' }),
+  ]);
+  assert.deepEqual(result.get('Service/web').spec.selector, { app: 'x' });
+  assert.deepEqual(result.said('wide-selector'), ['note Service/web']);
+});
+
+test('a canary that joins a Service which stays narrowed is named', () => {
+  const app = [deployment('web', { app: 'x' }), deployment('api', { app: 'x' }), service('web', { app: 'x' })];
+  const result = sync([app, deployment('web-canary', { app: 'x', track: 'canary' }, { image: 'example.com/web:2' })], {
+    baseline: sync(app).output,
+  });
+  assert.match(result.report, /Deployment\/web-canary, a new variant of that program, gets no traffic/);
+});

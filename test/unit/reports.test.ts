@@ -156,3 +156,9 @@ test('a name in a suggested command stays one word', () => {
   const name = `Deployment/a b'$(echo c)\`;`;
   assert.is(execFileSync('sh', ['-c', `printf %s ${shellWord(name)}`], { encoding: 'utf8' }), name);
 });
+
+test('an option before the command is an error, and is never dropped', async () => {
+  const { status, stdout, stderr } = await syncguard(['--baseline', 'old.yaml', 'check', 'new.yaml'], { files });
+  assert.equal([status, stdout], [2, '']);
+  assert.match(stderr, '--baseline must come after the command');
+});

@@ -120,6 +120,7 @@ export function lockSnapshot(lock: Lock, name: string, namespace: string): Snaps
     source: 'lock',
     name,
     objects: entries.map(({ object }) => object),
+    accepted: new Map(entries.map(({ entry, object }) => [object.id, entry.accepted ?? []])),
     overlaps: new Map(entries.map(({ entry, object }) => [object.id, entry.overlaps ?? []])),
     rolledOut: new Map(
       entries.flatMap(({ entry, object }) =>

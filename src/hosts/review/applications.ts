@@ -69,6 +69,7 @@ export async function readLocks(
     name: `${locks.length} locks`,
     objects: locks.flatMap(({ objects }) => objects),
     rolledOut: new Map(locks.flatMap(({ rolledOut }) => [...(rolledOut ?? [])])),
+    accepted: new Map(locks.flatMap(({ accepted }) => [...(accepted ?? [])])),
     overlaps: new Map(locks.flatMap(({ overlaps }) => [...(overlaps ?? [])])),
   };
 }

@@ -1,4 +1,3 @@
-import type { Snapshot } from '../../baseline/baseline.ts';
 import type { Settings } from '../../config/settings.ts';
 import { readInput, type Input } from '../../pipeline/input.ts';
 import { runPipeline, withFindings, type Request, type Result } from '../../pipeline/run.ts';
@@ -27,11 +26,9 @@ export async function review({ paths, flags, revision, settings, complete }: Rev
       settings.namespace,
     ),
   );
-  const deployed: Snapshot | undefined =
-    request.deployed ??
-    (await (revision === undefined
-      ? readLocks(applications, settings.namespace)
-      : readRevision(revision, paths, flags, settings)));
+  const locks = request.deployed ? undefined : await readLocks(applications, settings.namespace);
+  const deployed =
+    request.deployed ?? (revision === undefined ? locks : await readRevision(revision, paths, flags, settings, locks));
   const result = runPipeline({
     ...request,
     deployed,

@@ -4,6 +4,8 @@ import { execa } from 'execa';
 import type { Snapshot } from '../../baseline/baseline.ts';
 import type { Settings } from '../../config/settings.ts';
 import { CannotRun } from '../../errors.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import { fingerprint } from '../../pipeline/lock/acceptance.ts';
 import { readInput } from '../../pipeline/input.ts';
 import { runPipeline } from '../../pipeline/run.ts';
 import { inScratch, isWithin } from '../overlay/folder.ts';
@@ -22,12 +24,23 @@ async function git(
   return stdout;
 }
 
+/** The objects whose change from the earlier lock the current one accepts, as the current one has them. */
+function acceptedSince(earlier: Snapshot, current: Snapshot | undefined, settings: Settings): Map<string, KubeObject> {
+  const ids = new Set(
+    earlier.objects
+      .filter((object) => current?.accepted?.get(object.id)?.includes(fingerprint(object, settings)))
+      .map(({ id }) => id),
+  );
+  return new Map(current?.objects.filter(({ id }) => ids.has(id)).map((object) => [object.id, object]));
+}
+
 /** What the same paths deploy at a Git revision. The work tree and its index are left alone. */
 export async function readRevision(
   revision: string,
   paths: readonly string[],
   flags: readonly string[],
   settings: Settings,
+  current?: Snapshot,
 ): Promise<Snapshot> {
   if (paths.includes('-')) throw new CannotRun('--baseline-ref needs files or folders, to look for at that revision');
   const top = await git(['rev-parse', '--show-toplevel'], '--baseline-ref needs a Git repository');
@@ -56,7 +69,9 @@ export async function readRevision(
       const lock = await readLocks(applications, settings.namespace);
       if (!lock) return { source: 'file', name: revision, objects: input.objects };
       // With a lock, what was deployed is syncguard's output, and only the lock says what has rolled out.
-      const { objects } = runPipeline({ input, settings, deployed: lock }).plan;
+      const rendered = runPipeline({ input, settings, deployed: lock }).plan.objects;
+      const accepted = acceptedSince(lock, current, settings);
+      const objects = rendered.map((object) => accepted.get(object.id) ?? object);
       return {
         source: 'file',
         name: revision,

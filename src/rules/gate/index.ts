@@ -1,5 +1,6 @@
 import type { Baseline, Counterpart } from '../../baseline/baseline.ts';
 import { hasFixedSelector, rowsFor, SELECTOR_PATH } from '../../kubernetes/immutables.ts';
+import { IDENTITY_KEYS } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { hasOpaqueValue } from '../../kubernetes/selectors.ts';
 import { isHook, recreationOf, skipReason } from '../../kubernetes/sync-markers.ts';
@@ -35,13 +36,14 @@ function refuse(
       `Restore the field. ${advice ?? 'Or give the object a new name, or delete it before the sync.'}`,
     );
   }
+  const mayBeOurs = IDENTITY_KEYS.some((key) => change.includes(`removes ${key}:`)) && /\b(adds|changes) /.test(change);
   const keep = settings.keepSelectors ? '' : 'keep the deployed one with --keep-selectors, ';
   return finding(
     rule,
     'error',
     { object, path },
     `${message} after its Services had changed.`,
-    `Restore the selector, ${keep}or ${waysToMove(object)}.`,
+    `Restore the selector, ${keep}or ${waysToMove(object)}.${mayBeOurs ? ' If syncguard added the label that is removed, it keeps it once the rest is restored.' : ''}`,
   );
 }
 

@@ -24,7 +24,7 @@ export interface Intent {
 /** What to do about a follower: narrow it, say something, or neither. */
 export type Verdict = Intent | Finding | undefined;
 
-const byProgram = memoize((reach: Reach) => groupBy(reach, programOf));
+export const byProgram = memoize((reach: Reach) => groupBy(reach, programOf));
 const jobsIn = memoize((reach: Reach) => reach.filter(({ kind }) => kind.role === 'job'));
 
 function describeReach(site: Site, reach: Reach, inventory: Inventory): string {
@@ -39,6 +39,11 @@ export function unknownOwner(site: Site, reach: Reach, { inventory, settings }: 
     `${describeReach(site, reach, inventory)} Nothing says whose it is, and a guess could cut off its owner.`,
     `Name its owner, as in ${TARGETS}: ${names(reach.slice(0, 1))}, or list all that it is meant for.`,
   );
+}
+
+function takenForCanary(site: Site, reach: Reach): Finding {
+  const message = `It is left over ${names(reach)}, which have one image and command and are taken for variants of one program.`;
+  return finding('wide-selector', 'note', site, message, `If it is meant for only one, name that in ${TARGETS}.`);
 }
 
 /** Decides, for each selector over pods, whether it is too wide and whose it is. */
@@ -106,7 +111,7 @@ export class FollowerJudge {
     const variants =
       site.location.role === 'service' && !scaffold ? (byProgram(reach).get(programOf(workload)) ?? []) : [];
     const shared = variants.length > 1 && !this.eachHasItsOwn(site, reach, variants) ? variants : [workload];
-    if (shared.length === reach.length && reach.length > 1) return undefined;
+    if (shared.length === reach.length && reach.length > 1) return takenForCanary(site, reach);
     const governed = governedBy(site, reach);
     return this.follow(site, governed.length > 0 ? unique([...shared, ...governed]) : shared, evidence, reach);
   }

@@ -3,13 +3,14 @@ import { formatLabels } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { narrowed } from '../../kubernetes/selectors.ts';
 import { inScope, labelsPath, type Site } from '../../kubernetes/sites.ts';
-import type { Workload } from '../../kubernetes/workloads.ts';
+import { programOf, type Workload } from '../../kubernetes/workloads.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
 import { asWritten, invalidAnnotation, isWaived, targetsOf, TARGETS } from '../annotations.ts';
 import { names } from '../phrases.ts';
 import { emptyOutcome, finding, setLabel, type Context, type Finding, type Outcome, type Rewrite } from '../rule.ts';
 import { earlierLabels, type EarlierLabel } from './earlier.ts';
-import { FollowerJudge, type Intent } from './followers.ts';
+import { isScaffold } from './collisions.ts';
+import { byProgram, FollowerJudge, type Intent } from './followers.ts';
 import { isLeftAlone, planIdentities, type Identities } from './identity.ts';
 import { MonitorPlanner } from './monitors.ts';
 import { narrow } from './narrowing.ts';
@@ -28,6 +29,22 @@ function keepEarlier({ site, workload, label }: EarlierLabel, { inventory }: Con
   outcome.findings.push(
     finding('deployed-identity', 'fixed', site, `Kept ${formatLabels([own])}, which its deployed selector holds.`),
   );
+}
+
+/** A Service stays narrowed, so a canary that is added later gets no traffic from it. */
+function newVariantsLeftOut(earlier: readonly EarlierLabel[], { inventory, baseline, settings }: Context): Finding[] {
+  const undeployed = memoize((variants: readonly Workload[]) =>
+    variants.filter(({ object }) => inventory.owns(object) && !baseline?.deployed(object)),
+  );
+  return earlier.flatMap(({ site, workload, label }) => {
+    if (site.location.role !== 'service' || isScaffold(site.selector, settings)) return [];
+    const left = undeployed(byProgram(inventory.reach(site)).get(programOf(workload)) ?? []).find(
+      ({ labels }) => labels.get(label.key) !== label.value,
+    );
+    if (!left) return [];
+    const message = `It stays narrowed to ${names([workload])}, so ${names([left])}, a new variant of that program, gets no traffic from it.`;
+    return finding('wide-selector', 'warning', site, message, `If that is a canary, list both in ${TARGETS}.`);
+  });
 }
 
 function findIntents(sites: readonly Site[], judge: FollowerJudge, context: Context, outcome: Outcome): Intent[] {
@@ -125,6 +142,7 @@ export const separateSelectors: Rewrite = (context) => {
   for (const site of followers.filter(({ location }) => location.target === 'services')) monitors.plan(site);
   const remarks = [
     policies.findings,
+    newVariantsLeftOut(earlier, context),
     checkTargets(monitors, context),
     warnOfNeighbors(judge, context),
     noteExpressions(identities, context),

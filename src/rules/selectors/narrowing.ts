@@ -200,7 +200,9 @@ export function narrow(intent: Intent, identities: Identities, context: Context,
             'warning',
             site,
             `${problem} ${cause}`,
-            'Give those pods a label, and add it to this selector.',
+            identities.unlabelled.has(owners[0] as Workload)
+              ? `See the finding on ${names(owners.slice(0, 1))}.`
+              : 'Give those pods a label, and add it to this selector.',
           ),
     );
   }
@@ -230,6 +232,13 @@ export function narrow(intent: Intent, identities: Identities, context: Context,
   const step = !isDeployed && context.baseline?.deployed(site.object) ? 'Step 2 of 2: added' : 'Added';
   outcome.edits.push(...addition.map((requirement) => edit(site, requirement)));
   outcome.aims.push({ site, reach: owners });
-  outcome.findings.push(finding('wide-selector', 'fixed', site, `${problem} ${step} ${added}.`));
+  outcome.findings.push(
+    finding(
+      'wide-selector',
+      'fixed',
+      site,
+      `${problem} ${step} ${added}${step !== 'Added' && site.location.role === 'placement' ? ', which restarts the pods' : ''}.`,
+    ),
+  );
   return true;
 }

@@ -18,7 +18,7 @@ export function warnOfNeighbors(judge: FollowerJudge, { inventory }: Context): F
     const verdict = runner ? undefined : judge.judge(site);
     const isForeign = runner
       ? runner.group !== victim.group
-      : verdict && (!('owners' in verdict) || !verdict.owners.includes(victim));
+      : verdict && ('owners' in verdict ? !verdict.owners.includes(victim) : verdict.severity !== 'note');
     if (isForeign) append(intruders, victim, site);
   }
   return [...intruders].map(([{ object, labelsPath }, sites]) => {

@@ -3,6 +3,9 @@ import type { Inventory } from '../../kubernetes/inventory.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { sourceFileOf } from '../../kubernetes/provenance.ts';
 import { certificateSecretsOf } from '../../kubernetes/references.ts';
+import { formatLabels } from '../../kubernetes/labels.ts';
+import { pinnedLabels } from '../../kubernetes/selectors.ts';
+import { SCAFFOLD_LABELS } from '../../kubernetes/tables/labels.ts';
 import type { Site } from '../../kubernetes/sites.ts';
 import { declaredPorts, nameParts, podSpecOf, stemOf, workloadOf, type Workload } from '../../kubernetes/workloads.ts';
 import { targetKey, targetsOf } from '../annotations.ts';
@@ -129,11 +132,36 @@ function canServe({ object }: Site, workload: Workload, candidates: Candidates):
   );
 }
 
+/**
+ * The Service's name says one workload and its port another, as redis-metrics does of redis and its exporter.
+ * Scaffolded operators are exempt: they serve metrics on a port that they do not declare.
+ */
+function portSaysOtherwise({ object, selector }: Site, workload: Workload, candidates: Candidates): boolean {
+  const [ports, declared] = [targetPortsOf(object), declaredPorts(workload)];
+  const isScaffolded =
+    stemOf(workload.object.name) !== workload.object.name ||
+    pinnedLabels(selector).some((label) => SCAFFOLD_LABELS.includes(formatLabels([label])));
+  return (
+    !isScaffolded &&
+    declared.size > 0 &&
+    !ports.some((port) => declared.has(port)) &&
+    ports.some((port) => byPort(candidates).has(port))
+  );
+}
+
+/** Affinity is mostly to other pods, so holding such a term is no evidence, unless it repeats the holder's own selector. */
+function seeksOthers({ object, path, selector }: Site, candidates: Candidates, inventory: Inventory): boolean {
+  const isOwn = (site: Site): boolean => site.location.role === 'controller' && site.selector.key === selector.key;
+  return candidates.length > 1 && path.includes('podAffinity') && !inventory.sitesOf(object).some(isOwn);
+}
+
 /** Whose selector this is, by the strongest evidence short of the `targets` annotation. */
 export function findOwner(site: Site, candidates: Candidates, inventory: Inventory): Owner | undefined {
+  if (seeksOthers(site, candidates, inventory)) return undefined;
   for (const [evidence, find] of EVIDENCE) {
     const workload = find(site, candidates, inventory);
-    if (workload && canServe(site, workload, candidates)) return { workload, evidence };
+    if (!workload || !canServe(site, workload, candidates)) continue;
+    return evidence === 'name' && portSaysOtherwise(site, workload, candidates) ? undefined : { workload, evidence };
   }
   return undefined;
 }
