@@ -67,7 +67,7 @@ export class Baseline {
 
   /** The deployed object that applying this one would update. */
   counterpart(object: KubeObject): Counterpart | undefined {
-    if (object.generated) return undefined;
+    if (object.generated || this.snapshot.objects.length === 0) return undefined;
     const exact = this.inventory.get(object.id);
     if (exact) return { object: exact, certain: true };
     const guess = cached(this.guesses, object.id, () => {

@@ -147,9 +147,15 @@ export class SiteIndex {
   private readonly byNamespace = new Map<string, Site[]>();
   private readonly filed = new Map<string, FiledSites>();
   private readonly opaque: Site[] = [];
+  /** By key, the values that some selector names, and `ANY_VALUE` if one asks whether the key is there. */
+  private readonly asked = new Map<string, Set<string | typeof ANY_VALUE>>();
 
   constructor(sites: readonly Site[]) {
     for (const site of sites) {
+      for (const { key, values } of site.selector.requirements) {
+        const asked = cached(this.asked, key, () => new Set());
+        for (const value of values.length > 0 ? values : [ANY_VALUE]) asked.add(value);
+      }
       if (site.opaque !== undefined) this.opaque.push(site);
       else
         for (const namespace of site.scope === 'any' ? ['*'] : distinct(site.scope))
@@ -176,6 +182,10 @@ export class SiteIndex {
   /** The selectors that reach one of the two sets of labels and not the other, or that might. */
   affected(before: Labels, after: Labels, namespace: string): Site[] {
     const changedKeys = [...after.keys()].filter((key) => before.get(key) !== after.get(key));
+    const isAsked = (key: string): boolean =>
+      [ANY_VALUE, before.get(key), after.get(key)].some((value) => this.asked.get(key)?.has(value));
+    const isLost = (key: string): boolean => !after.has(key);
+    if (this.opaque.length === 0 && !changedKeys.some(isAsked) && ![...before.keys()].some(isLost)) return [];
     return [
       ...this.selecting(before, namespace)
         .filter(([{ selector }]) => !matches(selector, after))

@@ -1,5 +1,5 @@
 import { flatMap } from '../collections.ts';
-import { isMapping, type Mapping, type Path, type Value } from './value.ts';
+import { child, isMapping, type Mapping, type Path, type Value } from './value.ts';
 
 /** A key of a block map, and the offsets of its lines. */
 interface Entry {
@@ -67,4 +67,15 @@ export function abridge(text: string, value: Value, paths: readonly Path[]): str
   }
   // An edit under an anchor concerns its aliases too, wherever they are.
   return abridged.includes('&') ? text : abridged;
+}
+
+/** The offset of the line of the key at `path`, if plain block maps lead all the way to it. */
+export function plainOffsetOf(text: string, value: Value | undefined, [step, ...rest]: Path): number | undefined {
+  const entry = isMapping(value) ? entriesOf(value, text).find(({ key }) => key === step) : undefined;
+  if (!entry || rest.length === 0) return entry?.start;
+  const keyLine = KEY_LINE.exec(text.slice(entry.start, entry.end))?.[0];
+  const start = entry.start + (keyLine?.length ?? 0);
+  const below =
+    keyLine === undefined ? undefined : plainOffsetOf(text.slice(start, entry.end), child(value, entry.key), rest);
+  return below === undefined ? undefined : start + below;
 }

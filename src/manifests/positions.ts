@@ -1,7 +1,7 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, Schema } from 'yaml';
 import type { Document as SyntaxDocument, Node, Pair, ScalarTag, YAMLMap } from 'yaml';
 import { memoize } from '../collections.ts';
-import { abridge } from './abridge.ts';
+import { abridge, plainOffsetOf } from './abridge.ts';
 import type { Document } from './documents.ts';
 import { LIMITS } from './limits.ts';
 import { findShallowLines } from './parse.ts';
@@ -83,7 +83,10 @@ const linesOf = memoize(({ text }: Document): LineCounter => {
 /** The line of the field at `path`, or of its nearest parent that is written out. */
 export function lineOf(document: Document, path: Path): number {
   if (document.text.length > LIMITS.editedDocumentBytes) return document.line;
-  const { tree, span } = document.text.length <= SHORT_DOCUMENT ? syntaxAlong(document, [path]) : syntaxOf(document);
+  const isShort = document.text.length <= SHORT_DOCUMENT;
+  const offset = isShort ? plainOffsetOf(document.text, document.value, path) : undefined;
+  if (offset !== undefined) return document.line + linesOf(document).linePos(offset).line;
+  const { tree, span } = isShort ? syntaxAlong(document, [path]) : syntaxOf(document);
   let node: unknown = tree.contents;
   let nearest = node;
   for (const step of path) {

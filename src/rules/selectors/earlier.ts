@@ -73,7 +73,7 @@ function holderOf(
 
 export function earlierLabels(context: Context): EarlierLabel[] {
   const { inventory, baseline, settings } = context;
-  if (!baseline) return [];
+  if (!baseline?.snapshot.objects.length) return [];
   const current = new Map<Workload, Workload>();
   for (const workload of inventory.workloads) {
     const running = inventory.owns(workload.object) && baseline.deployedWorkload(workload);
