@@ -13,6 +13,8 @@ export interface Plan extends Outcome {
   before: Inventory;
   /** After the dictated rewrites: every selector without an aim must still reach what it does here. */
   reference: Inventory;
+  /** The edited objects, indexed. */
+  after: Inventory;
 }
 
 function edited(object: KubeObject, edits: readonly Edit[]): KubeObject {
@@ -69,6 +71,7 @@ export function planEdits(
     objects,
     before,
     reference,
+    after: inventory ?? index(objects),
     findings: outcomes.flatMap(({ findings }) => findings),
     edits: outcomes.flatMap(({ edits }) => edits),
     aims: outcomes.flatMap(({ aims }) => aims),

@@ -1,7 +1,7 @@
 import { Baseline, type Snapshot } from '../baseline/baseline.ts';
 import { ruleInfo } from '../config/rules.ts';
 import type { Settings } from '../config/settings.ts';
-import { Inventory } from '../kubernetes/inventory.ts';
+import type { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Place } from '../manifests/field.ts';
 import type { Path } from '../manifests/value.ts';
@@ -99,7 +99,7 @@ export function runPipeline(request: Request): Result {
   const baseline = deployed && new Baseline(deployed, input.objects, settings.locations);
   const plan = planEdits(input.objects, neighbors, { baseline, settings }, request.asWritten);
   const edited = applyPlan(input, plan.objects);
-  const after = edited.size === 0 ? plan.before : new Inventory(plan.objects, neighbors, settings.locations);
+  const after = edited.size === 0 ? plan.before : plan.after;
   verifyText(edited);
   if (edited.size > 0) verifyReach(plan, after);
   const checked = CHECKS.flatMap((check) => check({ inventory: after, input: plan.before, baseline, settings }));
