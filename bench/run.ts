@@ -7,7 +7,7 @@ import { BIN, folderWith } from '../test/support/cli.ts';
 import { findTool, findTools, toolPath } from '../test/support/tools.ts';
 import { fleet, install, pileUp } from './inputs.ts';
 
-const RUNS = 5;
+const RUNS = 11;
 const given = process.argv[2] && resolve(process.env.INIT_CWD ?? '.', process.argv[2]);
 const folder = folderWith({
   'install/install.yaml': given ? readFileSync(given) : install(),
