@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import type { Cluster, User } from '@kubernetes/client-node';
 import { readFileSync } from 'node:fs';
+import { outsideRepository } from '../git-environment.ts';
 
 /** A kubeconfig's `exec` entry. */
 export interface Plugin {
@@ -35,7 +36,7 @@ function outputOf(plugin: Plugin, cluster: Cluster, seconds: number): Promise<st
   const { command, args, env, installHint = '' } = plugin;
   const own = Object.fromEntries((env ?? []).map(({ name, value }) => [name, value]));
   const child = spawn(command, args ?? [], {
-    env: { ...process.env, ...own, KUBERNETES_EXEC_INFO: execInfo(plugin, cluster) },
+    env: { ...outsideRepository(), ...own, KUBERNETES_EXEC_INFO: execInfo(plugin, cluster) },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   // It may ask the user to log in. Not inherited, so that nothing it leaves running holds our stderr open.

@@ -1,5 +1,6 @@
 import { execa } from 'execa';
 import { CannotRun } from '../errors.ts';
+import { outsideRepository } from '../git-environment.ts';
 import type { Source } from '../manifests/documents.ts';
 import { LIMITS, MIB } from '../manifests/limits.ts';
 import { decodeSource } from '../manifests/sources.ts';
@@ -33,6 +34,8 @@ export async function kustomizeBuild(
 ): Promise<Source> {
   const build = await execa('kustomize', ['build', ...flags, '.'], {
     cwd: folder,
+    env: outsideRepository(),
+    extendEnv: false,
     stdin: 'ignore',
     encoding: 'buffer',
     stripFinalNewline: false,

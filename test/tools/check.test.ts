@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import * as assert from 'uvu/assert';
+import { outsideRepository } from '../../src/git-environment.ts';
 import { folderWith, isolatedEnv, ROOT, run, syncguard, writeFiles } from '../support/cli.ts';
 import { deployment, fromYaml, operator, toYaml } from '../support/manifests.ts';
 import { imageBin, lockOf } from '../support/sidecar.ts';
@@ -11,8 +12,9 @@ import { findTool, toolPath } from '../support/tools.ts';
 const test = suite('check, on folders and revisions');
 const check = (cwd, ...args) => syncguard(['check', ...args], { cwd, env: { PATH: toolPath() } });
 const findings = async (cwd, ...args) => JSON.parse((await check(cwd, ...args, '--format', 'json')).stdout).findings;
+const AUTHOR = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
 const git = (cwd, ...args) =>
-  execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
+  execFileSync('git', [...AUTHOR, ...args], {
     cwd,
     env: isolatedEnv(),
     encoding: 'utf8',
@@ -155,6 +157,35 @@ test("the pre-commit hook's command refuses a selector change", async () => {
   assert.is(await hook(), 0);
   writeFiles(cwd, app('shop', web('new')));
   assert.is(await hook(), 1);
+});
+
+test('as a hook in a linked work tree, fetching a remote base leaves the repository alone', async () => {
+  const remote = repository(app('shop', web('old')));
+  const main = repository({ 'shop/kustomization.yaml': `resources: ['file://${remote}//base/shop']\n` });
+  writeFileSync(join(main, '.git/hooks/pre-commit'), '#!/bin/sh\nsyncguard check --baseline-ref HEAD shop\n', {
+    mode: 0o755,
+  });
+  const cwd = join(folderWith(), 'linked');
+  git(main, 'worktree', 'add', '--quiet', cwd);
+  writeFiles(cwd, { 'notes.txt': 'text' });
+  git(cwd, 'add', '.');
+  const config = readFileSync(join(main, '.git/config'), 'utf8');
+  const env = { PATH: imageBin() + delimiter + process.env.PATH };
+  const { status, stderr } = await run('git', [...AUTHOR, 'commit', '--message', 'second'], { cwd, env });
+  assert.is(readFileSync(join(main, '.git/config'), 'utf8'), config);
+  assert.is(status, 0, stderr);
+  assert.match(stderr, 'passed against HEAD');
+  assert.is(git(cwd, 'show', '--format=', '--name-only'), 'notes.txt\n');
+});
+
+test('a child gets no variable that ties Git to a repository, and keeps those that hold its credentials', () => {
+  const local = git(ROOT, 'rev-parse', '--local-env-vars').trim().split('\n');
+  const env = Object.fromEntries([...local, 'GIT_SSH_COMMAND'].map((name) => [name, 'set']));
+  assert.equal(Object.keys(outsideRepository(env)).sort(), [
+    'GIT_CONFIG_COUNT',
+    'GIT_CONFIG_PARAMETERS',
+    'GIT_SSH_COMMAND',
+  ]);
 });
 
 test('a change that the lock has accepted passes against the earlier revision', async () => {
