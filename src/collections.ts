@@ -16,22 +16,32 @@ interface Cache<Key, Result> {
   set(key: Key, result: Result): unknown;
 }
 
-export function cached<Key, Result>(cache: Cache<Key, Result>, key: Key, compute: () => Result): Result {
+export function cached<Key, Result>(cache: Cache<Key, Result>, key: Key, compute: (key: Key) => Result): Result {
   const known = cache.get(key);
   if (known !== undefined || cache.has(key)) return known as Result;
-  const result = compute();
+  const result = compute(key);
   cache.set(key, result);
   return result;
+}
+
+/** As `cached`, but a failure is forgotten, so that the next call tries again. */
+export function cachedUnlessFailed<Key, Result>(
+  cache: Map<Key, Promise<Result>>,
+  key: Key,
+  read: () => Promise<Result>,
+): Promise<Result> {
+  return cached(cache, key, () =>
+    read().catch((error: unknown) => {
+      cache.delete(key);
+      throw error;
+    }),
+  );
 }
 
 /** Remembers a result for as long as its argument lives. */
 export function memoize<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
   const cache = new WeakMap<Key, Result>();
-  return (key) => {
-    let result = cache.get(key);
-    if (result === undefined && !cache.has(key)) cache.set(key, (result = compute(key)));
-    return result as Result;
-  };
+  return (key) => cached(cache, key, compute);
 }
 
 /** As `Array.prototype.flatMap`, which is several times slower in Node 20. For loops over every object. */

@@ -1,6 +1,24 @@
 /** A reason that syncguard cannot run. Its message is shown as it is, with exit status 2. */
-export class CannotRun extends Error {}
+export class CannotRun extends Error {
+  /** Whether the same run may succeed later, with nothing changed by the user. */
+  readonly retryable: boolean;
+
+  constructor(message: string, { retryable = false } = {}) {
+    super(message);
+    this.retryable = retryable;
+  }
+}
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** The same failure in other words. A bug stays as it is. */
+export function reworded(error: unknown, reword: (message: string) => string): unknown {
+  return error instanceof CannotRun ? new CannotRun(reword(error.message), error) : error;
+}
+
+export function describeError(error: unknown): string {
+  if (!(error instanceof CannotRun)) return `internal error: ${messageOf(error)}. This is a bug in syncguard`;
+  return error.retryable ? `${error.message} (a retry may help)` : error.message;
 }

@@ -1,16 +1,12 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { EXIT } from './cli/output.ts';
+import { EXIT, tell } from './cli/output.ts';
 import { createProgram } from './cli/program.ts';
-import { CannotRun, messageOf } from './errors.ts';
-import { plain } from './report/plain.ts';
+import { CannotRun, describeError } from './errors.ts';
 
 function fail(error: unknown): void {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.passed : EXIT.cannotRun;
-  if (error instanceof CommanderError) return;
-  const message =
-    error instanceof CannotRun ? error.message : `internal error: ${messageOf(error)}. This is a bug in syncguard`;
-  process.stderr.write(`syncguard: ${plain(message)}\n`);
+  if (!(error instanceof CommanderError)) tell(describeError(error));
 }
 
 // A reader that has seen enough, such as head, closes the pipe. That is no error.

@@ -19,12 +19,15 @@ const CAUSES: Readonly<Record<number, string>> = {
   429: 'too many requests, even after waiting as the server asked',
 };
 
+const PASSING_STATUSES = [408, 409, 410, 429];
+const PASSING_NETWORK_ERRORS = ['ECONNREFUSED', 'ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EAI_AGAIN'];
+
 class ApiError extends CannotRun {
   constructor(
     readonly status: number,
     message: string,
   ) {
-    super(message);
+    super(message, { retryable: status >= 500 || PASSING_STATUSES.includes(status) });
   }
 }
 
@@ -117,8 +120,8 @@ export class Client {
     }
   }
 
-  problem(cause: string): CannotRun {
-    return new CannotRun(`cluster ${this.context} (${this.server}): ${cause}`);
+  problem(cause: string, retryable = false): CannotRun {
+    return new CannotRun(`cluster ${this.context} (${this.server}): ${cause}`, { retryable });
   }
 
   private failure(method: string, path: string, { status, body }: Reply): ApiError {
@@ -136,7 +139,11 @@ export class Client {
     try {
       return await requestOptions(this.config, this.seconds);
     } catch (error) {
-      throw this.problem(`cannot get credentials: ${messageOf(error).trim()}`);
+      this.credentials = undefined;
+      throw this.problem(
+        `cannot get credentials: ${messageOf(error).trim()}`,
+        error instanceof CannotRun && error.retryable,
+      );
     }
   }
 
@@ -173,11 +180,12 @@ export class Client {
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       const at = `${method} ${path.split('?')[0]}`;
-      if (signal.aborted) throw this.problem(`${at}: timed out after ${this.seconds} s`);
+      if (signal.aborted) throw this.problem(`${at}: timed out after ${this.seconds} s`, true);
       if (code === 'ECONNRESET' || code === 'EPIPE')
-        throw new ConnectionLost(this.problem(`${at}: the connection was lost`).message);
+        throw new ConnectionLost(this.problem(`${at}: the connection was lost`).message, { retryable: true });
       throw this.problem(
         `${at}: ${error instanceof SyntaxError ? 'the reply is broken JSON' : messageOf(error) || code}`,
+        PASSING_NETWORK_ERRORS.includes(code ?? ''),
       );
     }
   }

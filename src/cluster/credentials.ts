@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
 import type { Cluster, User } from '@kubernetes/client-node';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { CannotRun } from '../errors.ts';
 import { runPlugin, type Plugin } from './plugin.ts';
 
 async function resolveUser(user: User, cluster: Cluster, seconds: number): Promise<User> {
@@ -29,7 +30,10 @@ export async function requestOptions(config: KubeConfig, seconds: number): Promi
   let timer: NodeJS.Timeout | undefined;
   // An auth provider may go to the network for a new token.
   const expiry = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`timed out after ${seconds} s`)), seconds * 1000);
+    timer = setTimeout(
+      () => reject(new CannotRun(`timed out after ${seconds} s`, { retryable: true })),
+      seconds * 1000,
+    );
   });
   await Promise.race([resolved.applyToHTTPSOptions(options), expiry]).finally(() => clearTimeout(timer));
   Object.assign(options.agent as object, { keepAlive: true });

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import type { Cluster, User } from '@kubernetes/client-node';
 import { readFileSync } from 'node:fs';
+import { CannotRun } from '../errors.ts';
 import { outsideRepository } from '../git-environment.ts';
 
 /** A kubeconfig's `exec` entry. */
@@ -45,10 +46,11 @@ function outputOf(plugin: Plugin, cluster: Cluster, seconds: number): Promise<st
   child.stdout.setEncoding('utf8').on('data', (chunk: string) => (output += chunk));
   let timer: NodeJS.Timeout;
   return new Promise<string>((resolve, reject) => {
-    const fail = (what: string): void => reject(new Error(`the plugin ${command} ${what}`));
+    const fail = (what: string, retryable = false): void =>
+      reject(new CannotRun(`the plugin ${command} ${what}`, { retryable }));
     timer = setTimeout(() => {
       child.kill('SIGKILL');
-      fail(`timed out after ${seconds} s`);
+      fail(`timed out after ${seconds} s`, true);
     }, seconds * 1000);
     child.on('error', ({ code }: NodeJS.ErrnoException) =>
       fail(`${code === 'ENOENT' ? 'was not found' : `cannot be run (${code})`}. ${installHint}`),

@@ -1,4 +1,4 @@
-import { cached, unique } from '../collections.ts';
+import { cachedUnlessFailed, unique } from '../collections.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { groupOf, splitType } from '../kubernetes/tables/kinds.ts';
 import type { Mapping } from '../manifests/value.ts';
@@ -29,17 +29,16 @@ export function pathOf({ apiVersion, plural, namespaced }: Resource, namespace: 
   return `${rootOf(apiVersion)}/${steps.map(encodeURIComponent).join('/')}`;
 }
 
-/** Finds kinds by the cluster's discovery documents, asking for each document once. */
+/** Finds kinds by the cluster's discovery documents, asking for each document once. Make one for each run. */
 export class Resources {
-  private groups?: Promise<Group[]>;
-  private readonly byVersion = new Map<string, Promise<Resource[]>>();
+  private readonly discovery = new Map<string, Promise<Mapping>>();
 
   constructor(readonly client: Client) {}
 
   /** In `preferred` if the cluster has that version. `undefined` if it does not serve the kind. */
   async find(type: string, preferred?: string): Promise<Resource | undefined> {
     const { group, kind } = splitType(type);
-    const served = (await (this.groups ??= this.readGroups())).find(({ name }) => name === group);
+    const served = (await this.readGroups()).find(({ name }) => name === group);
     const versions =
       group === ''
         ? ['v1']
@@ -47,9 +46,7 @@ export class Resources {
           ? [served.preferredVersion, ...served.versions].map(({ groupVersion }) => groupVersion)
           : [];
     for (const apiVersion of unique([...versions.filter((each) => each === preferred), ...versions])) {
-      const resource = (await cached(this.byVersion, apiVersion, () => this.readVersion(apiVersion))).find(
-        (each) => each.kind === kind,
-      );
+      const resource = (await this.readVersion(apiVersion)).find((each) => each.kind === kind);
       if (resource) return resource;
     }
     return undefined;
@@ -72,14 +69,18 @@ export class Resources {
     return toObject(body, { document: `cluster ${this.client.context}`, path: [] }, namespace);
   }
 
+  private discover(path: string): Promise<Mapping> {
+    return cachedUnlessFailed(this.discovery, path, () => this.client.request('GET', path));
+  }
+
   private async readGroups(): Promise<Group[]> {
-    const { groups } = await this.client.request('GET', '/apis');
+    const { groups } = await this.discover('/apis');
     if (!Array.isArray(groups)) throw this.client.problem('this is not a Kubernetes API server');
     return groups as unknown as Group[];
   }
 
   private async readVersion(apiVersion: string): Promise<Resource[]> {
-    const { resources } = await this.client.request('GET', rootOf(apiVersion));
+    const { resources } = await this.discover(rootOf(apiVersion));
     return ((resources ?? []) as { name: string; kind: string; namespaced: boolean }[])
       .filter(({ name }) => !name.includes('/'))
       .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced }));

@@ -45,7 +45,7 @@ export async function kustomizeBuild(
     reject: false,
   });
   if (!build.failed) return decodeSource(name, Buffer.from(build.stdout));
-  if (build.timedOut) throw new CannotRun(`${name} did not finish within ${timeoutSeconds} s`);
+  if (build.timedOut) throw new CannotRun(`${name} did not finish within ${timeoutSeconds} s`, { retryable: true });
   if (build.isMaxBuffer) throw new CannotRun(`${name}: larger than the limit of ${LIMITS.bytes / MIB} MiB`);
   if (build.code === 'ENOENT') throw new CannotRun(`${name}: kustomize is not on PATH, or the folder does not exist`);
   throw new CannotRun(`${name} failed: ${quote(Buffer.from(build.stderr ?? []).toString()) || build.shortMessage}`);

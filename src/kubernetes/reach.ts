@@ -49,9 +49,7 @@ export class LabelIndex<Item extends Labelled> {
   /** In the order of `items`. Selectors with the same reach get the very same array, to cache work on. */
   reach(selector: Selector, scope: Scope): readonly Item[] {
     const known = cached(this.bySelector, scopeKey(scope), () => new Map<string, readonly Item[]>());
-    let reach = known.get(selector.key);
-    if (!reach) known.set(selector.key, (reach = this.intern(this.search(selector, scope))));
-    return reach;
+    return cached(known, selector.key, () => this.intern(this.search(selector, scope)));
   }
 
   private search(selector: Selector, scope: Scope): Item[] {
@@ -64,7 +62,7 @@ export class LabelIndex<Item extends Labelled> {
   }
 
   private intern(found: Item[]): readonly Item[] {
-    if (found.length <= 1) return found[0] ? cached(this.byMembers, found[0], () => found.slice()) : NOTHING;
+    if (found.length <= 1) return cached(this.byMembers, found[0] ?? '', () => found.slice());
     const order = (this.order ??= new Map(this.items.map((item, index) => [item, index])));
     const position = (item: Item): number => order.get(item) as number;
     found.sort((a, b) => position(a) - position(b));
@@ -91,9 +89,7 @@ export class LabelIndex<Item extends Labelled> {
   }
 
   private byValueOf(key: string, namespace: string): ReadonlyMap<string, Item[]> | undefined {
-    let postings = this.postings.get(namespace);
-    if (!postings) this.postings.set(namespace, (postings = postingsOf(this.byNamespace.get(namespace) ?? [])));
-    return postings.get(key);
+    return cached(this.postings, namespace, () => postingsOf(this.byNamespace.get(namespace) ?? [])).get(key);
   }
 }
 

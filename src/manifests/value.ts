@@ -29,13 +29,9 @@ export function withValue(root: Value | undefined, path: Path, value: Value | un
   return copy;
 }
 
-const parsedPaths = new Map<string, string[]>();
-
 /** `spec.rules[].from` as steps, with `[]` a step of its own. */
 export function parsePath(text: string): string[] {
-  let steps = parsedPaths.get(text);
-  if (!steps) parsedPaths.set(text, (steps = text.replaceAll('[]', '.[]').split('.').filter(Boolean)));
-  return steps;
+  return text === '' ? [] : (text.includes('[') ? text.replaceAll('[]', '.[]') : text).split('.');
 }
 
 export function formatPath(path: Path): string {

@@ -48,7 +48,9 @@ export class Journal {
     { workload, state, resumed }: Migration,
     progress: (text: string) => void,
   ): Promise<Journal> {
-    const busy = new CannotRun(`another run is migrating ${nameOf(workload)}. Wait for it to end, and run this again`);
+    const busy = new CannotRun(`another run is migrating ${nameOf(workload)}. Wait for it to end, and run this again`, {
+      retryable: true,
+    });
     const path = pathOf(CONFIG_MAP, workload.namespace, stateName(workload));
     try {
       if (!resumed) {

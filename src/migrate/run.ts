@@ -25,6 +25,7 @@ function interrupted(error: unknown, { workload }: Migration, { state }: Journal
     : 'Its pods keep serving. Run this again to go on';
   return new CannotRun(
     `${messageOf(error)}. The migration of ${nameOf(workload)} is unfinished. ${ways}. Keep syncing suspended until then`,
+    { retryable: error instanceof CannotRun && error.retryable },
   );
 }
 

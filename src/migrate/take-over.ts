@@ -24,6 +24,7 @@ export async function freeze(task: Task): Promise<void> {
   const { space, kind, workload, journal } = task;
   const outdated = new PlanOutdated(
     `${nameOf(workload)} has changed since the plan was made. Nothing was done: run this again`,
+    { retryable: true },
   );
   const old = await getOld(task);
   if (!old) throw outdated;

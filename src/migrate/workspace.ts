@@ -87,7 +87,7 @@ export class Workspace {
       const awaited = await probe();
       if (awaited === undefined) return;
       if (Date.now() > deadline)
-        throw new TimedOut(`gave up after ${this.hooks.timeoutSeconds} s waiting for ${awaited}`);
+        throw new TimedOut(`gave up after ${this.hooks.timeoutSeconds} s waiting for ${awaited}`, { retryable: true });
       if (awaited !== shown) this.hooks.progress(`waiting for ${(shown = awaited)}`);
     }
   }

@@ -3,6 +3,8 @@ import { createServer as createPlainServer } from 'node:http';
 import { Agent, createServer, request } from 'node:https';
 import { delimiter, dirname, join } from 'node:path';
 import * as assert from 'uvu/assert';
+import { Client } from '../../src/cluster/client.ts';
+import { Resources } from '../../src/cluster/resources.ts';
 import { BIN, folderWith, ROOT, run, syncguard, writeFiles } from '../support/cli.ts';
 import { controlPlane, freePort, until } from '../support/control-plane.ts';
 import { rolledOut } from '../support/endpoints.ts';
@@ -285,6 +287,34 @@ test('forbidden, unauthorised, a bad certificate and a closed port are never an 
   couldNotRun(await live([], { cluster: { 'certificate-authority': undefined } }), 'certificate');
   couldNotRun(await live([], { cluster: { 'tls-server-name': 'other.invalid' } }), 'certificate');
   couldNotRun(await live([], { cluster: { server: `https://127.0.0.1:${await freePort()}` } }), 'ECONNREFUSED');
+});
+
+test('a failure says whether a retry can help, and is not remembered', async () => {
+  const { cluster, config, live } = await webTenant();
+  let fault;
+  const front = await proxy(cluster, (url, response) => url === fault?.url && answer(response, fault.code));
+  for (const [code, retryable] of [
+    [503, true],
+    [403, false],
+  ]) {
+    for (const url of ['/apis', '/apis/apps/v1']) {
+      const resources = new Resources(new Client({ kubeconfig: config({ cluster: front.cluster }) }));
+      fault = { url, code };
+      assert.is((await resources.find('Deployment.apps').catch((error) => error)).retryable, retryable);
+      assert.is((await live([], { cluster: front.cluster })).stderr.includes('a retry may help'), retryable);
+      fault = undefined;
+      assert.is((await resources.find('Deployment.apps')).plural, 'deployments');
+    }
+  }
+});
+
+test('credentials that could not be read are read again', async () => {
+  const { config, token } = await webTenant();
+  const tokenFile = join(folderWith(), 'token');
+  const client = new Client({ kubeconfig: config({ user: { tokenFile } }) });
+  assert.match((await client.request('GET', '/apis').catch((error) => error)).message, 'cannot get credentials');
+  writeFileSync(tokenFile, token);
+  assert.is((await client.request('GET', '/apis')).kind, 'APIGroupList');
 });
 
 test('a stall, before or within the reply, is a time-out', async () => {

@@ -50,3 +50,9 @@ test('a kind of another group is left, until config adds a row for it', () => {
   assert.deepEqual(fixed(manifests).get('PodMonitor/a').spec, selector(SCAFFOLD));
   assert.deepEqual(fixed(manifests, { config: { selectorLocations } }).get('PodMonitor/a').spec, selector(named('a')));
 });
+
+test("a bare Pod's placement terms are read", () => {
+  const spec = { containers: [], topologySpreadConstraints: [{ labelSelector: { matchLabels: SCAFFOLD } }] };
+  const result = fixed([pair, object('v1', 'Pod', 'a-debug', { spec })]);
+  assert.deepEqual(result.said('uneditable-selector'), ['warning Pod/a-debug']);
+});

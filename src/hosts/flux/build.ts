@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { isAbsolute, join, posix } from 'node:path';
 import { sortBy } from '../../collections.ts';
-import { CannotRun } from '../../errors.ts';
+import { CannotRun, reworded } from '../../errors.ts';
 import type { Source } from '../../manifests/documents.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { isMapping, type Mapping, type Value } from '../../manifests/value.ts';
@@ -104,7 +104,7 @@ export async function buildAsFlux(root: string, spec: Spec, name = 'the Flux bui
   try {
     return await kustomizeBuild(folder, { flags: ['--load-restrictor=LoadRestrictionsNone'], name });
   } catch (error) {
-    throw error instanceof CannotRun ? new CannotRun(error.message.replaceAll(root, '.')) : error;
+    throw reworded(error, (message) => message.replaceAll(root, '.'));
   } finally {
     await (original ? writeFile(path, original) : rm(path));
   }

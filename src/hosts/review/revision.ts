@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import type { Snapshot } from '../../baseline/baseline.ts';
 import type { Settings } from '../../config/settings.ts';
-import { CannotRun } from '../../errors.ts';
+import { CannotRun, reworded } from '../../errors.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { fingerprint } from '../../pipeline/lock/acceptance.ts';
 import { readInput } from '../../pipeline/input.ts';
@@ -80,7 +80,7 @@ export async function readRevision(
         unseen: new Set(lock.objects.map(({ id }) => id)),
       };
     } catch (error) {
-      throw error instanceof CannotRun ? new CannotRun(`at ${revision}: ${error.message}`) : error;
+      throw reworded(error, (message) => `at ${revision}: ${message}`);
     }
   });
 }

@@ -49,10 +49,13 @@ const AFFINITY_TERMS = combine(
 );
 
 const placement = [...WORKLOAD_KINDS, ['PodTemplate', { template: 'template' }] as const].flatMap(
-  ([type, { template }]) => [
-    ...rows(type, combine([`${template}.spec`], AFFINITY_TERMS), { role: 'placement', scope: 'affinity' }),
-    ...rows(type, `${template}.spec.topologySpreadConstraints[].labelSelector`, { role: 'placement' }),
-  ],
+  ([type, { template }]) => {
+    const spec = template === '' ? 'spec' : `${template}.spec`;
+    return [
+      ...rows(type, combine([spec], AFFINITY_TERMS), { role: 'placement', scope: 'affinity' }),
+      ...rows(type, `${spec}.topologySpreadConstraints[].labelSelector`, { role: 'placement' }),
+    ];
+  },
 );
 
 const NETWORK_POLICY = 'NetworkPolicy.networking.k8s.io';
