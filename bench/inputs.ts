@@ -1,3 +1,5 @@
+import { dump, loadAll } from 'js-yaml';
+
 function component(name, namespace, label) {
   return `apiVersion: apps/v1
 kind: Deployment
@@ -46,6 +48,22 @@ export function fleet(objects) {
   return stream(objects / 2, (index) =>
     component(`app-${index}`, `team-${Math.floor(index / 100)}`, index % 10 === 0 ? SCAFFOLD : `app: app-${index}`),
   );
+}
+
+/** 10 MB as `kubectl get -o yaml` or `-o json` prints it, and the same objects as a stream. One component needs a rewrite. */
+export function dumps(format) {
+  const print =
+    format === 'json'
+      ? (value) => `${JSON.stringify(value, null, 4)}\n`
+      : (value) => dump(value, { noArrayIndent: true });
+  const listOf = (items) => print({ apiVersion: 'v1', items, kind: 'List', metadata: { resourceVersion: '' } });
+  const pair = (index) =>
+    loadAll(
+      component(`app-${index}`, `team-${Math.floor(index / 100)}`, index === 500 ? SCAFFOLD : `app: app-${index}`),
+    );
+  const count = Math.ceil(10_000_000 / (listOf(pair(0)).length - listOf([]).length));
+  const items = Array.from({ length: count }, (_, index) => pair(index)).flat();
+  return { list: listOf(items), stream: items.map(print).join(format === 'json' ? '' : '---\n') };
 }
 
 /** The worst case: one namespace, and every selector matches every pod. */

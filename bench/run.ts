@@ -3,9 +3,9 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join, resolve } from 'node:path';
-import { BIN, folderWith } from '../test/support/cli.ts';
+import { BIN, folderWith, writeFiles } from '../test/support/cli.ts';
 import { findTool, findTools, toolPath } from '../test/support/tools.ts';
-import { fleet, install, pileUp } from './inputs.ts';
+import { dumps, fleet, install, pileUp } from './inputs.ts';
 
 const RUNS = 11;
 const given = process.argv[2] && resolve(process.env.INIT_CWD ?? '.', process.argv[2]);
@@ -44,6 +44,12 @@ function compare(name, command, other, limit) {
 
 const syncguard = (file, ...nodeOptions) => [process.execPath, ...nodeOptions, BIN, '--first-install', file];
 
+function measureMemory(name, file, limit) {
+  time(syncguard(file, '--require', './peak.cjs'));
+  const peak = Number(readFileSync(join(folder, 'peak'))) / 1024;
+  report(`${name}, peak memory in MiB`, peak.toFixed(0), peak, limit);
+}
+
 console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0].model}. Whole process, median of ${RUNS}.`);
 compare(
   'large install, against kustomize build',
@@ -52,11 +58,15 @@ compare(
   0.25,
 );
 compare('10,000 objects, against yq', syncguard('fleet-10k.yaml'), [findTool('yq'), '.', 'fleet-10k.yaml'], 1);
-time(syncguard('fleet-10k.yaml', '--require', './peak.cjs'));
-const peak = Number(readFileSync(join(folder, 'peak'))) / 1024;
-report('10,000 objects, peak memory in MiB', peak.toFixed(0), peak, 300);
+measureMemory('10,000 objects', 'fleet-10k.yaml', 300);
 compare('10,000 objects, against 1,000', syncguard('fleet-10k.yaml'), syncguard('fleet-1k.yaml'), 12);
 compare('the same, all colliding in one namespace', syncguard('pile-10k.yaml'), syncguard('pile-1k.yaml'), 12);
+for (const format of ['yaml', 'json']) {
+  const name = `one edit in a 10 MB ${format.toUpperCase()} List`;
+  writeFiles(folder, dumps(format));
+  compare(`${name}, against the same objects as a stream`, syncguard('list'), syncguard('stream'), 1.5);
+  measureMemory(name, 'list', 400);
+}
 
 // For scale only: it reports selectors that match nothing, and does not look for collisions or rewrite.
 const linter = findTools('kube-linter')[0];

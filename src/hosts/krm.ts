@@ -4,11 +4,10 @@ import { toConfig, validate } from '../config/validate.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { readDocuments, type Document } from '../manifests/documents.ts';
 import { Field } from '../manifests/field.ts';
-import { spliceDocument } from '../manifests/splice.ts';
+import { editDocument } from '../manifests/edit.ts';
 import { child, formatPath, withValue, type Mapping, type Value } from '../manifests/value.ts';
 import { printDocuments } from '../pipeline/apply.ts';
 import type { Result } from '../pipeline/run.ts';
-import { verifyText } from '../pipeline/verify.ts';
 import type { Finding } from '../rules/rule.ts';
 
 export const KRM_BASELINE_ADVICE =
@@ -85,7 +84,6 @@ export function printResourceList(document: Document, { findings, edited, reques
   const results = [...(Array.isArray(earlier) ? earlier : []), ...findings.map(toKrmResult)];
   if (findings.length === 0) return printDocuments(request.input, edited);
   const value = withValue(planned, ['results'], results) as Value;
-  const withResults = new Map([[document, { value, text: spliceDocument(document, value) }]]);
-  verifyText(withResults);
+  const withResults = new Map([[document, { value, text: editDocument(document, value) }]]);
   return printDocuments(request.input, withResults);
 }

@@ -1,4 +1,5 @@
-import { AliasBudget, parseChunk, type Chunk, type Parsed } from './parse.ts';
+import { AliasBudget, parseChunk, type Chunk, type Parsed, type Span } from './parse.ts';
+import { valueAt, type Value } from './value.ts';
 
 export interface Source {
   /** A file name, or `stdin`. */
@@ -57,11 +58,39 @@ export function readDocuments(source: Source): Document[] {
   return split(source.text).map((piece) => {
     const lead = LEAD.exec(piece)?.[0] ?? '';
     const chunk = { file: source.name, line: line + countLines(lead), text: piece.slice(lead.length) };
-    const { value, repeatedKeyLine } = parseChunk(chunk);
+    const { value, repeatedKeyLine, itemSpans } = parseChunk(chunk);
     budget.charge(chunk, value);
     line += countLines(piece);
-    return { file: chunk.file, line: chunk.line, text: chunk.text, value, repeatedKeyLine, lead };
+    return { file: chunk.file, line: chunk.line, text: chunk.text, value, repeatedKeyLine, itemSpans, lead };
   });
+}
+
+/** One of a List's items as a document of its own, so that finding or editing a field costs what it does in a stream. */
+export interface Item extends Document {
+  /** The part of the List's text that it stands for. */
+  span: Span;
+  /** How many blanks were put before that, to keep its first key in line with the others. */
+  padding: number;
+}
+
+/** `undefined` where the item cannot be read apart from its List. */
+export function itemOf({ file, line, text, value, itemSpans }: Document, index: number): Item | undefined {
+  const found = itemSpans?.[index];
+  if (!found || /[!?]/.test(text.charAt(found.start))) return undefined;
+  const { start } = found;
+  const isBlock = text[start] !== '{';
+  const padding = isBlock ? start - text.lastIndexOf('\n', start) - 1 : 0;
+  // The parser leaves a block map only at the next token, past that line's indentation.
+  const end = start + text.slice(start, found.end).replace(/(?<=\n) +$/, '').length;
+  return {
+    file,
+    line: line + found.line,
+    text: ' '.repeat(padding) + text.slice(start, end),
+    value: valueAt(value, ['items', index]) as Value,
+    lead: '',
+    span: { ...found, end },
+    padding,
+  };
 }
 
 /** Joins the texts of several sources into one stream: JSON if all of them are, and otherwise YAML. */

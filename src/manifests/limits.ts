@@ -3,7 +3,7 @@ export const MIB = 1024 * 1024;
 export const LIMITS = {
   /** Of one input: stdin, or a file. */
   bytes: 128 * MIB,
-  /** Of one document that needs an edit: the parser that gives positions takes about 100 times its size in memory. */
+  /** Of one document, or item of a List, that needs an edit: the parser that gives positions takes about 100 times its size in memory. */
   editedDocumentBytes: 16 * MIB,
   depth: 200,
   /** Values and characters that aliases and merge keys may add to one input. */

@@ -1,8 +1,8 @@
-import { FAILSAFE_SCHEMA, load, Type, YAMLException, type LoadOptions } from 'js-yaml';
+import { FAILSAFE_SCHEMA, load, Type, YAMLException, type EventType, type LoadOptions, type State } from 'js-yaml';
 import { CannotRun } from '../errors.ts';
 import { LIMITS } from './limits.ts';
 import { typePlainScalar } from './scalars.ts';
-import type { Value } from './value.ts';
+import { child, isMapping, type Value } from './value.ts';
 
 /** The text of one YAML document, and where it is. */
 export interface Chunk {
@@ -16,6 +16,15 @@ export interface Parsed {
   value: Value;
   /** The first line that repeats a key. As in kubectl, the last value wins. */
   repeatedKeyLine?: number;
+  /** Where each of a List's `items` is written. Absent if an anchor ties them to each other. */
+  itemSpans?: readonly (Span | undefined)[];
+}
+
+/** From a value's first character to where the parser stopped reading it. `line` is the first one, from 0. */
+export interface Span {
+  start: number;
+  end: number;
+  line: number;
 }
 
 const scalar = (tag: string, resolve: (text: string) => boolean, construct: (text: string) => Value): Type =>
@@ -59,9 +68,28 @@ export function findShallowLines(text: string): Set<number> {
   return lines;
 }
 
+function parseList(text: string, options: LoadOptions): Parsed {
+  const open: Span[] = [];
+  const spans = new Map<unknown, Span>();
+  let hasAnchor = false;
+  const listener = (event: EventType, { position, line, result, anchor }: State & { anchor?: unknown }): void => {
+    if (event === 'open') return void open.push({ start: position, end: position, line });
+    const span = open.pop() as Span;
+    hasAnchor ||= anchor !== null;
+    // A map in brackets is tried as a key first, and then reported again with what follows it.
+    if (open.length <= 3 && isMapping(result) && !spans.has(result)) spans.set(result, { ...span, end: position });
+  };
+  const value = (load(text, { ...options, listener }) ?? null) as Value;
+  const items = child(value, 'items');
+  return { value, itemSpans: Array.isArray(items) && !hasAnchor ? items.map((item) => spans.get(item)) : undefined };
+}
+
 export function parseChunk(chunk: Chunk, allowRepeats = false): Parsed {
+  const options = allowRepeats ? { ...OPTIONS, json: true } : OPTIONS;
   try {
-    return { value: (load(chunk.text, allowRepeats ? { ...OPTIONS, json: true } : OPTIONS) ?? null) as Value };
+    return /\bkind["']?\s*:\s*["']?\w*List\b/.test(chunk.text)
+      ? parseList(chunk.text, options)
+      : { value: (load(chunk.text, options) ?? null) as Value };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = chunk.line + (error.mark?.line ?? 0);

@@ -2,7 +2,7 @@ import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, Sc
 import type { Document as SyntaxDocument, Node, Pair, ScalarTag, YAMLMap } from 'yaml';
 import { memoize } from '../collections.ts';
 import { abridge, plainOffsetOf } from './abridge.ts';
-import type { Document } from './documents.ts';
+import { itemOf, type Document } from './documents.ts';
 import { LIMITS } from './limits.ts';
 import { findShallowLines } from './parse.ts';
 import { typePlainScalar } from './scalars.ts';
@@ -16,14 +16,6 @@ export interface Syntax {
 
 const plainScalars: ScalarTag = { tag: '!plain', default: true, test: /^(?!<<$)/, resolve: typePlainScalar };
 const schema = new Schema({ schema: 'failsafe', customTags: [plainScalars], merge: true, resolveKnownTags: true });
-
-let latest: { document: Document; syntax: Syntax } | undefined;
-
-/** Only the latest tree is kept: trees are large, and callers go through the documents in order. */
-export function syntaxOf(document: Document): Syntax {
-  if (latest?.document !== document) latest = { document, syntax: parseSyntax(document) };
-  return latest.syntax;
-}
 
 /** As `syntaxOf`, but the tree may hold no more than the fields at `paths`. */
 export function syntaxAlong(document: Document, paths: readonly Path[]): Syntax {
@@ -44,7 +36,7 @@ function parseTree(text: string): SyntaxDocument {
   });
 }
 
-function parseSyntax({ text }: Document): Syntax {
+export function syntaxOf({ text }: Document): Syntax {
   const direct = parseTree(text);
   const shallow = direct.errors.length === 0 ? new Set() : findShallowLines(text);
   // `yaml` loses its way on shallow lines, so it reads them padded, and the offsets are mapped back.
@@ -71,8 +63,8 @@ export function pairOf(map: YAMLMap, key: string): Pair | undefined {
   return map.items.findLast((pair) => isScalar(pair.key) && String(pair.key.value) === key);
 }
 
-/** Up to this length a document is read anew for each finding. A longer one may be a List with thousands. */
-const SHORT_DOCUMENT = 4096;
+/** Any other document is read anew for each finding. A List whose items do not stand alone may have thousands. */
+const syntaxOfList = memoize(syntaxOf);
 
 const linesOf = memoize(({ text }: Document): LineCounter => {
   const lines = new LineCounter();
@@ -82,11 +74,14 @@ const linesOf = memoize(({ text }: Document): LineCounter => {
 
 /** The line of the field at `path`, or of its nearest parent that is written out. */
 export function lineOf(document: Document, path: Path): number {
+  const [first, index, ...rest] = path;
+  const isInList = first === 'items' && typeof index === 'number';
+  const item = isInList && itemOf(document, index);
+  if (item) return lineOf(item, rest);
   if (document.text.length > LIMITS.editedDocumentBytes) return document.line;
-  const isShort = document.text.length <= SHORT_DOCUMENT;
-  const offset = isShort ? plainOffsetOf(document.text, document.value, path) : undefined;
+  const offset = isInList ? undefined : plainOffsetOf(document.text, document.value, path);
   if (offset !== undefined) return document.line + linesOf(document).linePos(offset).line;
-  const { tree, span } = isShort ? syntaxAlong(document, [path]) : syntaxOf(document);
+  const { tree, span } = isInList ? syntaxOfList(document) : syntaxAlong(document, [path]);
   let node: unknown = tree.contents;
   let nearest = node;
   for (const step of path) {

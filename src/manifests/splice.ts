@@ -21,7 +21,7 @@ interface Splice {
 export function spliceDocument(document: Document, wanted: Value): string {
   if (document.text.length > LIMITS.editedDocumentBytes) {
     throw new CannotRun(
-      `${document.file}:${document.line}: this document needs an edit but is over the limit of ${LIMITS.editedDocumentBytes / MIB} MiB for that. Split the List into documents`,
+      `${document.file}:${document.line}: this document needs an edit but is over the limit of ${LIMITS.editedDocumentBytes / MIB} MiB for that. If it is a List, write it without anchors`,
     );
   }
   const loneReturn = document.text.search(/\r(?!\n|$)/);

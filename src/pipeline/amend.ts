@@ -2,7 +2,6 @@ import type { KubeObject } from '../kubernetes/objects.ts';
 import { withValue, type Mapping, type Path, type Value } from '../manifests/value.ts';
 import { applyPlan, printDocuments } from './apply.ts';
 import type { Result } from './run.ts';
-import { verifyText } from './verify.ts';
 
 /** The output with one more field on some objects, for what a host has to say in band. */
 export function amendObjects(
@@ -15,6 +14,5 @@ export function amendObjects(
     return value === undefined ? object : { ...object, body: withValue(object.body, path, value) as Mapping };
   });
   const edited = applyPlan(input, amended);
-  verifyText(edited);
   return printDocuments(input, edited);
 }

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { joinSources, type Document } from '../manifests/documents.ts';
-import { spliceDocument } from '../manifests/splice.ts';
+import { editDocument } from '../manifests/edit.ts';
 import { withValue, type Value } from '../manifests/value.ts';
 import type { Input } from './input.ts';
 
@@ -20,7 +20,7 @@ export function applyPlan(input: Input, planned: readonly KubeObject[]): EditedD
     const document = object.origin.document as Document;
     wanted.set(document, withValue(wanted.get(document) ?? document.value, object.origin.path, object.body) as Value);
   });
-  return new Map([...wanted].map(([document, value]) => [document, { value, text: spliceDocument(document, value) }]));
+  return new Map([...wanted].map(([document, value]) => [document, { value, text: editDocument(document, value) }]));
 }
 
 export function printDocuments(input: Input, edited: EditedDocuments): string {

@@ -12,7 +12,7 @@ import { applyPlan, printDocuments, type EditedDocuments } from './apply.ts';
 import { findDuplicates } from './duplicates.ts';
 import type { Input } from './input.ts';
 import { planEdits, type Plan } from './plan.ts';
-import { verifyReach, verifyText } from './verify.ts';
+import { verifyReach } from './verify.ts';
 
 export interface Request {
   input: Input;
@@ -100,7 +100,6 @@ export function runPipeline(request: Request): Result {
   const plan = planEdits(input.objects, neighbors, { baseline, settings }, request.asWritten);
   const edited = applyPlan(input, plan.objects);
   const after = edited.size === 0 ? plan.before : plan.after;
-  verifyText(edited);
   if (edited.size > 0) verifyReach(plan, after);
   const checked = CHECKS.flatMap((check) => check({ inventory: after, input: plan.before, baseline, settings }));
   const all = [

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { groupBy, memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
@@ -6,27 +5,7 @@ import { shortHash } from '../kubernetes/labels.ts';
 import type { Labelled } from '../kubernetes/reach.ts';
 import { describeSite, siteKey, type Site } from '../kubernetes/sites.ts';
 import { formatPlace, placeOf } from '../manifests/field.ts';
-import { parseChunk } from '../manifests/parse.ts';
-import type { Value } from '../manifests/value.ts';
-import type { EditedDocuments } from './apply.ts';
 import type { Plan } from './plan.ts';
-
-/** Reads each edited document again, and fails unless exactly the planned fields changed. */
-export function verifyText(edited: EditedDocuments): void {
-  for (const [document, { text, value }] of edited) {
-    let actual: Value | undefined;
-    try {
-      actual = parseChunk({ file: document.file, line: document.line, text }).value;
-    } catch (error) {
-      if (!(error instanceof CannotRun)) throw error;
-    }
-    if (!isDeepStrictEqual(actual, value)) {
-      throw new CannotRun(
-        `${document.file}:${document.line}: this document's layout does not allow a safe edit. Pass it through kustomize or a YAML formatter first`,
-      );
-    }
-  }
-}
 
 function sameMembers(a: readonly Labelled[], b: readonly Labelled[]): boolean {
   if (a.length <= 1 || a.length !== b.length) return a.length === b.length && a[0]?.object.id === b[0]?.object.id;

@@ -2,12 +2,13 @@ import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import * as assert from 'uvu/assert';
 import { Document, isCollection, isScalar, parse, visit } from 'yaml';
-import { readDocuments } from '../../src/manifests/documents.ts';
+import { itemOf, readDocuments } from '../../src/manifests/documents.ts';
+import { editDocument } from '../../src/manifests/edit.ts';
+import { LIMITS } from '../../src/manifests/limits.ts';
 import { parseChunk } from '../../src/manifests/parse.ts';
-import { spliceDocument } from '../../src/manifests/splice.ts';
+import { lineOf } from '../../src/manifests/positions.ts';
 import { isMapping, valueAt, withValue } from '../../src/manifests/value.ts';
-import { verifyText } from '../../src/pipeline/verify.ts';
-import { fromYaml, NAME, operator, toYaml } from '../support/manifests.ts';
+import { fromYaml, NAME, object, operator, toYaml } from '../support/manifests.ts';
 import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
 
@@ -17,7 +18,7 @@ const test = suite('editing');
 function edit(text, ...changes) {
   const [document] = readDocuments({ name: 'stdin', text });
   const wanted = changes.reduce((root, [path, value]) => withValue(root, path, value), document.value);
-  const edited = spliceDocument(document, wanted);
+  const edited = editDocument(document, wanted);
   deepStrictEqual(parseChunk({ ...document, text: edited }).value, wanted, edited);
   return edited;
 }
@@ -265,7 +266,46 @@ test('a SOPS document is never edited', () => {
 });
 
 test('an edit that would not read back as planned stops the run', () => {
-  const [document] = readDocuments({ name: 'stdin', text: 'a: b\n' });
-  for (const text of ['a: c\nd: e\n', 'a: [\n'])
-    assert.throws(() => verifyText(new Map([[document, { text, value: { a: 'c' } }]])), /stdin:1: .* safe edit/);
+  // The first would mean something else, and the second would not parse.
+  for (const text of ['? m\n: ? a\n  : b\n', 'm:\n  k:\t!!int 1\n']) {
+    const inList = `kind: List\nitems:\n- a: b\n${text.replace(/^(?=.)/gm, '  ')}`;
+    assert.throws(() => edit(text, [['m', 'k'], 'v']), /stdin:1: .* safe edit/);
+    assert.throws(() => edit(inList, [['items', 0, 'm', 'k'], 'v']), /stdin:3: .* safe edit/);
+  }
+});
+
+test("a List's item is edited and located as if the whole List had been read, in any style", () => {
+  let apart = 0;
+  const items = fc.array(mapOf(anyValue, 1), { minLength: 1, maxLength: 3 });
+  fc.assert(
+    fc.property(items, anyStyle, fc.nat(), fc.option(key), anyValue, (items, style, pick, newKey, value) => {
+      const text = write({ items, kind: 'List' }, style);
+      fc.pre(isWellFormed(text));
+      const [document] = readDocuments({ name: 'stdin', text });
+      const paths = pathsIn(document.value).filter((path) => path.length > 2);
+      const path = paths[pick % paths.length];
+      if (itemOf(document, path[1])) apart++;
+      assert.is(lineOf(document, path), lineOf({ ...document, itemSpans: undefined }, path));
+      const changed = newKey === null ? path : [...path, newKey];
+      const edited = edit(text, [changed, value]);
+      deepStrictEqual(parse(edited, { logLevel: 'error' }), withValue(document.value, changed, value));
+    }),
+    RUNS,
+  );
+  assert.ok(apart > RUNS.numRuns / 2, `${apart} items were read apart`);
+});
+
+test('an anchor that two items share is written out, so that the other item keeps its meaning', () => {
+  const text = 'kind: List\nitems:\n- m: &x {a: b}\n- m: *x\n';
+  assert.is(edit(text, [['items', 0, 'm', 'k'], 'v']), 'kind: List\nitems:\n- m: &x {a: b, k: v}\n- m: {a: b}\n');
+});
+
+test('a List past the limit for one edited document is edited, and its findings have their lines', () => {
+  const filler = object('v1', 'ConfigMap', 'large', { data: { text: 'x'.repeat(LIMITS.editedDocumentBytes) } });
+  for (const print of [toYaml, (value) => JSON.stringify(value, null, 4)]) {
+    const small = sync(print(list([{ ...filler, data: { text: 'x' } }, ...objects])));
+    const large = sync(print(list([filler, ...objects])));
+    assert.is(large.report, small.report);
+    assert.is(large.output.replace(filler.data.text, 'x'), small.output);
+  }
 });

@@ -1,0 +1,43 @@
+import { isDeepStrictEqual } from 'node:util';
+import { CannotRun } from '../errors.ts';
+import { itemOf, type Document } from './documents.ts';
+import { parseChunk } from './parse.ts';
+import { spliceDocument } from './splice.ts';
+import { child, withValue, type Value } from './value.ts';
+
+function readsAs(document: Document, text: string, wanted: Value): boolean {
+  try {
+    return isDeepStrictEqual(parseChunk({ ...document, text }).value, wanted);
+  } catch (error) {
+    if (error instanceof CannotRun) return false;
+    throw error;
+  }
+}
+
+/** The List with each changed item edited apart from the others, as far as they can be. */
+function withItemsEdited(list: Document, wanted: Value): Document {
+  const [before, after] = [child(list.value, 'items'), child(wanted, 'items')];
+  if (!list.itemSpans || !Array.isArray(before) || !Array.isArray(after) || before.length !== after.length) return list;
+  let text = '';
+  let copied = 0;
+  const items = after.map((value, index) => {
+    const item = value !== before[index] && itemOf(list, index);
+    if (!item) return before[index] as Value;
+    text += list.text.slice(copied, item.span.start) + editDocument(item, value).slice(item.padding);
+    copied = item.span.end;
+    return value;
+  });
+  const value = withValue(list.value, ['items'], items.every((item, index) => item === after[index]) ? after : items);
+  return { ...list, text: text + list.text.slice(copied), value: value as Value, itemSpans: undefined };
+}
+
+/** The document's text, changed to mean `wanted`. What was changed is read again, and must mean exactly that. */
+export function editDocument(original: Document, wanted: Value): string {
+  const document = withItemsEdited(original, wanted);
+  if (document !== original && isDeepStrictEqual(document.value, wanted)) return document.text;
+  const text = spliceDocument(document, wanted);
+  if (readsAs(document, text, wanted)) return text;
+  throw new CannotRun(
+    `${document.file}:${document.line}: this document's layout does not allow a safe edit. Pass it through kustomize or a YAML formatter first`,
+  );
+}
