@@ -1,17 +1,17 @@
 import { format } from 'prettier';
 import * as z from 'zod';
-import { CLUSTER_API_TYPES } from '../src/baseline/cluster-api-listings.ts';
-import { lockSchema } from '../src/baseline/lock/format.ts';
-import { neighborTypes } from '../src/baseline/live.ts';
+import { CLUSTER_API_TYPES } from '../src/cluster-api/listings.ts';
+import { neighborTypes } from '../src/cluster/live.ts';
 import { listRules } from '../src/cluster/rbac.ts';
+import { configSchema } from '../src/config/schema.ts';
 import { toSettings } from '../src/config/settings.ts';
 import { operatorSchema } from '../src/hosts/argocd/operator.ts';
-import { isClusterScoped } from '../src/kubernetes/tables/kinds.ts';
+import { isClusterScoped } from '../src/kubernetes/api-types.ts';
+import { lockSchema } from '../src/lock/format.ts';
 import { renderDocuments } from '../src/manifests/render.ts';
-import { RULE_IDS } from '../src/config/rules.ts';
-import { configSchema } from '../src/config/schema.ts';
-import { reportSchema } from '../src/report/schema.ts';
 import { rulePage } from '../src/report/rule-page.ts';
+import { reportSchema } from '../src/report/schema.ts';
+import { RULE_IDS } from '../src/rules/catalogue.ts';
 
 const jsonSchema = (schema) =>
   `${JSON.stringify(z.toJSONSchema(schema, { io: 'input', target: 'draft-7' }), null, 2)}\n`;

@@ -2,12 +2,12 @@ import { cached, groupBy, only } from '../collections.ts';
 import { Inventory } from '../kubernetes/inventory.ts';
 import { hasLabel, listLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { isRolledOut, rolloutHold } from '../kubernetes/rollout.ts';
+import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
+import { pinnedLabels } from '../kubernetes/selectors/query.ts';
+import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { skipReason } from '../kubernetes/sync-markers.ts';
-import { pinnedLabels } from '../kubernetes/selectors.ts';
-import type { Site } from '../kubernetes/sites.ts';
-import type { SelectorLocation } from '../kubernetes/tables/selector-locations.ts';
-import { workloadOf, type Workload } from '../kubernetes/workloads.ts';
+import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
+import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
 
 /** What is deployed, as it was read from a file, a lock or a cluster. */
@@ -91,10 +91,12 @@ export class Baseline {
     return object && workloadOf(object);
   }
 
-  deployedSite(site: Site): Site | undefined {
-    const object = this.deployed(site.object);
-    const alike = object ? this.inventory.sitesOf(object).filter(({ location }) => location === site.location) : [];
-    return alike.find(({ path }) => path.join() === site.path.join()) ?? only(alike);
+  deployedSelector(selector: Selector): Selector | undefined {
+    const object = this.deployed(selector.object);
+    const alike = object
+      ? this.inventory.selectorsIn(object).filter(({ location }) => location === selector.location)
+      : [];
+    return alike.find(({ path }) => path.join() === selector.path.join()) ?? only(alike);
   }
 
   runningPods(deployed: Workload): RunningPods {
@@ -102,7 +104,7 @@ export class Baseline {
     const own = controllers.filter(({ object }) => object === deployed.object);
     const selected = withLabels(
       new Map(),
-      own.flatMap(({ selector }) => pinnedLabels(selector)),
+      own.flatMap(({ query }) => pinnedLabels(query)),
     );
     const doubt = this.doubtAbout([deployed.object, ...controllers.map(({ object }) => object)]);
     if (doubt === undefined) return { labels: deployed.labels, selected };

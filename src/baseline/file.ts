@@ -9,6 +9,6 @@ export async function readBaselineFile(path: string, namespace: string, name = p
   const source = await readSource(path, name);
   if (!/^\uFEFF?lockVersion:|^\uFEFF?\{\s*"lockVersion"/m.test(source.text))
     return { source: 'file', name, objects: readObjects(source, namespace) };
-  const { lockSnapshot, parseLock } = await import('./lock/format.ts');
+  const { lockSnapshot, parseLock } = await import('../lock/format.ts');
   return lockSnapshot(parseLock(source), name, namespace);
 }

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { RULE_IDS } from '../config/rules.ts';
 import { SEVERITIES } from '../pipeline/run.ts';
+import { RULE_IDS } from '../rules/catalogue.ts';
 import type { Finding } from '../rules/rule.ts';
 import { addExamples, addReportOptions } from './options.ts';
 import { reportVerdict } from './output.ts';

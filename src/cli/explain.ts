@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import { only } from '../collections.ts';
-import { RULE_IDS } from '../config/rules.ts';
 import { CannotRun } from '../errors.ts';
 import { rulePage } from '../report/rule-page.ts';
+import { RULE_IDS } from '../rules/catalogue.ts';
 import { addExamples, repeatable } from './options.ts';
 import { hasColor, reportVerdict } from './output.ts';
 import { findNamed } from './request.ts';

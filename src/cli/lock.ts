@@ -18,10 +18,9 @@ interface LockOptions extends PipelineOptions {
 }
 
 async function lock(files: string[], options: LockOptions): Promise<void> {
-  const [{ parseLock, printLock }, { asDeployed, editedEntries, staleEntries, updateLock }] = await Promise.all([
-    import('../baseline/lock/format.ts'),
-    import('../pipeline/lock.ts'),
-  ]);
+  const [{ parseLock, printLock }, { asDeployed, updateLock }, { editedEntries }, { staleEntries }] = await Promise.all(
+    [import('../lock/format.ts'), import('../lock/update.ts'), import('../lock/edited.ts'), import('../lock/stale.ts')],
+  );
   const name = options.lock ?? LOCK_FILE;
   if (options.base !== undefined && !options.check) throw new CannotRun('--base goes with --check');
   if (options.check && !existsSync(name)) throw new CannotRun(`${name} does not exist. Make it with "syncguard lock"`);

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Snapshot } from '../baseline/baseline.ts';
 import { LOCK_FILE } from '../baseline/file.ts';
 import { CannotRun } from '../errors.ts';
-import { hasFixedSelector, selectorDifferences } from '../kubernetes/immutables.ts';
+import { hasImmutableSelector, selectorDifferences } from '../kubernetes/immutability/changes.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { readSource } from '../manifests/sources.ts';
 import { readInput } from '../pipeline/input.ts';
@@ -39,8 +39,8 @@ async function updateLockFile(
   isChosen: (object: KubeObject) => boolean,
 ): Promise<void> {
   const [{ lockSnapshot, parseLock, printLock }, { updateLock }] = await Promise.all([
-    import('../baseline/lock/format.ts'),
-    import('../pipeline/lock.ts'),
+    import('../lock/format.ts'),
+    import('../lock/update.ts'),
   ]);
   const existing = parseLock(await readSource(name));
   const live = new Map(request.deployed?.objects.map((object) => [object.id, object]));
@@ -48,7 +48,7 @@ async function updateLockFile(
     selectorDifferences(locked, live.get(locked.id) ?? locked).length > 0;
   const moved = new Set(
     lockSnapshot(existing, name, request.settings.namespace)
-      .objects.filter(hasFixedSelector)
+      .objects.filter(hasImmutableSelector)
       .filter(hasMoved)
       .map(({ id }) => id),
   );
@@ -64,7 +64,7 @@ async function updateLockFile(
 }
 
 async function migrate(files: string[], options: MigrateOptions): Promise<void> {
-  const [{ prepare }, { describePlan }, { preflight }, { runMigration }, { MIGRATED_KINDS }] = await Promise.all([
+  const [{ prepare }, { describePlan }, { preflight }, { runMigration }, { canMigrate }] = await Promise.all([
     import('../migrate/prepare.ts'),
     import('../migrate/describe.ts'),
     import('../migrate/preflight.ts'),
@@ -75,11 +75,11 @@ async function migrate(files: string[], options: MigrateOptions): Promise<void> 
   const settings = await loadSettings(options, cluster);
   const input = readInput(await readSources(files), settings.namespace);
   const only = options.only && findNamed(input.objects, options.only);
-  const unsupported = only?.find(({ type }) => !MIGRATED_KINDS.has(type));
+  const unsupported = only?.find((object) => !canMigrate(object));
   if (unsupported)
     throw new CannotRun(`${nameOf(unsupported)}: only Deployments, StatefulSets and DaemonSets can be migrated`);
   const lock = options.lock ?? (existsSync(LOCK_FILE) ? LOCK_FILE : undefined);
-  if (lock !== undefined) (await import('../baseline/lock/format.ts')).parseLock(await readSource(lock));
+  if (lock !== undefined) (await import('../lock/format.ts')).parseLock(await readSource(lock));
   const read = async (): Promise<Request & { deployed: Snapshot }> =>
     (await completeRequest(input, settings, options, cluster)) as Request & { deployed: Snapshot };
 

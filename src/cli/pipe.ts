@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import type { Command } from 'commander';
 import { only } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
-import { typeOf } from '../kubernetes/tables/kinds.ts';
+import { typeOf } from '../kubernetes/api-types.ts';
 import type { Document } from '../manifests/documents.ts';
 import { child } from '../manifests/value.ts';
 import { parseSources, toInput, type Sources } from '../pipeline/input.ts';

@@ -1,10 +1,10 @@
 import { FIRST_INSTALL } from '../baseline/baseline.ts';
 import { readBaselineFile } from '../baseline/file.ts';
+import { parseSpan } from '../cluster-api/addresses.ts';
 import type { Resources } from '../cluster/resources.ts';
 import type { Config } from '../config/schema.ts';
 import { CONFIG_FILE, readConfig, readConfigIfPresent, toSettings, type Settings } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
-import { parseSpan } from '../kubernetes/addresses.ts';
 import { nameOf, readObjects, type KubeObject } from '../kubernetes/objects.ts';
 import type { Source } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
@@ -71,7 +71,7 @@ export async function completeRequest(
     )
   ).flat();
   if (cluster) {
-    const live = await (await import('../baseline/live.ts')).readLive(cluster, input.objects, settings, readSecrets);
+    const live = await (await import('../cluster/live.ts')).readLive(cluster, input.objects, settings, readSecrets);
     return { input, settings, deployed: live.snapshot, neighbors: [...live.neighbors, ...neighbors] };
   }
   const deployed =

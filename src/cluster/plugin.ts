@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
-import type { Cluster, User } from '@kubernetes/client-node';
 import { readFileSync } from 'node:fs';
+import type { Cluster, User } from '@kubernetes/client-node';
 import { CannotRun } from '../errors.ts';
 import { outsideRepository } from '../git-environment.ts';
 

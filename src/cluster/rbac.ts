@@ -1,5 +1,5 @@
 import { groupBy, sortBy, unique } from '../collections.ts';
-import { splitType } from '../kubernetes/tables/kinds.ts';
+import { splitType } from '../kubernetes/api-types.ts';
 import type { Mapping } from '../manifests/value.ts';
 
 /** As Kubernetes' code generators name a resource. A role is written without a cluster to ask. */

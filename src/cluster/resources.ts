@@ -1,6 +1,6 @@
 import { cachedUnlessFailed, unique } from '../collections.ts';
+import { groupOf, splitType } from '../kubernetes/api-types.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
-import { groupOf, splitType } from '../kubernetes/tables/kinds.ts';
 import type { Mapping } from '../manifests/value.ts';
 import type { Client } from './client.ts';
 

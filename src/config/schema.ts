@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { parseSpan } from '../kubernetes/addresses.ts';
-import { ROLES, SCOPES, SYNTAXES } from '../kubernetes/tables/selector-locations.ts';
-import { RULE_IDS } from './rules.ts';
+import { parseSpan } from '../cluster-api/addresses.ts';
+import { ROLES, SCOPES, SYNTAXES } from '../kubernetes/selectors/locations.ts';
+import { RULE_IDS } from '../rules/catalogue.ts';
 
 const group = z.string().default('').describe('The API group. Empty for the core group.');
 const kind = z.string().min(1);

@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
+import { CLUSTER_API_FIELDS } from '../cluster-api/immutable-fields.ts';
+import { typeFor } from '../kubernetes/api-types.ts';
+import { IMMUTABLE_FIELDS } from '../kubernetes/immutability/fields/index.ts';
+import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { IMMUTABLE_FIELDS, type ImmutableField } from '../kubernetes/tables/immutable-fields.ts';
-import { typeFor } from '../kubernetes/tables/kinds.ts';
-import { SCAFFOLD_LABELS } from '../kubernetes/tables/labels.ts';
-import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/tables/selector-locations.ts';
+import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/selectors/locations.ts';
+import { SCAFFOLD_LABELS } from '../kubernetes/well-known-labels.ts';
 import { readSource } from '../manifests/sources.ts';
-import type { RuleId } from './rules.ts';
+import type { RuleId } from '../rules/catalogue.ts';
 import type { ClassPolicy, Config } from './schema.ts';
 
 export const CONFIG_FILE = 'syncguard.yaml';
@@ -59,6 +61,7 @@ export function toSettings(namespace: string, ...layers: readonly Config[]): Set
     locations: [...builtIn, ...added],
     immutableFields: [
       ...IMMUTABLE_FIELDS,
+      ...CLUSTER_API_FIELDS,
       ...list((layer) => layer.immutableFields).map((row) => ({ ...typed(row), custom: true })),
     ],
   };

@@ -1,10 +1,10 @@
 import { groupBy, memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import type { Labelled } from '../kubernetes/reach.ts';
 import { webhooksIn } from '../kubernetes/references.ts';
-import { formatSelector } from '../kubernetes/selectors.ts';
-import { describeSite, siteKey } from '../kubernetes/sites.ts';
-import { workloadOf } from '../kubernetes/workloads.ts';
+import type { Labelled } from '../kubernetes/selectors/indexes.ts';
+import { formatQuery } from '../kubernetes/selectors/query.ts';
+import { describeSelector, selectorKey } from '../kubernetes/selectors/selector.ts';
+import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import type { Result } from '../pipeline/run.ts';
 
 /** For one selector. A longer list helps nobody, and everything may reach everything. */
@@ -38,23 +38,23 @@ const idsOf = memoize((reach: readonly Labelled[]) => new Set(reach.map(({ objec
 
 export function routesOf({ plan, after, findings }: Result): Route[] {
   const { before } = plan;
-  const attributions = new Map(plan.attributions.map((each) => [siteKey(each.site), each]));
-  const later = new Map(after.sites.map((site) => [siteKey(site), site]));
+  const attributions = new Map(plan.attributions.map((each) => [selectorKey(each.selector), each]));
+  const later = new Map(after.selectors.map((selector) => [selectorKey(selector), selector]));
   const ownerless = groupBy(
     findings.filter(({ rule }) => rule === 'unknown-owner'),
     ({ object }) => object?.id,
   );
-  return before.sites
-    .filter((site) => before.owns(site.object))
-    .map((site): Route => {
-      const next = later.get(siteKey(site));
-      const [was, is] = [before.targetsOf(site), next ? after.targetsOf(next) : []];
-      const runner = site.location.role === 'controller' ? before.workloadRunBy(site.object) : undefined;
-      const attribution = attributions.get(siteKey(site));
+  return before.selectors
+    .filter((selector) => before.owns(selector.object))
+    .map((selector): Route => {
+      const next = later.get(selectorKey(selector));
+      const [was, is] = [before.selectedBy(selector), next ? after.selectedBy(next) : []];
+      const runner = selector.location.role === 'controller' ? before.workloadRunBy(selector.object) : undefined;
+      const attribution = attributions.get(selectorKey(selector));
       const verdictOn = (object: KubeObject): Target['verdict'] => {
         if (runner) return workloadOf(object)?.group === runner.group ? 'right' : 'wrong';
         if (attribution) return idsOf(attribution.owners).has(object.id) ? 'right' : 'wrong';
-        return ownerless.has(site.object.id) ? 'unclear' : 'right';
+        return ownerless.has(selector.object.id) ? 'unclear' : 'right';
       };
       // Its own come first, so that they are never among those left out.
       const candidates = [
@@ -66,12 +66,12 @@ export function routesOf({ plan, after, findings }: Result): Route[] {
         .filter(({ id }) => idsOf(was).has(id) || idsOf(is).has(id))
         .slice(0, MAX_TARGETS);
       return {
-        object: site.object,
-        name: describeSite(site),
+        object: selector.object,
+        name: describeSelector(selector),
         isController: runner !== undefined,
-        callers: webhooksIn(before).get(site.object.id) ?? [],
-        before: site.opaque ?? formatSelector(site.selector),
-        after: site.opaque ?? formatSelector((next ?? site).selector),
+        callers: webhooksIn(before).get(selector.object.id) ?? [],
+        before: selector.opaque ?? formatQuery(selector.query),
+        after: selector.opaque ?? formatQuery((next ?? selector).query),
         evidence: attribution?.evidence,
         targets: shown.map((object) => ({
           object,

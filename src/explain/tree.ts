@@ -1,9 +1,9 @@
 import colors from 'picocolors';
 import { groupBy } from '../collections.ts';
+import type { ChangeEffect } from '../kubernetes/kind-facts.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Result } from '../pipeline/run.ts';
 import { plain } from '../report/plain.ts';
-import type { Effect } from './flows.ts';
 import { landingsOf, type Landing } from './landings.ts';
 import { describeOutcome, describeTarget, type Route } from './routes.ts';
 
@@ -13,7 +13,7 @@ interface Branch {
   branches?: Branch[];
 }
 
-const EFFECTS: Readonly<Record<Effect, string>> = {
+const EFFECTS: Readonly<Record<ChangeEffect, string>> = {
   'in place': 'a change happens in place',
   'restarts pods': 'a change restarts the pods',
   'only new pods': 'a change reaches only new pods',

@@ -1,6 +1,6 @@
 import { append, only, unique } from '../collections.ts';
+import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import type { ImmutableField } from '../kubernetes/tables/immutable-fields.ts';
 import { isMapping, parsePath, valueAt, type Mapping, type Value } from '../manifests/value.ts';
 
 const INTERNAL = 'internal.config.kubernetes.io';

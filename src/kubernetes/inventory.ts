@@ -1,12 +1,12 @@
 import { append, cached, flatMap, groupBy, sortBy } from '../collections.ts';
 import type { Path } from '../manifests/value.ts';
 import type { KubeObject } from './objects.ts';
-import { LabelIndex, SiteIndex, type Labelled } from './reach.ts';
-import type { Selector } from './selectors.ts';
-import { siteReader, type Site } from './sites.ts';
-import type { SelectorLocation } from './tables/selector-locations.ts';
-import { WORKLOAD_KINDS } from './tables/workloads.ts';
-import { borrowedTemplateId, isMadeByWorkload, workloadOf, type Workload } from './workloads.ts';
+import { LabelIndex, SelectorIndex, type Labelled } from './selectors/indexes.ts';
+import type { SelectorLocation } from './selectors/locations.ts';
+import type { LabelQuery } from './selectors/query.ts';
+import { selectorReader, type Selector } from './selectors/selector.ts';
+import { WORKLOAD_KINDS } from './workloads/kinds.ts';
+import { borrowedTemplateId, isMadeByWorkload, workloadOf, type Workload } from './workloads/workload.ts';
 
 /**
  * Objects with their pods and selectors indexed. Everything is sorted by id, so that no decision
@@ -15,16 +15,16 @@ import { borrowedTemplateId, isMadeByWorkload, workloadOf, type Workload } from 
 export class Inventory {
   /** The input's objects. */
   readonly objects: readonly KubeObject[];
-  /** With the neighbours, as are the sites and the indexes. */
+  /** With the neighbours, as are the selectors and the indexes. */
   readonly workloads: readonly Workload[];
-  readonly sites: readonly Site[];
+  readonly selectors: readonly Selector[];
   readonly pods: LabelIndex<Workload>;
-  readonly sitesOf: (object: KubeObject) => Site[];
+  readonly selectorsIn: (object: KubeObject) => Selector[];
   private readonly own: ReadonlySet<KubeObject>;
   private readonly byId: ReadonlyMap<string | KubeObject, KubeObject>;
   private readonly byType: ReadonlyMap<string, KubeObject[]>;
-  private readonly controllers = new Map<Workload, Site[]>();
-  private readonly siteIndexes = new Map<string, SiteIndex>();
+  private readonly controllers = new Map<Workload, Selector[]>();
+  private readonly selectorIndexes = new Map<string, SelectorIndex>();
   private serviceIndex?: LabelIndex<Labelled>;
 
   constructor(
@@ -41,13 +41,13 @@ export class Inventory {
     this.objects = neighbors.length === 0 ? all : all.filter((object) => this.own.has(object));
     this.byId = latest;
     this.byType = groupBy(all, ({ type }) => type);
-    this.sitesOf = siteReader(locations);
+    this.selectorsIn = selectorReader(locations);
     this.workloads = standing.map(workloadOf).filter((workload) => workload !== undefined);
-    this.sites = flatMap(standing, this.sitesOf);
+    this.selectors = flatMap(standing, this.selectorsIn);
     this.pods = new LabelIndex(this.workloads);
-    for (const site of this.sites) {
-      const workload = site.location.role === 'controller' && this.workloadRunBy(site.object);
-      if (workload) append(this.controllers, workload, site);
+    for (const selector of this.selectors) {
+      const workload = selector.location.role === 'controller' && this.workloadRunBy(selector.object);
+      if (workload) append(this.controllers, workload, selector);
     }
   }
 
@@ -67,9 +67,9 @@ export class Inventory {
   }
 
   /** The selector at this path of the object with this id. */
-  siteAt(id: string, path: Path): Site | undefined {
+  selectorAt(id: string, path: Path): Selector | undefined {
     const object = this.get(id);
-    return object && this.sitesOf(object).find((site) => site.path.join() === path.join());
+    return object && this.selectorsIn(object).find((selector) => selector.path.join() === path.join());
   }
 
   ofType(type: string): readonly KubeObject[] {
@@ -83,25 +83,27 @@ export class Inventory {
   }
 
   /** The selectors by which controllers claim the workload's pods. */
-  controllersOf(workload: Workload): readonly Site[] {
+  controllersOf(workload: Workload): readonly Selector[] {
     return this.controllers.get(workload) ?? [];
   }
 
-  /** The workloads whose pods the site selects, or would select with another selector. */
-  reach(site: Site, selector: Selector = site.selector): readonly Workload[] {
-    return site.opaque !== undefined || site.location.target === 'services'
+  /** The workloads whose pods the selector selects, or would select with another selector. */
+  reach(selector: Selector, query: LabelQuery = selector.query): readonly Workload[] {
+    return selector.opaque !== undefined || selector.location.target === 'services'
       ? []
-      : this.pods.reach(selector, site.scope);
+      : this.pods.reach(query, selector.scope);
   }
 
-  /** The same, whether the site selects pods or Services. */
-  targetsOf(site: Site, selector: Selector = site.selector): readonly Labelled[] {
-    return site.location.target === 'services' ? this.services.reach(selector, site.scope) : this.reach(site, selector);
+  /** The same, whether the selector selects pods or Services. */
+  selectedBy(selector: Selector, query: LabelQuery = selector.query): readonly Labelled[] {
+    return selector.location.target === 'services'
+      ? this.services.reach(query, selector.scope)
+      : this.reach(selector, query);
   }
 
-  selectorsOver(target: 'pods' | 'services', role?: SelectorLocation['role']): SiteIndex {
-    const fits = ({ location }: Site): boolean =>
+  selectorsOver(target: 'pods' | 'services', role?: SelectorLocation['role']): SelectorIndex {
+    const fits = ({ location }: Selector): boolean =>
       (location.target ?? 'pods') === target && (role ?? location.role) === location.role;
-    return cached(this.siteIndexes, `${target} ${role}`, () => new SiteIndex(this.sites.filter(fits)));
+    return cached(this.selectorIndexes, `${target} ${role}`, () => new SelectorIndex(this.selectors.filter(fits)));
   }
 }

@@ -3,8 +3,8 @@ import { CannotRun } from '../errors.ts';
 import { readDocuments, type Document, type Source } from '../manifests/documents.ts';
 import { Field, typeName, type Origin } from '../manifests/field.ts';
 import { isMapping, valueAt, type Mapping, type Value } from '../manifests/value.ts';
+import { isClusterScoped, typeOf } from './api-types.ts';
 import type { Labels } from './labels.ts';
-import { isClusterScoped, typeOf } from './tables/kinds.ts';
 
 export interface KubeObject {
   /** `Kind.group`, or `Kind` in the core group. Tables are keyed by it, never by version. */

@@ -1,8 +1,8 @@
 import { append, memoize } from '../collections.ts';
 import type { Field } from '../manifests/field.ts';
+import { typeOf } from './api-types.ts';
 import type { Inventory } from './inventory.ts';
 import { fieldsOf, objectId, type KubeObject } from './objects.ts';
-import { typeOf } from './tables/kinds.ts';
 
 /** Where the API server is told to call a Service. */
 const SERVICE_CALLERS: Readonly<Record<string, string>> = {

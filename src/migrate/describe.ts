@@ -1,6 +1,6 @@
-import { Field } from '../manifests/field.ts';
 import { nameOf } from '../kubernetes/objects.ts';
-import { formatSelector, readLabelSelector } from '../kubernetes/selectors.ts';
+import { formatQuery, readLabelSelector } from '../kubernetes/selectors/query.ts';
+import { Field } from '../manifests/field.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
 import { plain } from '../report/plain.ts';
 import { restartsPods, type Migration } from './plan.ts';
@@ -23,7 +23,7 @@ function describeRestarts({ state }: Migration): string {
 function describeMigration(migration: Migration, hasConsent: boolean): string[] {
   const { workload, state, resumed, blockers, risks, notes } = migration;
   const selector = (body: Mapping): string =>
-    formatSelector(readLabelSelector(new Field(body, [], workload.origin, '').at('spec.selector')));
+    formatQuery(readLabelSelector(new Field(body, [], workload.origin, '').at('spec.selector')));
   return [
     `${nameOf(workload)} in ${workload.namespace}${resumed ? ' (begun by an earlier run)' : ''}`,
     `  from: ${selector(state.old)}`,

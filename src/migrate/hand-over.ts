@@ -1,8 +1,9 @@
 // The steps that create the new workload and give it the children.
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import { isRolledOut, rolloutHold } from '../kubernetes/rollout.ts';
+import { NO_SCHEDULER } from '../kubernetes/workloads/kinds.ts';
+import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
 import { isMapping, valueAt, withValue, type Mapping } from '../manifests/value.ts';
-import { NO_SCHEDULER, POD, REPLICA_SET, REVISION } from './kinds.ts';
+import { POD, REPLICA_SET, REVISION } from './kinds.ts';
 import { moveServices, restoreServiceManagers } from './services.ts';
 import { MIGRATION_KEY, migrationId } from './state.ts';
 import { FIELD_MANAGER, handedBack, isMarked, managedFieldsOf, marked, successorOf } from './successor.ts';
@@ -10,7 +11,7 @@ import { foreignWorkload, getSuccessor, labelPatch, letWatchersCatchUp, swapOwne
 import { ownerUids, uidOf } from './workspace.ts';
 
 const count = (object: KubeObject, path: string): number => fieldsOf(object).at(path).number() ?? 0;
-const isPlaceholderPod = (pod: KubeObject): boolean => fieldsOf(pod).at('spec.schedulerName').string() === NO_SCHEDULER;
+const isUnschedulable = (pod: KubeObject): boolean => fieldsOf(pod).at('spec.schedulerName').string() === NO_SCHEDULER;
 const isReady = (pod: KubeObject): boolean =>
   fieldsOf(pod)
     .each('status.conditions[]')
@@ -57,13 +58,11 @@ export async function adopt(task: Task): Promise<void> {
   await space.wait(async () => {
     const [current, children] = [await getSuccessor(task), await space.ownedBy(kind.children, owner.uid)];
     const running = children
-      .filter((child) => !isPlaceholderPod(child))
+      .filter((child) => !isUnschedulable(child))
       .reduce((sum, child) => sum + (kind.children === REPLICA_SET ? count(child, 'status.replicas') : 1), 0);
-    const hasSeen =
-      workload.kind === 'DaemonSet'
-        ? children.filter(isPlaceholderPod).length <=
-          Math.max(0, count(current, 'status.desiredNumberScheduled') - running)
-        : count(current, 'status.replicas') >= Math.min(running, count(current, 'spec.replicas'));
+    const hasSeen = kind.makesPendingPods
+      ? children.filter(isUnschedulable).length <= Math.max(0, count(current, kind.counts[0]) - running)
+      : count(current, 'status.replicas') >= Math.min(running, count(current, 'spec.replicas'));
     return hasSeen && count(current, 'status.observedGeneration') > 0
       ? undefined
       : `the new ${nameOf(workload)} to see its pods`;
@@ -90,7 +89,7 @@ export function release(task: Task): Promise<void> {
   return put(task, task.journal.state.bridged);
 }
 
-/** Pods that never served, and that their controller would wait on for ever: a DaemonSet's stand-ins, and a StatefulSet's pods of a template that was mended. */
+/** Pods that never served, and that their controller would wait on for ever: those that an idle DaemonSet made, and a StatefulSet's pods of a template that was mended. */
 async function deleteStuckPods({ space, kind, journal }: Task, successor: KubeObject): Promise<void> {
   if (kind.children !== POD || count(successor, 'status.observedGeneration') < count(successor, 'metadata.generation'))
     return;
@@ -103,7 +102,7 @@ async function deleteStuckPods({ space, kind, journal }: Task, successor: KubeOb
     createdAt(pod) >= createdAt(successor) &&
     !isReady(pod);
   for (const pod of await space.ownedBy(POD, uidOf(successor))) {
-    if ((isPlaceholderPod(pod) || isSuperseded(pod)) && !fieldsOf(pod).at('metadata.deletionTimestamp').present)
+    if ((isUnschedulable(pod) || isSuperseded(pod)) && !fieldsOf(pod).at('metadata.deletionTimestamp').present)
       await space.delete(POD, pod);
   }
 }
@@ -112,10 +111,7 @@ export async function roll(task: Task): Promise<void> {
   await task.space.wait(async () => {
     const successor = await getSuccessor(task);
     await deleteStuckPods(task, successor);
-    const [total, updated, ready] =
-      successor.kind === 'DaemonSet'
-        ? ['status.desiredNumberScheduled', 'status.updatedNumberScheduled', 'status.numberReady']
-        : ['spec.replicas', 'status.updatedReplicas', 'status.readyReplicas'];
+    const [total, updated, ready] = task.kind.counts;
     // Under OnDelete or a partition the old pods stay, with the new labels.
     const isDone =
       isRolledOut(successor) ||

@@ -1,12 +1,12 @@
 import { unique } from '../collections.ts';
-import { differences } from '../kubernetes/differences.ts';
+import { differences } from '../kubernetes/immutability/differences.ts';
+import { normalize } from '../kubernetes/immutability/normalize.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { hasLabel, listLabels, type Labels } from '../kubernetes/labels.ts';
-import { normalize } from '../kubernetes/normalize.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import { formatSelector, matches } from '../kubernetes/selectors.ts';
-import { describeSite, type Site } from '../kubernetes/sites.ts';
-import { workloadOf, type Workload } from '../kubernetes/workloads.ts';
+import { formatQuery, matches } from '../kubernetes/selectors/query.ts';
+import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
+import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt, withValue, type Mapping } from '../manifests/value.ts';
 import { migratedKind, POD } from './kinds.ts';
 import { MIGRATION_KEY, migrationId, newState, type State } from './state.ts';
@@ -46,7 +46,7 @@ interface Sides {
 }
 
 /** The deployed selectors, other than controllers', that reach the workload's pods. */
-function followersOf({ live, before }: Sides): Site[] {
+function followersOf({ live, before }: Sides): Selector[] {
   return live
     .selectorsOver('pods')
     .selecting(before.labels, before.object.namespace)
@@ -62,23 +62,23 @@ function planServices(
   const bridge = { [MIGRATION_KEY]: migrationId(after.object) };
   const services = followersOf(sides)
     .filter(({ object }) => object.type === 'Service')
-    .flatMap((site): State['services'] => {
-      const wanted = next.get(site.object.id);
-      const [target] = wanted && next.owns(wanted) ? next.sitesOf(wanted) : [];
-      const stillReaches = matches(site.selector, after.labels);
-      if (!target || !matches(target.selector, after.labels)) {
-        if (!stillReaches && live.reach(site).every((each) => each === before || each.kind.role === 'job')) {
+    .flatMap((selector): State['services'] => {
+      const wanted = next.get(selector.object.id);
+      const [target] = wanted && next.owns(wanted) ? next.selectorsIn(wanted) : [];
+      const stillReaches = matches(selector.query, after.labels);
+      if (!target || !matches(target.query, after.labels)) {
+        if (!stillReaches && live.reach(selector).every((each) => each === before || each.kind.runsToCompletion)) {
           migration.blockers.push(
-            `${nameOf(site.object)} would be left without pods: ${formatSelector(site.selector)} does not match the new ones, and the input does not move it to them.`,
+            `${nameOf(selector.object)} would be left without pods: ${formatQuery(selector.query)} does not match the new ones, and the input does not move it to them.`,
           );
         }
         return [];
       }
       const isShared = next.reach(target).length > 1;
-      if (stillReaches && (isShared || target.selector.key === site.selector.key)) return [];
+      if (stillReaches && (isShared || target.query.key === selector.query.key)) return [];
       if (isShared)
         migration.notes.push(
-          `${nameOf(site.object)} is shared, and may reach only this workload until the others have moved too.`,
+          `${nameOf(selector.object)} is shared, and may reach only this workload until the others have moved too.`,
         );
       const final = selectorMap(target.object);
       // A running pod can gain a label. It cannot have two values for one key, and a bridge label covers that.
@@ -88,10 +88,10 @@ function planServices(
       const interim = stillReaches ? undefined : isAddable ? Object.fromEntries(final) : bridge;
       return [
         {
-          name: site.object.name,
+          name: selector.object.name,
           interim,
           final: Object.fromEntries(final),
-          managedFields: managedFieldsOf(site.object.body),
+          managedFields: managedFieldsOf(selector.object.body),
         },
       ];
     });
@@ -101,11 +101,11 @@ function planServices(
 }
 
 function weighOtherFollowers(sides: Sides, { risks, notes }: Pick<Migration, 'risks' | 'notes'>): void {
-  for (const site of followersOf(sides).filter(
-    ({ object, selector }) => object.type !== 'Service' && !matches(selector, sides.after.labels),
+  for (const selector of followersOf(sides).filter(
+    ({ object, query }) => object.type !== 'Service' && !matches(query, sides.after.labels),
   )) {
-    const problem = `${describeSite(site)} selects the old labels, and misses the new pods until a sync moves it.`;
-    if (site.location.role === 'subject' || site.location.role === 'peer')
+    const problem = `${describeSelector(selector)} selects the old labels, and misses the new pods until a sync moves it.`;
+    if (selector.location.role === 'subject' || selector.location.role === 'peer')
       risks.push(`${problem} Their traffic may be cut off or left open. First sync a policy that selects both.`);
     else notes.push(problem);
   }
@@ -118,9 +118,7 @@ export function planMigration(id: string, live: Inventory, next: Inventory): Mig
   const findings = { blockers: [], risks: [], notes: [] };
   const { services, marks, bridged } = planServices(sides, findings);
   weighOtherFollowers(sides, findings);
-  const ownKeys = next
-    .controllersOf(sides.after)
-    .flatMap(({ selector }) => selector.requirements.map(({ key }) => key));
+  const ownKeys = next.controllersOf(sides.after).flatMap(({ query }) => query.requirements.map(({ key }) => key));
   const written = fieldsOf(workload).at('spec.template.metadata.labels').stringMap();
   const keys = unique([...ownKeys, ...services.flatMap(({ final }) => Object.keys(final))]).filter(
     (key) => written.has(key) || !sides.after.labels.has(key),

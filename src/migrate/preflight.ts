@@ -1,19 +1,19 @@
 import { pathOf, type Resource, type Resources } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
-import { groupOf } from '../kubernetes/tables/kinds.ts';
+import { groupOf } from '../kubernetes/api-types.ts';
 import { valueAt, withValue } from '../manifests/value.ts';
 import { CLAIM, CONFIG_MAP, migratedKind, POD, REPLICA_SET, REVISION, SERVICE } from './kinds.ts';
 import type { Migration } from './plan.ts';
 import { successorOf } from './successor.ts';
 
 function accessFor({ workload, state }: Migration): [Resource, string[]][] {
-  const { resource, children } = migratedKind(workload);
+  const { resource, children, ownsClaims } = migratedKind(workload);
   return [
     [resource, ['get', 'create', 'patch', 'update', 'delete']],
     [CONFIG_MAP, ['get', 'create', 'patch', 'delete']],
     [POD, ['get', 'list', 'patch', ...(children === POD ? ['delete'] : [])]],
     children === POD ? [REVISION, ['list', 'delete']] : [REPLICA_SET, ['get', 'list', 'patch', 'delete']],
-    [CLAIM, ['list', ...(workload.kind === 'StatefulSet' ? ['get', 'patch'] : [])]],
+    [CLAIM, ['list', ...(ownsClaims ? ['get', 'patch'] : [])]],
     [SERVICE, state.services.length > 0 ? ['get', 'patch'] : []],
   ];
 }

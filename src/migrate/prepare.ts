@@ -1,14 +1,14 @@
 import type { Snapshot } from '../baseline/baseline.ts';
 import type { Resources } from '../cluster/resources.ts';
 import { unique } from '../collections.ts';
-import { differences } from '../kubernetes/differences.ts';
+import { differences } from '../kubernetes/immutability/differences.ts';
 import { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { toJson, valueAt, withValue, type Mapping } from '../manifests/value.ts';
 import type { Request } from '../pipeline/run.ts';
 import { allowsRestart } from '../rules/annotations.ts';
 import type { Finding } from '../rules/rule.ts';
-import { CLAIM, CONFIG_MAP, MIGRATED_KINDS } from './kinds.ts';
+import { canMigrate, CLAIM, CONFIG_MAP } from './kinds.ts';
 import { planMigration, type Migration } from './plan.ts';
 import { activeReconcilers } from './reconcilers.ts';
 import { blockersIn, downtimeIn, lostPorts, unfinishedManifest } from './safety.ts';
@@ -79,7 +79,7 @@ export async function prepare(
   const isChosen = ({ id }: KubeObject): boolean => only?.some((each) => each.id === id) ?? true;
   const begun = await readBegun(
     cluster,
-    request.input.objects.filter((each) => MIGRATED_KINDS.has(each.type) && isChosen(each)),
+    request.input.objects.filter((each) => canMigrate(each) && isChosen(each)),
   );
   const { ids, next } = findTargets(request, isChosen, begun);
   const live = new Inventory(request.deployed.objects, [], request.settings.locations);

@@ -1,7 +1,8 @@
 import { fieldsOf, nameOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
-import { isRolledOut, restartDowntime, rolloutHold } from '../kubernetes/rollout.ts';
+import { isRolledOut, restartDowntime, rolloutHold } from '../kubernetes/workloads/rollout.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { toJson, valueAt } from '../manifests/value.ts';
+import { migratedKind, REPLICA_SET } from './kinds.ts';
 import { restartsPods, type Migration } from './plan.ts';
 import type { State } from './state.ts';
 import { successorOf } from './successor.ts';
@@ -62,15 +63,10 @@ export function downtimeIn(
       .at('spec.accessModes')
       .strings()
       .every((mode) => SINGLE_WRITER.includes(mode));
-  const exclusive = workload.kind === 'Deployment' ? claims.find(isExclusive) : undefined;
-  const nodes = fieldsOf(deployed).at('status.desiredNumberScheduled').number() ?? 0;
-  const unavailable = spec.at('updateStrategy.rollingUpdate.maxUnavailable').numberOrString() ?? 1;
-  const allNodes =
-    nodes > 0 &&
-    (typeof unavailable === 'number' ? unavailable : Math.ceil((parseFloat(unavailable) * nodes) / 100)) >= nodes;
+  // Only a ReplicaSet's pods are replaced while the old ones still run.
+  const exclusive = migratedKind(workload).children === REPLICA_SET ? claims.find(isExclusive) : undefined;
   const reasons = [
-    restartDowntime(successor),
-    allNodes && 'its maxUnavailable covers every node that it runs on',
+    restartDowntime(successor, deployed),
     exclusive &&
       `the claim ${exclusive.name} takes a single writer, so a new pod may be unable to start beside an old one`,
   ];

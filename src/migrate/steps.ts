@@ -3,7 +3,7 @@ import { some } from '../rules/phrases.ts';
 import { adopt, create, narrow, release, roll, tidy, unbridge } from './hand-over.ts';
 import { migratedKind, POD } from './kinds.ts';
 import { restartsPods, type Migration } from './plan.ts';
-import { MIGRATION_KEY, STEP_NAMES, stateName, type State, type StepName } from './state.ts';
+import { MIGRATION_KEY, stateName, STEP_NAMES, type State, type StepName } from './state.ts';
 import { bridge, freeze, hold, relabel, remove } from './take-over.ts';
 import type { Task } from './task.ts';
 

@@ -5,7 +5,7 @@ import { toJson, valueAt, withValue, type Mapping } from '../manifests/value.ts'
 import { CLAIM, POD, REPLICA_SET } from './kinds.ts';
 import { moveServices } from './services.ts';
 import { MIGRATION_KEY } from './state.ts';
-import { labelPatch, letWatchersCatchUp, swapOwner, type LabelChanges, type Task } from './task.ts';
+import { labelPatch, letWatchersCatchUp, swapOwner, type Task } from './task.ts';
 import { ownerUids, uidOf } from './workspace.ts';
 
 /** The workload changed between the plan and the first write, so nothing has been done. */
@@ -88,8 +88,7 @@ export async function relabel(task: Task): Promise<void> {
   const { relabel: changes, marks } = journal.state;
   const isBridged = MIGRATION_KEY in marks;
   if (isBridged) await letWatchersCatchUp();
-  // A new DaemonSet counts its templates from 1 again, and would take a pod with that number to be up to date.
-  const stale: LabelChanges = kind.resource.kind === 'DaemonSet' ? { 'pod-template-generation': null } : {};
+  const stale = Object.fromEntries(kind.staleLabels?.map((key) => [key, null]) ?? []);
   for (const child of await space.ownedBy(kind.children, journal.owner.uid as string)) {
     await space.patch(kind.children, child, (current) => labelPatch(current, { ...changes, ...stale }));
   }

@@ -1,10 +1,10 @@
 import { FIRST_INSTALL, type Snapshot } from '../baseline/baseline.ts';
-import { selectorDifferences } from '../kubernetes/immutables.ts';
+import { selectorDifferences } from '../kubernetes/immutability/changes.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { valueAt, withValue, type Mapping, type Value } from '../manifests/value.ts';
 import { readInput } from '../pipeline/input.ts';
 import { runPipeline, type Request, type Result } from '../pipeline/run.ts';
-import { MIGRATED_KINDS } from './kinds.ts';
+import { canMigrate } from './kinds.ts';
 import type { State } from './state.ts';
 
 export interface Targets {
@@ -54,7 +54,7 @@ export function findTargets(
       .map(({ object }) => object?.id),
   );
   const migrated = new Map<string, KubeObject>();
-  for (const object of fresh.after.objects.filter((each) => MIGRATED_KINDS.has(each.type) && isChosen(each))) {
+  for (const object of fresh.after.objects.filter((each) => canMigrate(each) && isChosen(each))) {
     const [state, deployed] = [begun.get(object.id), now.baseline?.inventory.get(object.id)];
     if (state) migrated.set(object.id, asMigrated(state.old, state.manifest, object));
     else if (deployed && troubled.has(object.id) && selectorDifferences(deployed, object).length > 0)

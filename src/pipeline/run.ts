@@ -1,11 +1,11 @@
 import { Baseline, type Snapshot } from '../baseline/baseline.ts';
-import { ruleInfo } from '../config/rules.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Place } from '../manifests/field.ts';
 import type { Path } from '../manifests/value.ts';
 import { isWaived } from '../rules/annotations.ts';
+import { ruleInfo } from '../rules/catalogue.ts';
 import { CHECKS } from '../rules/index.ts';
 import type { Finding, Severity } from '../rules/rule.ts';
 import { applyPlan, printDocuments, type EditedDocuments } from './apply.ts';

@@ -2,8 +2,8 @@ import { groupBy, memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { shortHash } from '../kubernetes/labels.ts';
-import type { Labelled } from '../kubernetes/reach.ts';
-import { describeSite, siteKey, type Site } from '../kubernetes/sites.ts';
+import type { Labelled } from '../kubernetes/selectors/indexes.ts';
+import { describeSelector, selectorKey, type Selector } from '../kubernetes/selectors/selector.ts';
 import { formatPlace, placeOf } from '../manifests/field.ts';
 import type { Plan } from './plan.ts';
 
@@ -23,19 +23,19 @@ const fingerprint = memoize((reach: readonly Labelled[]): string =>
 
 /** Fails unless every selector reaches what the plan aimed at, or else what it reached before. */
 export function verifyReach({ aims, reference }: Plan, after: Inventory): void {
-  const aimed = new Map(aims.map(({ site, reach }) => [siteKey(site), reach]));
-  const aimedSites = new Set(aims.map(({ site }) => site));
-  const unedited = new Set(reference.sites);
-  const earlier = groupBy(reference.sites, ({ object }) => object.origin);
-  const expected = (site: Site): readonly Labelled[] | undefined => {
-    if (unedited.has(site) && !aimedSites.has(site)) return reference.targetsOf(site);
-    const before = earlier.get(site.object.origin)?.find((each) => siteKey(each) === siteKey(site));
-    return aimed.get(siteKey(site)) ?? (before && reference.targetsOf(before));
+  const aimed = new Map(aims.map(({ selector, reach }) => [selectorKey(selector), reach]));
+  const aimedSelectors = new Set(aims.map(({ selector }) => selector));
+  const unedited = new Set(reference.selectors);
+  const earlier = groupBy(reference.selectors, ({ object }) => object.origin);
+  const expected = (selector: Selector): readonly Labelled[] | undefined => {
+    if (unedited.has(selector) && !aimedSelectors.has(selector)) return reference.selectedBy(selector);
+    const before = earlier.get(selector.object.origin)?.find((each) => selectorKey(each) === selectorKey(selector));
+    return aimed.get(selectorKey(selector)) ?? (before && reference.selectedBy(before));
   };
-  const missed = after.sites.find((site) => !sameMembers(after.targetsOf(site), expected(site) ?? []));
+  const missed = after.selectors.find((selector) => !sameMembers(after.selectedBy(selector), expected(selector) ?? []));
   if (missed) {
     throw new CannotRun(
-      `${formatPlace(placeOf(missed.object.origin, missed.path))}: after the edits ${describeSite(missed)} would not reach what was planned, so nothing is printed. This is a bug in syncguard`,
+      `${formatPlace(placeOf(missed.object.origin, missed.path))}: after the edits ${describeSelector(missed)} would not reach what was planned, so nothing is printed. This is a bug in syncguard`,
     );
   }
 }

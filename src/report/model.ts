@@ -1,7 +1,7 @@
+import { clustersIn, conditionOf, networkIn } from '../cluster-api/rules/networks.ts';
 import { sourceFileOf } from '../kubernetes/provenance.ts';
 import { placeOf, type Place } from '../manifests/field.ts';
 import type { Result } from '../pipeline/run.ts';
-import { clustersIn, conditionOf, networkIn } from '../rules/cluster-api/networks.ts';
 import type { Finding, Severity } from '../rules/rule.ts';
 import { count } from './plain.ts';
 import type { Report, ReportedFinding } from './schema.ts';

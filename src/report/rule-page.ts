@@ -1,4 +1,4 @@
-import { ruleInfo, type RuleId } from '../config/rules.ts';
+import { ruleInfo, type RuleId } from '../rules/catalogue.ts';
 
 const WAIVERS = {
   any: '`syncguard.dev/ignore` with `"true"` or this id',

@@ -1,9 +1,9 @@
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { version } from '../../package.json';
-import { RULE_IDS, ruleInfo } from '../config/rules.ts';
 import { shortHash } from '../kubernetes/labels.ts';
 import type { Result } from '../pipeline/run.ts';
+import { RULE_IDS, ruleInfo } from '../rules/catalogue.ts';
 import { printJson } from './json.ts';
 import { fileOf, locate } from './model.ts';
 import type { ReportedFinding } from './schema.ts';

@@ -1,8 +1,8 @@
-import { RULE_IDS, ruleInfo, type RuleId } from '../config/rules.ts';
 import type { Settings } from '../config/settings.ts';
 import { isLabelValue } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import { workloadOf } from '../kubernetes/workloads.ts';
+import { workloadOf } from '../kubernetes/workloads/workload.ts';
+import { RULE_IDS, ruleInfo, type RuleId } from './catalogue.ts';
 import { finding, type Check, type Finding } from './rule.ts';
 
 export const IGNORE = 'syncguard.dev/ignore';
@@ -38,11 +38,11 @@ export function chosenName(object: KubeObject): string | undefined {
 }
 
 /** `Kind/name` entries, in lower case, as `targetKey` gives them. */
-export function targetsOf(object: KubeObject): string[] | undefined {
+export function declaredTargets(object: KubeObject): string[] | undefined {
   return listIn(object, TARGETS)?.map((target) => target.toLowerCase());
 }
 
-/** One of `targetsOf`, as its author wrote it. */
+/** One of `declaredTargets`, as its author wrote it. */
 export function asWritten(object: KubeObject, target: string): string {
   return listIn(object, TARGETS)?.find((each) => each.toLowerCase() === target) ?? target;
 }
@@ -71,7 +71,7 @@ const PROBLEMS: Readonly<Record<string, (object: KubeObject) => string | undefin
       ? undefined
       : 'must be "true" or "false", and is taken as "false".',
   [NAME]: (object) =>
-    workloadOf(object)?.kind.role === 'server'
+    workloadOf(object)?.kind.takesIdentity
       ? undefined
       : 'has no effect here: only a workload with a pod template and a selector is named.',
   [TARGETS]: () => undefined,

@@ -5,10 +5,10 @@ export const checkBudgets: Check = ({ inventory }) => {
   const budgets = inventory.selectorsOver('pods', 'budget');
   if (inventory.ofType('PodDisruptionBudget.policy').length < 2) return [];
   return inventory.workloads.flatMap(({ object, labels, labelsPath, kind }) => {
-    if (!inventory.owns(object) || kind.role === 'job') return [];
+    if (!inventory.owns(object) || kind.runsToCompletion) return [];
     const groups = budgets
       .selecting(labels, object.namespace)
-      .filter(([site]) => site.object.kind === 'PodDisruptionBudget');
+      .filter(([selector]) => selector.object.kind === 'PodDisruptionBudget');
     const count = groups.reduce((sum, group) => sum + group.length, 0);
     if (count < 2) return [];
     return finding(

@@ -1,10 +1,10 @@
 import type { Baseline } from '../baseline/baseline.ts';
-import { selectorDifferences } from '../kubernetes/immutables.ts';
+import { selectorDifferences } from '../kubernetes/immutability/changes.ts';
 import { formatLabels, NAME_KEY, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import { nameOf } from '../kubernetes/objects.ts';
-import { formatSelector, matches, mayHold, pinnedLabels, pins, type Selector } from '../kubernetes/selectors.ts';
-import { isEditable, type Site } from '../kubernetes/sites.ts';
-import type { Workload } from '../kubernetes/workloads.ts';
+import { formatQuery, matches, mayHold, pinnedLabels, pins, type LabelQuery } from '../kubernetes/selectors/query.ts';
+import { isEditable, type Selector } from '../kubernetes/selectors/selector.ts';
+import type { Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt } from '../manifests/value.ts';
 import { chosenName } from './annotations.ts';
 import { waysToMove } from './phrases.ts';
@@ -17,23 +17,23 @@ interface Kept {
   labels: Labels;
 }
 
-function restore(site: Site, deployed: Site): Edit {
-  return { object: site.object, path: site.path, value: valueAt(deployed.object.body, deployed.path) ?? null };
+function restore(selector: Selector, deployed: Selector): Edit {
+  return { object: selector.object, path: selector.path, value: valueAt(deployed.object.body, deployed.path) ?? null };
 }
 
 /** Puts the selector's labels on the template, or refuses if the template contradicts it. */
-function keepOnTemplate(kept: Kept, selector: Selector, holder: Site, outcome: Outcome): Label[] | undefined {
+function keepOnTemplate(kept: Kept, query: LabelQuery, holder: Selector, outcome: Outcome): Label[] | undefined {
   const { object, labelsPath } = kept.workload;
-  const missing = pinnedLabels(selector).filter(({ key }) => !kept.labels.has(key));
+  const missing = pinnedLabels(query).filter(({ key }) => !kept.labels.has(key));
   const labels = withLabels(kept.labels, missing);
-  const contradicted = selector.requirements.filter((each) => !mayHold(each, labels));
+  const contradicted = query.requirements.filter((each) => !mayHold(each, labels));
   if (contradicted.length > 0) {
     outcome.findings.push(
       finding(
         'template-mismatch',
         'error',
         { object, path: labelsPath },
-        `The deployed selector of ${nameOf(holder.object)} cannot be kept: it asks for ${formatSelector({ requirements: contradicted })}, and the template now has ${contradicted.map(({ key }) => `${key}=${labels.get(key) ?? '(none)'}`).join(', ')}.`,
+        `The deployed selector of ${nameOf(holder.object)} cannot be kept: it asks for ${formatQuery({ requirements: contradicted })}, and the template now has ${contradicted.map(({ key }) => `${key}=${labels.get(key) ?? '(none)'}`).join(', ')}.`,
         `Give the template the deployed value, or ${waysToMove(object)}.`,
       ),
     );
@@ -45,12 +45,10 @@ function keepOnTemplate(kept: Kept, selector: Selector, holder: Site, outcome: O
 }
 
 /** The deployed selector holds the name that the workload's annotation is about to give it again. */
-function awaitsRename({ object, labels }: Workload, deployed: Site): boolean {
+function awaitsRename({ object, labels }: Workload, deployed: Selector): boolean {
   const value = chosenName(object);
   return (
-    value !== undefined &&
-    (labels.get(NAME_KEY) ?? value) !== value &&
-    pins(deployed.selector, { key: NAME_KEY, value })
+    value !== undefined && (labels.get(NAME_KEY) ?? value) !== value && pins(deployed.query, { key: NAME_KEY, value })
   );
 }
 
@@ -58,26 +56,26 @@ function keepOwnSelectors({ inventory }: Context, baseline: Baseline, outcome: O
   const keptByWorkload = new Map<Workload, Kept>();
   for (const workload of inventory.workloads.filter(({ object }) => inventory.owns(object) && !object.encrypted)) {
     const kept = { workload, labels: workload.labels };
-    for (const site of inventory.controllersOf(workload).filter(isEditable)) {
-      const deployed = baseline.counterpart(site.object)?.certain && baseline.deployedSite(site);
+    for (const selector of inventory.controllersOf(workload).filter(isEditable)) {
+      const deployed = baseline.counterpart(selector.object)?.certain && baseline.deployedSelector(selector);
       if (
         !deployed ||
-        lostIdentity(site, deployed) ||
+        lostIdentity(selector, deployed) ||
         awaitsRename(workload, deployed) ||
-        !selectorDifferences(deployed.object, site.object).some(({ certain }) => certain)
+        !selectorDifferences(deployed.object, selector.object).some(({ certain }) => certain)
       )
         continue;
-      const missing = keepOnTemplate(kept, deployed.selector, site, outcome);
+      const missing = keepOnTemplate(kept, deployed.query, selector, outcome);
       if (!missing) continue;
       keptByWorkload.set(workload, kept);
-      outcome.edits.push(restore(site, deployed));
+      outcome.edits.push(restore(selector, deployed));
       const stays = missing.length > 0 ? ` ${formatLabels(missing)} stays on the template.` : '';
       outcome.findings.push(
         finding(
           'immutable-selector',
           'fixed',
-          site,
-          `Kept the deployed selector ${formatSelector(deployed.selector)} instead of ${formatSelector(site.selector)}.${stays}`,
+          selector,
+          `Kept the deployed selector ${formatQuery(deployed.query)} instead of ${formatQuery(selector.query)}.${stays}`,
         ),
       );
     }
@@ -91,30 +89,30 @@ export const keepSelectors: Rewrite = (context) => {
   const outcome = emptyOutcome();
   if (!settings.keepSelectors || !baseline) return outcome;
   const keptByWorkload = keepOwnSelectors(context, baseline, outcome);
-  for (const site of keptByWorkload.size > 0 ? inventory.sites : []) {
+  for (const selector of keptByWorkload.size > 0 ? inventory.selectors : []) {
     // A term in a pod spec moves with the pods that hold it.
     if (
-      site.location.role === 'controller' ||
-      site.location.role === 'placement' ||
-      !inventory.owns(site.object) ||
-      !isEditable(site)
+      selector.location.role === 'controller' ||
+      selector.location.role === 'placement' ||
+      !inventory.owns(selector.object) ||
+      !isEditable(selector)
     )
       continue;
-    const deployed = baseline.deployedSite(site);
-    if (!deployed || deployed.selector.key === site.selector.key) continue;
-    const served = inventory.reach(site).flatMap((workload) => {
+    const deployed = baseline.deployedSelector(selector);
+    if (!deployed || deployed.query.key === selector.query.key) continue;
+    const served = inventory.reach(selector).flatMap((workload) => {
       const [kept, running] = [keptByWorkload.get(workload), baseline.deployedWorkload(workload)];
-      return kept && running && matches(deployed.selector, running.labels) ? [{ kept, running }] : [];
+      return kept && running && matches(deployed.query, running.labels) ? [{ kept, running }] : [];
     });
-    const awaited = served.find(({ running }) => !matches(site.selector, baseline.runningPods(running).labels));
-    if (!awaited || !served.every(({ kept }) => keepOnTemplate(kept, deployed.selector, site, outcome))) continue;
-    outcome.edits.push(restore(site, deployed));
+    const awaited = served.find(({ running }) => !matches(selector.query, baseline.runningPods(running).labels));
+    if (!awaited || !served.every(({ kept }) => keepOnTemplate(kept, deployed.query, selector, outcome))) continue;
+    outcome.edits.push(restore(selector, deployed));
     outcome.findings.push(
       finding(
         'unfinished-fix',
         'warning',
-        site,
-        `Step 1 of 2: it keeps its deployed selector, because the running pods of ${nameOf(awaited.running.object)} are not known to match ${formatSelector(site.selector)} yet.`,
+        selector,
+        `Step 1 of 2: it keeps its deployed selector, because the running pods of ${nameOf(awaited.running.object)} are not known to match ${formatQuery(selector.query)} yet.`,
         'Sync again after the rollout, with a baseline that shows it. The selector then moves.',
       ),
     );

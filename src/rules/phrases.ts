@@ -1,5 +1,6 @@
 import { cached, memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 
 const SHOWN = 5;
 
@@ -33,7 +34,7 @@ export function otherNames<Item extends { object: KubeObject }>(
 
 /** For any refusal of a selector change. */
 export function waysToMove({ type }: KubeObject): string {
-  return ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'].includes(type)
+  return WORKLOAD_KINDS.get(type)?.migration
     ? 'move it without downtime with "syncguard migrate"'
     : 'deploy the workload under a new name ("syncguard migrate" does not cover this kind)';
 }

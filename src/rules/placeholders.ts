@@ -1,13 +1,13 @@
 import { append, cached, memoize } from '../collections.ts';
 import {
-  formatSelector,
+  formatQuery,
   hasOpaqueValue,
   matches,
   mayHold,
-  selectorOf,
+  queryOf,
   type Requirement,
-} from '../kubernetes/selectors.ts';
-import type { Workload } from '../kubernetes/workloads.ts';
+} from '../kubernetes/selectors/query.ts';
+import type { Workload } from '../kubernetes/workloads/workload.ts';
 import { indexByEnds, isOpaque } from '../manifests/placeholders.ts';
 import { valueAt } from '../manifests/value.ts';
 import { names } from './phrases.ts';
@@ -66,27 +66,27 @@ export const checkPlaceholders: Check = ({ inventory }) => {
       );
     const isOpen = (each: Requirement): boolean =>
       each.operator === 'In' && (hasOpaqueValue(each) || (openKeys.get(object.namespace)?.includes(each.key) ?? false));
-    for (const site of inventory.controllersOf(workload).filter(({ selector }) => selector.requirements.some(isOpen))) {
-      const { requirements } = site.selector;
-      const relaxed = selectorOf(
+    for (const selector of inventory.controllersOf(workload).filter(({ query }) => query.requirements.some(isOpen))) {
+      const { requirements } = selector.query;
+      const relaxed = queryOf(
         requirements.map((each) => (isOpen(each) ? { key: each.key, operator: 'Exists', values: [] } : each)),
       );
-      const near = inventory.reach(site, relaxed);
+      const near = inventory.reach(selector, relaxed);
       const rival = findAmong(
         requirements.some(hasOpaqueValue) ? near : withOpenLabels(near),
         requirements.filter(isOpen),
         ({ group, labels }) =>
           group !== workload.group &&
           requirements.every((each) => mayHold(each, labels)) &&
-          !matches(site.selector, labels),
+          !matches(selector.query, labels),
       );
       if (rival) {
         findings.push(
           finding(
             'not-compared',
             'warning',
-            site,
-            `A placeholder hides whether ${formatSelector(site.selector)} also matches the pods of ${names([rival])}.`,
+            selector,
+            `A placeholder hides whether ${formatQuery(selector.query)} also matches the pods of ${names([rival])}.`,
             remedy,
           ),
         );

@@ -1,18 +1,19 @@
+import { NODE_DOMAIN_KEYS } from '../cluster-api/kinds.ts';
+import { machineSelectorsAffected, machineSourcesOf } from '../cluster-api/machine-labels.ts';
 import { only } from '../collections.ts';
 import { globs } from '../globs.ts';
-import { machineSelectorsAffected, machineSourcesOf } from '../kubernetes/cluster-api/machine-labels.ts';
+import { templatesOf, type TemplateLocation } from '../kubernetes/kind-facts.ts';
 import { formatLabels, IDENTITY_KEYS, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import { narrowed } from '../kubernetes/selectors.ts';
-import { describeSite } from '../kubernetes/sites.ts';
-import { NODE_DOMAIN_KEYS, STAYING_KEYS } from '../kubernetes/tables/labels.ts';
-import { TEMPLATE_LOCATIONS, type TemplateLocation } from '../kubernetes/tables/templates.ts';
-import { templatesOf } from '../kubernetes/templates.ts';
-import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workloads.ts';
+import { narrowed } from '../kubernetes/selectors/query.ts';
+import { describeSelector } from '../kubernetes/selectors/selector.ts';
+import { STAYING_KEYS } from '../kubernetes/well-known-labels.ts';
+import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import type { Field } from '../manifests/field.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { formatPath } from '../manifests/value.ts';
 import { isWaived } from './annotations.ts';
+import { factsOf } from './kinds.ts';
 import { some } from './phrases.ts';
 import { ALLOW_RESTART_REMEDY, restartObstacle } from './restarts.ts';
 import { emptyOutcome, finding, setLabel, type Context, type Outcome, type Rewrite } from './rule.ts';
@@ -37,9 +38,9 @@ function restartInTheWay(workload: Workload, section: Section, key: string, cont
 /** A deployed selector is not narrowed, so no reach shows that a label is all that tells its workload's pods apart. */
 function identityInTheWay({ object, labels }: Workload, label: Label, { inventory }: Context): Obstacle | undefined {
   if (!IDENTITY_KEYS.includes(label.key)) return undefined;
-  for (const [site] of inventory.selectorsOver('pods', 'controller').selecting(labels, object.namespace)) {
-    const holder = only(inventory.reach(site, narrowed(site.selector, [label])));
-    if (holder && inventory.controllersOf(holder).some(({ selector }) => selector.key === site.selector.key))
+  for (const [selector] of inventory.selectorsOver('pods', 'controller').selecting(labels, object.namespace)) {
+    const holder = only(inventory.reach(selector, narrowed(selector.query, [label])));
+    if (holder && inventory.controllersOf(holder).some(({ query }) => query.key === selector.query.key))
       return {
         reason: `its value sets ${nameOf(holder.object)} apart, whose selector also matches these pods`,
         remedy: 'Give the two workloads different values.',
@@ -72,7 +73,7 @@ function reachInTheWay(
       inventory
         .selectorsOver('pods')
         .affected(before, withLabels(before, [label]), object.namespace)
-        .map(describeSite),
+        .map(describeSelector),
     machines: () =>
       machineSelectorsAffected(inventory, object.namespace, before, withLabels(before, [label])).map(nameOf),
   }[makes]();
@@ -135,13 +136,13 @@ export const propagateMetadata: Rewrite = (context) => {
   const [isListed, stays, isForNodes] = [globs(settings.propagate), globs(STAYING_KEYS), globs(NODE_DOMAIN_KEYS)];
   const travels = ({ key }: Label): boolean => isListed(key) && (!stays(key) || isForNodes(key));
   for (const object of inventory.objects) {
-    if (object.encrypted || !TEMPLATE_LOCATIONS.has(object.type) || isWaived(object, 'propagation', settings)) continue;
+    if (object.encrypted || !factsOf(object)?.templates || isWaived(object, 'propagation', settings)) continue;
     const workload = workloadOf(object);
     for (const section of ['labels', 'annotations'] as const) {
       const travellers = listLabels(object[section]).filter(travels);
-      for (const { template, location } of travellers.length > 0 ? templatesOf(object) : []) {
+      for (const { template, location } of travellers.length > 0 ? templatesOf(object, factsOf(object)) : []) {
         const target = template.key('metadata').key(section);
-        if (workload?.kind.frozen) {
+        if (workload?.kind.immutableTemplate) {
           const absent = travellers.filter(({ key }) => !target.stringMap().has(key));
           if (absent.length === 0) continue;
           outcome.findings.push(

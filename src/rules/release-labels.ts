@@ -1,6 +1,6 @@
 import { formatLabels, type Label } from '../kubernetes/labels.ts';
-import { pinnedLabels } from '../kubernetes/selectors.ts';
-import { RELEASE_KEYS } from '../kubernetes/tables/labels.ts';
+import { pinnedLabels } from '../kubernetes/selectors/query.ts';
+import { RELEASE_KEYS } from '../kubernetes/well-known-labels.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { finding, type Check } from './rule.ts';
 
@@ -12,15 +12,18 @@ function changesWithRelease({ key, value }: Label, workloadName: string): boolea
 }
 
 export const checkReleaseLabels: Check = ({ inventory }) =>
-  inventory.sites
-    .filter((site) => site.location.role === 'controller' && !site.location.readOnly && inventory.owns(site.object))
-    .flatMap((site) => {
-      const labels = pinnedLabels(site.selector).filter((label) => changesWithRelease(label, site.object.name));
+  inventory.selectors
+    .filter(
+      (selector) =>
+        selector.location.role === 'controller' && !selector.location.readOnly && inventory.owns(selector.object),
+    )
+    .flatMap((selector) => {
+      const labels = pinnedLabels(selector.query).filter((label) => changesWithRelease(label, selector.object.name));
       if (labels.length === 0) return [];
       return finding(
         'release-label-in-selector',
         'warning',
-        site,
+        selector,
         `The selector holds ${formatLabels(labels)}, which changes with each release. A selector is immutable, so every later upgrade will fail.`,
         'Keep that label on the template only.',
       );

@@ -1,12 +1,12 @@
 import type { Baseline } from '../baseline/baseline.ts';
-import type { RuleId } from '../config/rules.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import type { Label } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import type { Labelled } from '../kubernetes/reach.ts';
-import type { Site } from '../kubernetes/sites.ts';
+import type { Labelled } from '../kubernetes/selectors/indexes.ts';
+import type { Selector } from '../kubernetes/selectors/selector.ts';
 import type { Path, Value } from '../manifests/value.ts';
+import type { RuleId } from './catalogue.ts';
 
 export interface Context {
   /** The input as the earlier rules left it, with the neighbours. */
@@ -44,13 +44,13 @@ export interface Edit {
 
 /** What an edited selector is meant to reach. Verification holds the output to it. */
 export interface Aim {
-  site: Site;
+  selector: Selector;
   reach: readonly Labelled[];
 }
 
 /** Whose a selector was found to be, and how. */
 export interface Attribution {
-  site: Site;
+  selector: Selector;
   owners: readonly Labelled[];
   evidence: string;
 }

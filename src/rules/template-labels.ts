@@ -1,8 +1,8 @@
+import { machineTemplateOf } from '../cluster-api/defaulting.ts';
 import { flatMap } from '../collections.ts';
 import { formatLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
-import { machineTemplateOf } from '../kubernetes/cluster-api/defaulting.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { formatSelector, holds, matches, mayHold, pinnedLabel, type Selector } from '../kubernetes/selectors.ts';
+import { formatQuery, holds, matches, mayHold, pinnedLabel, type LabelQuery } from '../kubernetes/selectors/query.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { valueAt, type Path } from '../manifests/value.ts';
 import { isWaived } from './annotations.ts';
@@ -10,7 +10,7 @@ import { emptyOutcome, finding, setLabel, type Context, type Outcome, type Rewri
 
 interface Pairing {
   object: KubeObject;
-  selector: Selector;
+  query: LabelQuery;
   labels: Labels;
   labelsPath: Path;
 }
@@ -22,16 +22,16 @@ function pairings({ inventory }: Context): Pairing[] {
       const machines = machineTemplateOf(object);
       return machines ? [machines] : [];
     }
-    const own = inventory.controllersOf(workload).filter((site) => site.object === object);
-    return own.map(({ selector }) => ({ object, selector, labels: workload.labels, labelsPath: workload.labelsPath }));
+    const own = inventory.controllersOf(workload).filter((selector) => selector.object === object);
+    return own.map(({ query }) => ({ object, query, labels: workload.labels, labelsPath: workload.labelsPath }));
   });
 }
 
-function complete({ object, selector, labels, labelsPath }: Pairing, outcome: Outcome): void {
+function complete({ object, query, labels, labelsPath }: Pairing, outcome: Outcome): void {
   const at = { object, path: labelsPath };
-  const missing = selector.requirements.flatMap((each) => (labels.has(each.key) ? [] : (pinnedLabel(each) ?? [])));
+  const missing = query.requirements.flatMap((each) => (labels.has(each.key) ? [] : (pinnedLabel(each) ?? [])));
   const completed = withLabels(labels, missing);
-  const unmet = selector.requirements.filter((each) => !holds(each, completed));
+  const unmet = query.requirements.filter((each) => !holds(each, completed));
   // A controller's own label is there, but its value is not known.
   const contradicted = unmet.filter((each) => !mayHold(each, completed) && completed.get(each.key) !== '*');
   if (contradicted.length > 0) {
@@ -41,7 +41,7 @@ function complete({ object, selector, labels, labelsPath }: Pairing, outcome: Ou
         'template-mismatch',
         'error',
         at,
-        `The selector asks for ${formatSelector({ requirements: contradicted })} but the template has ${actual.join(', ')}, so the API server would reject it.`,
+        `The selector asks for ${formatQuery({ requirements: contradicted })} but the template has ${actual.join(', ')}, so the API server would reject it.`,
         'Make the template and the selector agree.',
       ),
     );
@@ -54,7 +54,7 @@ function complete({ object, selector, labels, labelsPath }: Pairing, outcome: Ou
         'not-compared',
         'warning',
         at,
-        `A placeholder hides whether the template meets ${formatSelector({ requirements: open })} in the selector.`,
+        `A placeholder hides whether the template meets ${formatQuery({ requirements: open })} in the selector.`,
       ),
     );
   }
@@ -75,8 +75,8 @@ function complete({ object, selector, labels, labelsPath }: Pairing, outcome: Ou
 export const completeTemplates: Rewrite = (context) => {
   const outcome = emptyOutcome();
   for (const pairing of pairings(context)) {
-    const { object, selector, labels, labelsPath } = pairing;
-    if (matches(selector, labels)) continue;
+    const { object, query, labels, labelsPath } = pairing;
+    if (matches(query, labels)) continue;
     const isClosed = object.encrypted || isOpaque(valueAt(object.body, labelsPath));
     if (!isClosed && !isWaived(object, 'template-mismatch', context.settings)) complete(pairing, outcome);
   }

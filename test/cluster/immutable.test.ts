@@ -1,6 +1,6 @@
 import * as assert from 'uvu/assert';
-import { IMMUTABLE_FIELDS } from '../../src/kubernetes/tables/immutable-fields.ts';
-import { typeOf } from '../../src/kubernetes/tables/kinds.ts';
+import { typeOf } from '../../src/kubernetes/api-types.ts';
+import { IMMUTABLE_FIELDS } from '../../src/kubernetes/immutability/fields/index.ts';
 import { controlPlane, until } from '../support/control-plane.ts';
 import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
@@ -99,11 +99,9 @@ test.after(() => cluster.api.delete(`/api/v1/namespaces/${namespace}`));
 
 test('each row of a built-in kind has a rejected and an accepted update', () => {
   const has = (type, wanted) => UPDATES.some((update) => typeIn(update) === type && wanted(update));
-  const unproven = IMMUTABLE_FIELDS.filter(({ type }) => !type.endsWith('.x-k8s.io'))
-    .filter(
-      ({ type, path }) => !has(type, ({ row }) => row === path) || !has(type, ({ verdict }) => verdict === 'accepted'),
-    )
-    .map(({ type, path }) => `${type} ${path}`);
+  const unproven = IMMUTABLE_FIELDS.filter(
+    ({ type, path }) => !has(type, ({ row }) => row === path) || !has(type, ({ verdict }) => verdict === 'accepted'),
+  ).map(({ type, path }) => `${type} ${path}`);
   assert.equal(unproven, Object.keys(NOT_EXERCISED));
 });
 

@@ -1,4 +1,4 @@
-import type { RuleId } from '../../src/config/rules.ts';
+import type { RuleId } from '../../src/rules/catalogue.ts';
 import { classUser, cluster, core, grant, policy, provider, workers } from './cluster-api.ts';
 import { budget, deployment, job, NAME, object, operator, SCAFFOLD, service } from './manifests.ts';
 

@@ -1,6 +1,6 @@
 import { FIRST_INSTALL } from '../../src/baseline/baseline.ts';
-import { lockSnapshot, parseLock, printLock } from '../../src/baseline/lock/format.ts';
-import { updateLock } from '../../src/pipeline/lock.ts';
+import { lockSnapshot, parseLock, printLock } from '../../src/lock/format.ts';
+import { updateLock } from '../../src/lock/update.ts';
 import { sync } from './pipeline.ts';
 
 /** The baseline that a committed lock of these manifests gives. */

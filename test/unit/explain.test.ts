@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
-import { RULE_IDS } from '../../src/config/rules.ts';
+import { RULE_IDS } from '../../src/rules/catalogue.ts';
 import { ROOT, syncguard } from '../support/cli.ts';
 import { deployment, object, operator, SCAFFOLD, service, toYaml } from '../support/manifests.ts';
 import { suite } from '../support/suite.ts';

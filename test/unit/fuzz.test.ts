@@ -2,10 +2,12 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { parseAllDocuments } from 'yaml';
+import { CLUSTER_API_KINDS } from '../../src/cluster-api/kinds.ts';
+import { NETWORK_FIELDS } from '../../src/cluster-api/network-fields.ts';
 import { CannotRun } from '../../src/errors.ts';
-import { NETWORK_FIELDS } from '../../src/kubernetes/tables/networks.ts';
-import { SELECTOR_LOCATIONS } from '../../src/kubernetes/tables/selector-locations.ts';
-import { TEMPLATE_LOCATIONS } from '../../src/kubernetes/tables/templates.ts';
+import { OTHER_KINDS } from '../../src/kubernetes/kind-facts.ts';
+import { SELECTOR_LOCATIONS } from '../../src/kubernetes/selectors/locations.ts';
+import { WORKLOAD_KINDS } from '../../src/kubernetes/workloads/kinds.ts';
 import { UPDATES } from '../cluster/fixtures/updates.ts';
 import { cluster, provider, workers } from '../support/cluster-api.ts';
 import { application, config, print, style } from '../support/generators.ts';
@@ -37,8 +39,8 @@ function withSelector({ type, path, syntax }) {
   return { input: [follower, deployment('a', SCAFFOLD), deployment('b', SCAFFOLD)] };
 }
 
-function withTemplate([type, locations]) {
-  const body = nest(locations.at(-1).path, { metadata: { labels: { app: 'a' } } });
+function withTemplate([type, { templates }]) {
+  const body = nest(templates.at(-1).path, { metadata: { labels: { app: 'a' } } });
   const metadata = { labels: { team: 'red' }, annotations: { note: 'two\nlines\n' } };
   return { input: ofType(type, 'a', body, metadata), config: { propagate: ['*'] } };
 }
@@ -58,7 +60,9 @@ const start = fc.oneof(
   fc.record({ input: application, config }),
   among(Object.values(RULE_CASES).map(({ failing: [input, options] }) => ({ input, ...options }))),
   among(SELECTOR_LOCATIONS.map(withSelector)),
-  among([...TEMPLATE_LOCATIONS].map(withTemplate)),
+  among(
+    [...WORKLOAD_KINDS, ...CLUSTER_API_KINDS, ...OTHER_KINDS].filter(([, facts]) => facts.templates).map(withTemplate),
+  ),
   among(NETWORK_FIELDS.map(withNetwork)),
   among(UPDATES.map((update) => ({ input: named(update.new), baseline: named(update.old) }))),
 );

@@ -3,7 +3,7 @@ import { BlockList } from 'node:net';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import * as assert from 'uvu/assert';
-import { NETWORK_FIELDS } from '../../src/kubernetes/tables/networks.ts';
+import { NETWORK_FIELDS } from '../../src/cluster-api/network-fields.ts';
 import { toReport } from '../../src/report/model.ts';
 import { folderWith, syncguard } from '../support/cli.ts';
 import {

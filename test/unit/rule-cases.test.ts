@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { RULE_IDS } from '../../src/config/rules.ts';
-import { staleEntries, updateLock } from '../../src/pipeline/lock.ts';
+import { staleEntries } from '../../src/lock/stale.ts';
+import { updateLock } from '../../src/lock/update.ts';
+import { RULE_IDS } from '../../src/rules/catalogue.ts';
 import { sync } from '../support/pipeline.ts';
 import { RULE_CASES } from '../support/rule-cases.ts';
 import { suite } from '../support/suite.ts';

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { listingsFor, type Listing } from '../../baseline/live.ts';
+import { listingsFor, type Listing } from '../../cluster/live.ts';
 import type { Config } from '../../config/schema.ts';
 import { toSettings, type Settings } from '../../config/settings.ts';
 import { CannotRun, messageOf } from '../../errors.ts';
-import { comparable, rowsFor } from '../../kubernetes/immutables.ts';
+import { comparable, rowsFor } from '../../kubernetes/immutability/changes.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isHook } from '../../kubernetes/sync-markers.ts';
 import { LIMITS } from '../../manifests/limits.ts';
@@ -70,8 +70,8 @@ export function payloadOf(
     layers,
     enforced: settings.enforced,
     narrowed: plan.aims
-      .filter(({ site }) => site.location.role !== 'controller')
-      .map(({ site }) => ({ id: site.object.id, path: site.path })),
+      .filter(({ selector }) => selector.location.role !== 'controller')
+      .map(({ selector }) => ({ id: selector.object.id, path: selector.path })),
     manifests: objects.map((object) => toJson(slim(object, settings))).join('\n'),
   };
   const text = gzipSync(JSON.stringify(request)).toString('base64');

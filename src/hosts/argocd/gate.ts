@@ -1,7 +1,7 @@
-import { readLive } from '../../baseline/live.ts';
+import { readLive } from '../../cluster/live.ts';
 import type { Resources } from '../../cluster/resources.ts';
 import { toSettings } from '../../config/settings.ts';
-import { formatSelector, selectorOf } from '../../kubernetes/selectors.ts';
+import { formatQuery, queryOf } from '../../kubernetes/selectors/query.ts';
 import { readInput } from '../../pipeline/input.ts';
 import { runPipeline, withFindings, type Result } from '../../pipeline/run.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
@@ -14,22 +14,22 @@ function narrowedTooEarly(
   narrowed: GateRequest['narrowed'],
 ): Finding[] {
   return narrowed.flatMap(({ id, path }) => {
-    const site = inventory.siteAt(id, path);
-    const deployed = site && baseline?.deployedSite(site)?.selector;
-    if (!site || !deployed) return [];
-    const added = site.selector.requirements.filter(
-      (each) => selectorOf([...deployed.requirements, each]).key !== deployed.key,
+    const selector = inventory.selectorAt(id, path);
+    const deployed = selector && baseline?.deployedSelector(selector)?.query;
+    if (!selector || !deployed) return [];
+    const added = selector.query.requirements.filter(
+      (each) => queryOf([...deployed.requirements, each]).key !== deployed.key,
     );
-    const owners = added.length > 0 ? inventory.reach(site).filter((each) => inventory.owns(each.object)) : [];
+    const owners = added.length > 0 ? inventory.reach(selector).filter((each) => inventory.owns(each.object)) : [];
     const wait = owners
-      .map((owner) => reasonToWait(site, owner, added, { inventory, baseline, settings }))
+      .map((owner) => reasonToWait(selector, owner, added, { inventory, baseline, settings }))
       .find(Boolean);
     if (wait === undefined) return [];
-    const message = `The lock lets its selector ask for ${formatSelector({ requirements: added })}, but in this cluster ${wait}.`;
+    const message = `The lock lets its selector ask for ${formatQuery({ requirements: added })}, but in this cluster ${wait}.`;
     return finding(
       'stale-lock',
       'error',
-      site,
+      selector,
       message,
       'Let the rollout finish, or give this cluster a lock of its own with "syncguard lock --live".',
     );

@@ -27,14 +27,14 @@ const listSchema = z
   )
   .nullable();
 
-export interface Parameters {
+export interface PluginParameters {
   lock?: string;
   firstInstall?: boolean;
   config: Config;
 }
 
 /** From the JSON, since the PARAM_ variables lose case and punctuation. */
-export function readParameters(json: string | undefined): Parameters {
+export function readParameters(json: string | undefined): PluginParameters {
   const origin = { document: 'plugin parameters', path: [] };
   let parsed: unknown;
   try {

@@ -1,8 +1,8 @@
 import { FIRST_INSTALL, type Snapshot } from '../../baseline/baseline.ts';
 import { LOCK_FILE } from '../../baseline/file.ts';
-import { lockSnapshot, parseLock } from '../../baseline/lock/format.ts';
 import { CONFIG_FILE, readConfig, toSettings } from '../../config/settings.ts';
 import { CannotRun } from '../../errors.ts';
+import { lockSnapshot, parseLock } from '../../lock/format.ts';
 import { joinSources } from '../../manifests/documents.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { readSource } from '../../manifests/sources.ts';
@@ -13,14 +13,14 @@ import { gateHooks } from './gate-hooks.ts';
 import { payloadOf } from './gate-payload.ts';
 import { withWarnings } from './messages.ts';
 import { checkSelectorPolicy, enforcedRules, readOperatorConfig, underOperator } from './operator.ts';
-import { readParameters, type Parameters } from './parameters.ts';
+import { readParameters, type PluginParameters } from './parameters.ts';
 import { Repository } from './repository.ts';
 
 const BASELINE_ADVICE = `Commit a ${LOCK_FILE} in the application's folder: kustomize build . | syncguard lock --live -n NAMESPACE (or --first-install if nothing is deployed).`;
 
 async function readBaseline(
   repository: Repository,
-  { lock, firstInstall }: Parameters,
+  { lock, firstInstall }: PluginParameters,
   namespace: string,
 ): Promise<Snapshot | undefined> {
   const name = lock ?? LOCK_FILE;

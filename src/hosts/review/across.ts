@@ -1,7 +1,7 @@
 import { memoize } from '../../collections.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
-import { formatSelector } from '../../kubernetes/selectors.ts';
-import type { Workload } from '../../kubernetes/workloads.ts';
+import { formatQuery } from '../../kubernetes/selectors/query.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import type { Result } from '../../pipeline/run.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
 import { isScaffold } from '../../rules/selectors/collisions.ts';
@@ -20,19 +20,21 @@ export function collisionsAcross(
       reach.filter(({ object }) => before.owns(object)).map(({ object }) => [homeOf(object), object]),
     ).values(),
   ]);
-  return before.sites
+  return before.selectors
     .filter(
-      (site) =>
-        site.location.role === 'controller' && before.owns(site.object) && !isScaffold(site.selector, request.settings),
+      (selector) =>
+        selector.location.role === 'controller' &&
+        before.owns(selector.object) &&
+        !isScaffold(selector.query, request.settings),
     )
-    .flatMap((site) => {
-      const rival = oneOfEachHome(before.reach(site)).find((object) => homeOf(object) !== homeOf(site.object));
+    .flatMap((selector) => {
+      const rival = oneOfEachHome(before.reach(selector)).find((object) => homeOf(object) !== homeOf(selector.object));
       if (!rival) return [];
-      const message = `The selector ${formatSelector(site.selector)} also matches the pods of ${nameOf(rival)}, of ${homeOf(rival)}. A sync of ${homeOf(site.object)} alone cannot see that, and will not fix it.`;
+      const message = `The selector ${formatQuery(selector.query)} also matches the pods of ${nameOf(rival)}, of ${homeOf(rival)}. A sync of ${homeOf(selector.object)} alone cannot see that, and will not fix it.`;
       return finding(
         'selector-collision',
         'warning',
-        site,
+        selector,
         message,
         'Have that sync use --live, --neighbors or --all, or give the workload a label of its own.',
       );

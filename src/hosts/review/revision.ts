@@ -5,7 +5,7 @@ import type { Snapshot } from '../../baseline/baseline.ts';
 import type { Settings } from '../../config/settings.ts';
 import { CannotRun, reworded } from '../../errors.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import { fingerprint } from '../../pipeline/lock/acceptance.ts';
+import { fingerprint } from '../../lock/acceptance.ts';
 import { readInput } from '../../pipeline/input.ts';
 import { runPipeline } from '../../pipeline/run.ts';
 import { inScratch, isWithin } from '../overlay/folder.ts';

@@ -1,10 +1,15 @@
 import type { Snapshot } from '../../baseline/baseline.ts';
 import { memoize } from '../../collections.ts';
 import type { Settings } from '../../config/settings.ts';
-import type { Difference } from '../../kubernetes/differences.ts';
-import { changedFields, hasFixedSelector, SELECTOR_PATH, selectorDifferences } from '../../kubernetes/immutables.ts';
+import {
+  changedFields,
+  hasImmutableSelector,
+  SELECTOR_PATH,
+  selectorDifferences,
+} from '../../kubernetes/immutability/changes.ts';
+import type { Difference } from '../../kubernetes/immutability/differences.ts';
+import type { ImmutableField } from '../../kubernetes/immutability/fields/row.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import type { ImmutableField } from '../../kubernetes/tables/immutable-fields.ts';
 import { parsePath, type Path } from '../../manifests/value.ts';
 import { describeDifferences } from './describe.ts';
 
@@ -47,7 +52,7 @@ export function tableFor({ immutableFields }: Settings, source: Snapshot['source
 const withoutSecrets = memoize((table: readonly ImmutableField[]) => table.filter(({ secret }) => !secret));
 
 export function breachesOf(table: readonly ImmutableField[], deployed: KubeObject, object: KubeObject): Breach[] {
-  const inSelector = hasFixedSelector(object) ? selectorDifferences(deployed, object) : [];
+  const inSelector = hasImmutableSelector(object) ? selectorDifferences(deployed, object) : [];
   return [
     ...(inSelector.length > 0 ? [toBreach('immutable-selector', 'spec.selector', inSelector)] : []),
     ...changedFields(table, deployed, object).map(({ row, differences }) =>

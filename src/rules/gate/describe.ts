@@ -1,4 +1,4 @@
-import { isNothing, type Difference } from '../../kubernetes/differences.ts';
+import { isNothing, type Difference } from '../../kubernetes/immutability/differences.ts';
 import { formatPath, toJson, type Value } from '../../manifests/value.ts';
 import { some } from '../phrases.ts';
 

@@ -1,8 +1,8 @@
 import type { Baseline, Counterpart } from '../../baseline/baseline.ts';
-import { hasFixedSelector, rowsFor, SELECTOR_PATH } from '../../kubernetes/immutables.ts';
+import { hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../../kubernetes/immutability/changes.ts';
 import { IDENTITY_KEYS } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import { hasOpaqueValue } from '../../kubernetes/selectors.ts';
+import { hasOpaqueValue } from '../../kubernetes/selectors/query.ts';
 import { isHook, recreationOf, skipReason } from '../../kubernetes/sync-markers.ts';
 import { valueAt } from '../../manifests/value.ts';
 import { names, waysToMove } from '../phrases.ts';
@@ -57,7 +57,7 @@ function guard(
   const breaches = breachesOf(tableFor(settings, baseline.snapshot.source), deployed, object);
   const certain = breaches.filter((breach) => breach.certain);
   if (!isSame) {
-    if (breaches.length === 0 && !hasFixedSelector(object)) return [];
+    if (breaches.length === 0 && !hasImmutableSelector(object)) return [];
     const differs = certain[0]
       ? ` If it is, the sync fails: ${certain[0].field} is immutable, and the input ${certain[0].change}.`
       : '';
@@ -84,10 +84,10 @@ function guard(
     );
   if (
     breaches.length === 0 &&
-    hasFixedSelector(object) &&
+    hasImmutableSelector(object) &&
     inventory
-      .sitesOf(object)
-      .some(({ location, selector }) => location.role === 'controller' && selector.requirements.some(hasOpaqueValue))
+      .selectorsIn(object)
+      .some(({ location, query }) => location.role === 'controller' && query.requirements.some(hasOpaqueValue))
   ) {
     doubts.push(
       finding(
@@ -141,7 +141,7 @@ export const gate: Check = (context) => {
   const findings = inventory.objects.flatMap((object) => {
     const counterpart = baseline.counterpart(object);
     if (!counterpart || isHook(object) || skipReason(object, counterpart.object)) return [];
-    const hasRows = hasFixedSelector(object) || rowsFor(settings.immutableFields, object.type).length > 0;
+    const hasRows = hasImmutableSelector(object) || rowsFor(settings.immutableFields, object.type).length > 0;
     return hasRows || recreationOf(object, counterpart.object) ? guard(object, counterpart, baseline, context) : [];
   });
   return [...findings, ...unreadSecrets(context, baseline)];

@@ -1,9 +1,9 @@
 import { hasLabel, listLabels } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isReplaced, type Recreation } from '../../kubernetes/sync-markers.ts';
-import { ORDINARY_COST, RECREATION_COSTS } from '../../kubernetes/tables/recreation-costs.ts';
-import { workloadOf } from '../../kubernetes/workloads.ts';
+import { workloadOf } from '../../kubernetes/workloads/workload.ts';
 import { allowsRestart } from '../annotations.ts';
+import { factsOf } from '../kinds.ts';
 import { ALLOW_RESTART_REMEDY } from '../restarts.ts';
 import { finding, type CheckContext, type Finding } from '../rule.ts';
 import { breachesOf, type Breach } from './changes.ts';
@@ -19,7 +19,7 @@ function relabels(object: KubeObject, written: KubeObject, deployed: KubeObject)
 /** People set Replace to get past a rejection, and then add Force without knowing what it costs. */
 export function explainReplace(refusal: Finding, object: KubeObject, deployed: KubeObject): Finding {
   if (!isReplaced(object, deployed)) return refusal;
-  const { cost, data } = RECREATION_COSTS[object.type] ?? ORDINARY_COST;
+  const { cost, data } = factsOf(object)?.recreation ?? { cost: 'it is missing for a moment' };
   const lost = data?.(deployed.body);
   const price = lost ? `, which loses ${lost}` : `: ${cost}`;
   return {
@@ -36,7 +36,7 @@ export function judgeRecreation(
   breach: Breach | undefined,
   { input, settings }: CheckContext,
 ): Finding {
-  const { cost, data, instead } = RECREATION_COSTS[object.type] ?? ORDINARY_COST;
+  const { cost, data, instead } = factsOf(object)?.recreation ?? { cost: 'it is missing for a moment' };
   const at = { object, path: breach?.path };
   const cause = breach
     ? `${breach.field} is immutable, and the input ${breach.change}. By ${marker} it will be recreated`

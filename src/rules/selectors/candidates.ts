@@ -9,11 +9,11 @@ import {
   type Label,
   type Labels,
 } from '../../kubernetes/labels.ts';
-import { SiteIndex } from '../../kubernetes/reach.ts';
-import { narrowed } from '../../kubernetes/selectors.ts';
-import { stemOf, type Workload } from '../../kubernetes/workloads.ts';
+import { SelectorIndex } from '../../kubernetes/selectors/indexes.ts';
+import { narrowed } from '../../kubernetes/selectors/query.ts';
+import { stemOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import type { Context } from '../rule.ts';
-import { hasRival } from './collisions.ts';
+import { includesAnotherWorkload } from './collisions.ts';
 import type { EarlierLabel } from './earlier.ts';
 
 const ADDED_KEYS = [NAME_KEY, WORKLOAD_KEY];
@@ -23,15 +23,15 @@ export class IdentityCandidates {
   /** By namespace, key and value: the id of the workload that has the label, or will. */
   private readonly holders = new Map<string, string>();
   /** Selectors that keep an earlier label. One that spans namespaces could meet that label again. */
-  private readonly kept: SiteIndex;
+  private readonly kept: SelectorIndex;
 
   constructor(
     private readonly context: Context,
     earlier: readonly EarlierLabel[],
   ) {
     const { inventory, baseline } = context;
-    this.kept = new SiteIndex(
-      earlier.map(({ site, label }) => ({ ...site, selector: narrowed(site.selector, [label]) })),
+    this.kept = new SelectorIndex(
+      earlier.map(({ selector, label }) => ({ ...selector, query: narrowed(selector.query, [label]) })),
     );
     const reserve = (workload: Workload, labels: Labels | undefined): void => {
       for (const key of ADDED_KEYS) {
@@ -44,7 +44,7 @@ export class IdentityCandidates {
     // A neighbour that runs syncguard too will pick its own stem.
     for (const workload of inventory.workloads) {
       const { object, kind } = workload;
-      if (inventory.owns(object) || kind.role !== 'server') continue;
+      if (inventory.owns(object) || !kind.takesIdentity) continue;
       for (const key of ADDED_KEYS) this.take(workload, { key, value: toLabelValue(stemOf(object.name)) });
     }
   }
@@ -92,13 +92,16 @@ export class IdentityCandidates {
         labels.get(label.key) === label.value &&
         inventory
           .controllersOf(workload)
-          .every((site) => !hasRival(inventory.reach(site, narrowed(site.selector, [label])), workload))
+          .every(
+            (selector) =>
+              !includesAnotherWorkload(inventory.reach(selector, narrowed(selector.query, [label])), workload),
+          )
       );
     }
     return (
       this.isFree(workload, label) &&
       [inventory.selectorsOver('pods'), this.kept].every(
-        (sites) => sites.affected(labels, withLabels(labels, [label]), object.namespace).length === 0,
+        (selectors) => selectors.affected(labels, withLabels(labels, [label]), object.namespace).length === 0,
       )
     );
   }

@@ -2,9 +2,9 @@ import { cached, memoize } from '../../collections.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { formatLabels, type Label } from '../../kubernetes/labels.ts';
-import { pinnedLabel, type Selector } from '../../kubernetes/selectors.ts';
-import type { Site } from '../../kubernetes/sites.ts';
-import type { Workload } from '../../kubernetes/workloads.ts';
+import { pinnedLabel, type LabelQuery } from '../../kubernetes/selectors/query.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
 
 type Reach = readonly Workload[];
 
@@ -14,19 +14,21 @@ export function isScaffoldLabel(label: Label | undefined, settings: Settings): b
   return label !== undefined && settings.scaffoldLabels.has(formatLabels([label]));
 }
 
-export function isScaffold({ requirements }: Selector, settings: Settings): boolean {
+export function isScaffold({ requirements }: LabelQuery, settings: Settings): boolean {
   return requirements.length > 0 && requirements.every((each) => isScaffoldLabel(pinnedLabel(each), settings));
 }
 
-export const membersOf = memoize((reach: Reach): ReadonlySet<Workload> => new Set(reach));
+export const setOf = memoize((reach: Reach): ReadonlySet<Workload> => new Set(reach));
 
-export function hasRival(reach: Reach, workload: Workload): boolean {
+export function includesAnotherWorkload(reach: Reach, workload: Workload): boolean {
   return reach.some(({ group }) => group !== workload.group);
 }
 
 /** The workload's selector that also matches another's pods, if one does. */
-export function collidingSite(inventory: Inventory, workload: Workload): Site | undefined {
-  return inventory.controllersOf(workload).find((site) => hasRival(inventory.reach(site), workload));
+export function collidingSelector(inventory: Inventory, workload: Workload): Selector | undefined {
+  return inventory
+    .controllersOf(workload)
+    .find((selector) => includesAnotherWorkload(inventory.reach(selector), workload));
 }
 
 /** Those of the workloads that collide with another of them, as the one that hits or the one that is hit. */
@@ -36,12 +38,12 @@ export const collisionsAmong = memoize((inventory: Inventory): ((reach: Reach) =
     const overlaps = new Map<Reach, Reach>();
     const counted = new Set<Reach>();
     for (const workload of reach) {
-      for (const claimed of inventory.controllersOf(workload).map((site) => inventory.reach(site))) {
+      for (const claimed of inventory.controllersOf(workload).map((selector) => inventory.reach(selector))) {
         const overlap = cached(overlaps, claimed, () => {
           const [smaller, larger] = claimed.length < reach.length ? [claimed, reach] : [reach, claimed];
-          return smaller.filter((each) => membersOf(larger).has(each));
+          return smaller.filter((each) => setOf(larger).has(each));
         });
-        if (!hasRival(overlap, workload)) continue;
+        if (!includesAnotherWorkload(overlap, workload)) continue;
         parties.add(workload);
         if (!counted.has(overlap)) for (const each of overlap) parties.add(each);
         counted.add(overlap);

@@ -1,8 +1,8 @@
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { nameOf } from '../../kubernetes/objects.ts';
 import { autoscalersIn, webhooksIn } from '../../kubernetes/references.ts';
-import type { Site } from '../../kubernetes/sites.ts';
-import type { SelectorLocation } from '../../kubernetes/tables/selector-locations.ts';
+import type { SelectorLocation } from '../../kubernetes/selectors/locations.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
 
 const BY_ROLE: Readonly<Record<SelectorLocation['role'], string>> = {
   controller: 'logs and exec pick the wrong pod, and an orphan of one is adopted by the other',
@@ -16,7 +16,7 @@ const BY_ROLE: Readonly<Record<SelectorLocation['role'], string>> = {
 };
 
 /** What goes wrong while the selector reaches pods that are not its own. */
-export function consequenceOf({ object, location }: Site, inventory: Inventory): string {
+export function consequenceOf({ object, location }: Selector, inventory: Inventory): string {
   const [webhook] = webhooksIn(inventory).get(object.id) ?? [];
   if (webhook) return `webhook calls for ${nameOf(webhook)} reach the wrong pod`;
   const [autoscaler] = (location.role === 'controller' && autoscalersIn(inventory).get(object.id)) || [];

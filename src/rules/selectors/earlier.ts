@@ -2,11 +2,11 @@ import type { Baseline } from '../../baseline/baseline.ts';
 import { only } from '../../collections.ts';
 import { formatLabels, IDENTITY_KEYS, type Label } from '../../kubernetes/labels.ts';
 import { nameOf } from '../../kubernetes/objects.ts';
-import { mayHold, pinnedLabel, type Requirement } from '../../kubernetes/selectors.ts';
-import { describeSite, isEditable, type Site } from '../../kubernetes/sites.ts';
-import type { Workload } from '../../kubernetes/workloads.ts';
+import { mayHold, pinnedLabel, type Requirement } from '../../kubernetes/selectors/query.ts';
+import { describeSelector, isEditable, type Selector } from '../../kubernetes/selectors/selector.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
-import { IGNORE, isWaived, targetsOf } from '../annotations.ts';
+import { declaredTargets, IGNORE, isWaived } from '../annotations.ts';
 import { waysToMove } from '../phrases.ts';
 import {
   emptyOutcome,
@@ -22,7 +22,7 @@ import { namesake, targetKeysOf } from './owners.ts';
 
 /** A deployed selector holds an identity label of this workload's, and the input's same selector lacks only that. */
 export interface EarlierLabel {
-  site: Site;
+  selector: Selector;
   workload: Workload;
   label: Label;
 }
@@ -36,10 +36,10 @@ function sameRequirement(a: Requirement, b: Requirement): boolean {
   );
 }
 
-export function lostIdentity({ selector: { requirements } }: Site, deployed: Site): Label | undefined {
-  if (requirements.length === 0 || deployed.selector.requirements.length !== requirements.length + 1) return undefined;
+export function lostIdentity({ query: { requirements } }: Selector, deployed: Selector): Label | undefined {
+  if (requirements.length === 0 || deployed.query.requirements.length !== requirements.length + 1) return undefined;
   const lost = only(
-    deployed.selector.requirements.filter((each) => !requirements.some((other) => sameRequirement(each, other))),
+    deployed.query.requirements.filter((each) => !requirements.some((other) => sameRequirement(each, other))),
   );
   const label = lost && pinnedLabel(lost);
   return label && IDENTITY_KEYS.includes(label.key) && !requirements.some(({ key }) => key === label.key)
@@ -48,27 +48,27 @@ export function lostIdentity({ selector: { requirements } }: Site, deployed: Sit
 }
 
 /** Only a selector that syncguard could have narrowed is held to that. Others were widened on purpose. */
-function couldHaveNarrowed(site: Site, workload: Workload, { inventory, settings }: Context): boolean {
-  if (isWaived(site.object, 'wide-selector', settings)) return false;
-  const targets = targetsOf(site.object);
+function couldHaveNarrowed(selector: Selector, workload: Workload, { inventory, settings }: Context): boolean {
+  if (isWaived(selector.object, 'wide-selector', settings)) return false;
+  const targets = declaredTargets(selector.object);
   if (targets?.length) return targets.every((target) => targetKeysOf(workload, inventory).includes(target));
-  return site.location.role === 'subject'
-    ? namesake(site.object, [workload]) !== undefined
-    : site.location.role !== 'peer';
+  return selector.location.role === 'subject'
+    ? namesake(selector.object, [workload]) !== undefined
+    : selector.location.role !== 'peer';
 }
 
 function holderOf(
-  site: Site,
-  deployed: Site,
+  selector: Selector,
+  deployed: Selector,
   context: Context,
   baseline: Baseline,
   current: ReadonlyMap<Workload, Workload>,
 ): Workload | undefined {
-  if (site.location.role === 'controller') return context.inventory.workloadRunBy(site.object);
+  if (selector.location.role === 'controller') return context.inventory.workloadRunBy(selector.object);
   const running = only(baseline.inventory.reach(deployed));
   const workload = running && current.get(running);
-  const isStillItsOwn = workload && site.selector.requirements.every((each) => mayHold(each, workload.labels));
-  return isStillItsOwn && couldHaveNarrowed(site, workload, context) ? workload : undefined;
+  const isStillItsOwn = workload && selector.query.requirements.every((each) => mayHold(each, workload.labels));
+  return isStillItsOwn && couldHaveNarrowed(selector, workload, context) ? workload : undefined;
 }
 
 export function earlierLabels(context: Context): EarlierLabel[] {
@@ -79,15 +79,19 @@ export function earlierLabels(context: Context): EarlierLabel[] {
     const running = inventory.owns(workload.object) && baseline.deployedWorkload(workload);
     if (running) current.set(running, workload);
   }
-  return inventory.sites.flatMap((site) => {
-    if (!inventory.owns(site.object) || !isEditable(site) || isWaived(site.object, 'deployed-identity', settings))
+  return inventory.selectors.flatMap((selector) => {
+    if (
+      !inventory.owns(selector.object) ||
+      !isEditable(selector) ||
+      isWaived(selector.object, 'deployed-identity', settings)
+    )
       return [];
-    const deployed = baseline.deployedSite(site);
-    const label = deployed && lostIdentity(site, deployed);
-    const workload = deployed && label && holderOf(site, deployed, context, baseline, current);
+    const deployed = baseline.deployedSelector(selector);
+    const label = deployed && lostIdentity(selector, deployed);
+    const workload = deployed && label && holderOf(selector, deployed, context, baseline, current);
     if (!label || !workload || !inventory.owns(workload.object)) return [];
-    const canCarry = workload.labels.has(label.key) || (workload.kind.role === 'server' && !workload.object.encrypted);
-    return canCarry ? [{ site, workload, label }] : [];
+    const canCarry = workload.labels.has(label.key) || (workload.kind.takesIdentity && !workload.object.encrypted);
+    return canCarry ? [{ selector, workload, label }] : [];
   });
 }
 
@@ -99,14 +103,14 @@ export function labelPods({ object, labelsPath }: Workload, label: Label): Edit[
   ];
 }
 
-function contradiction({ site, workload, label }: EarlierLabel, value: string): Finding {
-  const isOwn = site.location.role === 'controller';
+function contradiction({ selector, workload, label }: EarlierLabel, value: string): Finding {
+  const isOwn = selector.location.role === 'controller';
   return finding(
     'deployed-identity',
     'error',
     { object: workload.object, path: [...workload.labelsPath, label.key] },
-    `Its pods now get ${label.key}=${value}, but the deployed selector of ${describeSite(site)} holds ${formatLabels([label])}${isOwn ? ' and is immutable' : ', and would lose them'}.`,
-    `Set the label back to ${label.value}, or ${isOwn ? waysToMove(workload.object) : `${waysToMove(workload.object)}, or annotate ${nameOf(site.object)} with ${IGNORE}: deployed-identity for one sync, which widens it`}.`,
+    `Its pods now get ${label.key}=${value}, but the deployed selector of ${describeSelector(selector)} holds ${formatLabels([label])}${isOwn ? ' and is immutable' : ', and would lose them'}.`,
+    `Set the label back to ${label.value}, or ${isOwn ? waysToMove(workload.object) : `${waysToMove(workload.object)}, or annotate ${nameOf(selector.object)} with ${IGNORE}: deployed-identity for one sync, which widens it`}.`,
   );
 }
 

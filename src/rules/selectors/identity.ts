@@ -8,11 +8,11 @@ import {
   WORKLOAD_KEY,
   type Label,
 } from '../../kubernetes/labels.ts';
-import { LabelIndex, type Labelled } from '../../kubernetes/reach.ts';
-import { formatSelector, narrowed, pins } from '../../kubernetes/selectors.ts';
-import { isEditable, labelsPath, type Site } from '../../kubernetes/sites.ts';
+import { LabelIndex, type Labelled } from '../../kubernetes/selectors/indexes.ts';
+import { formatQuery, narrowed, pins } from '../../kubernetes/selectors/query.ts';
+import { isEditable, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { skipReason } from '../../kubernetes/sync-markers.ts';
-import type { Workload } from '../../kubernetes/workloads.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { valueAt } from '../../manifests/value.ts';
 import { chosenName, isWaived, NAME } from '../annotations.ts';
@@ -20,7 +20,7 @@ import { otherNames, waysToMove } from '../phrases.ts';
 import { ALLOW_RESTART_REMEDY, restartObstacle } from '../restarts.ts';
 import { finding, setLabel, type Context, type Outcome } from '../rule.ts';
 import { IdentityCandidates } from './candidates.ts';
-import { collidingSite, hasRival, isScaffold, membersOf } from './collisions.ts';
+import { collidingSelector, includesAnotherWorkload, isScaffold, setOf } from './collisions.ts';
 import { consequenceOf } from './consequences.ts';
 import { labelPods, type EarlierLabel } from './earlier.ts';
 
@@ -33,42 +33,43 @@ export interface Identities {
 }
 
 interface Need {
-  site: Site;
+  selector: Selector;
   /** A sentence, less its subject "The selector …". */
   reason: string;
   collides: boolean;
 }
 
-function isNamed({ labels }: Workload, { selector }: Site): boolean {
-  const keys = selector.requirements.map(({ key }) => key);
+function isNamed({ labels }: Workload, { query }: Selector): boolean {
+  const keys = query.requirements.map(({ key }) => key);
   return (
     keys.includes(NAME_KEY) || keys.includes(WORKLOAD_KEY) || (keys.includes(COMPONENT_KEY) && labels.has(NAME_KEY))
   );
 }
 
 function needOf(workload: Workload, { inventory, settings }: Context): Need | undefined {
-  const sites = inventory.controllersOf(workload);
-  const colliding = collidingSite(inventory, workload);
+  const selectors = inventory.controllersOf(workload);
+  const colliding = collidingSelector(inventory, workload);
   if (colliding) {
     const reach = inventory.reach(colliding);
-    const rivals = otherNames(reach, membersOf(reach).has(workload) ? [workload] : []);
+    const rivals = otherNames(reach, setOf(reach).has(workload) ? [workload] : []);
     return {
-      site: colliding,
+      selector: colliding,
       collides: true,
       reason: `also matches the pods of ${rivals}: ${consequenceOf(colliding, inventory)}`,
     };
   }
-  const scaffold = sites.find(({ selector }) => isScaffold(selector, settings));
+  const scaffold = selectors.find(({ query }) => isScaffold(query, settings));
   if (scaffold)
     return {
-      site: scaffold,
+      selector: scaffold,
       collides: false,
       reason: 'holds only scaffold labels, so it matches any other scaffolded operator in the namespace',
     };
   const isChosen = chosenName(workload.object) !== undefined;
-  const unnamed = (settings.all || isChosen) && sites.find((site) => isEditable(site) && !isNamed(workload, site));
+  const unnamed =
+    (settings.all || isChosen) && selectors.find((selector) => isEditable(selector) && !isNamed(workload, selector));
   return unnamed
-    ? { site: unnamed, collides: false, reason: `has no name label, and ${isChosen ? NAME : '--all'} asks for one` }
+    ? { selector: unnamed, collides: false, reason: `has no name label, and ${isChosen ? NAME : '--all'} asks for one` }
     : undefined;
 }
 
@@ -79,10 +80,10 @@ export function isLeftAlone(workload: Workload, { inventory, settings }: Context
   );
 }
 
-function isOpen(workload: Workload, site: Site): boolean {
+function isOpen(workload: Workload, selector: Selector): boolean {
   return (
-    workload.kind.role === 'server' &&
-    isEditable(site) &&
+    workload.kind.takesIdentity === true &&
+    isEditable(selector) &&
     !workload.object.encrypted &&
     !isOpaque(valueAt(workload.object.body, workload.labelsPath))
   );
@@ -91,38 +92,38 @@ function isOpen(workload: Workload, site: Site): boolean {
 function give(workload: Workload, label: Label, need: Need, context: Context, outcome: Outcome): void {
   const { inventory, baseline } = context;
   const text = formatLabels([label]);
-  const problem = `The selector ${formatSelector(need.site.selector)} ${need.reason}.`;
+  const problem = `The selector ${formatQuery(need.selector.query)} ${need.reason}.`;
   const isNew = !workload.labels.has(label.key);
   if (isNew) outcome.edits.push(...labelPods(workload, label));
-  for (const site of inventory.controllersOf(workload)) {
+  for (const selector of inventory.controllersOf(workload)) {
     if (
-      baseline?.deployed(site.object) ||
-      !inventory.owns(site.object) ||
-      !isEditable(site) ||
-      pins(site.selector, label)
+      baseline?.deployed(selector.object) ||
+      !inventory.owns(selector.object) ||
+      !isEditable(selector) ||
+      pins(selector.query, label)
     )
       continue;
-    outcome.edits.push(setLabel(site.object, labelsPath(site), label));
+    outcome.edits.push(setLabel(selector.object, labelsPath(selector), label));
     // A selector that its template contradicts, or meets only through a placeholder, does not reach its own pods.
-    const own = membersOf(inventory.reach(site)).has(workload) ? [workload] : [];
-    outcome.aims.push({ site, reach: isNew ? own : inventory.reach(site, narrowed(site.selector, [label])) });
+    const own = setOf(inventory.reach(selector)).has(workload) ? [workload] : [];
+    outcome.aims.push({ selector, reach: isNew ? own : inventory.reach(selector, narrowed(selector.query, [label])) });
     outcome.findings.push(
       finding(
         'selector-collision',
         'fixed',
-        site,
+        selector,
         `${problem} Added ${text} to the selector${isNew ? ', the pods and the workload' : ''}.`,
       ),
     );
   }
-  if (!baseline?.deployed(need.site.object)) return;
+  if (!baseline?.deployed(need.selector.object)) return;
   const running = baseline.deployedWorkload(workload);
   if (isNew && !(running && hasLabel(running.labels, label))) {
     outcome.findings.push(
       finding(
         'selector-collision',
         'fixed',
-        need.site,
+        need.selector,
         `${problem} It is deployed, so it stays. Step 1 of 2: the pods get ${text}, which restarts them.`,
       ),
     );
@@ -131,7 +132,7 @@ function give(workload: Workload, label: Label, need: Need, context: Context, ou
       finding(
         'selector-collision',
         need.collides ? 'warning' : 'note',
-        need.site,
+        need.selector,
         `${problem} It is deployed, so it stays. Its pods carry ${text} for other selectors to use.`,
         `To finish the job, ${waysToMove(workload.object)}.`,
       ),
@@ -148,11 +149,11 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
   let candidates: IdentityCandidates | undefined;
   for (const workload of inventory.workloads.filter(({ object }) => inventory.owns(object))) {
     const given = earlierByWorkload.get(workload) ?? [];
-    const inOwnSelector = given.find(({ site }) => site.location.role === 'controller');
+    const inOwnSelector = given.find(({ selector }) => selector.location.role === 'controller');
     if (
       inOwnSelector &&
-      !hasRival(
-        inventory.reach(inOwnSelector.site, narrowed(inOwnSelector.site.selector, [inOwnSelector.label])),
+      !includesAnotherWorkload(
+        inventory.reach(inOwnSelector.selector, narrowed(inOwnSelector.selector.query, [inOwnSelector.label])),
         workload,
       )
     ) {
@@ -163,13 +164,13 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
     if (!need) continue;
     unlabelled.add(workload);
     if (isLeftAlone(workload, context)) continue;
-    const problem = `The selector ${formatSelector(need.site.selector)} ${need.reason}.`;
-    if (!isOpen(workload, need.site)) {
+    const problem = `The selector ${formatQuery(need.selector.query)} ${need.reason}.`;
+    if (!isOpen(workload, need.selector)) {
       outcome.findings.push(
         finding(
           'uneditable-selector',
           'warning',
-          need.site,
+          need.selector,
           `${problem} syncguard does not edit this object.`,
           'Give it a label of its own at its source.',
         ),
@@ -197,7 +198,7 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
         finding(
           'selector-collision',
           'warning',
-          need.site,
+          need.selector,
           `${problem} It is not labelled: ${skipped ?? `that restarts its pods, and ${downtime}`}.`,
           skipped ? 'Remove that marker for the fix to go ahead.' : ALLOW_RESTART_REMEDY,
         ),
@@ -207,7 +208,7 @@ export function planIdentities(context: Context, earlier: readonly EarlierLabel[
         finding(
           'selector-collision',
           'warning',
-          need.site,
+          need.selector,
           `${problem} No identity label sets it apart without changing what another selector reaches.`,
           'Give it a label of its own at its source.',
         ),

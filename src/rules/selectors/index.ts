@@ -1,15 +1,15 @@
 import { memoize, only } from '../../collections.ts';
 import { formatLabels } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import { narrowed } from '../../kubernetes/selectors.ts';
-import { inScope, labelsPath, type Site } from '../../kubernetes/sites.ts';
-import { programOf, type Workload } from '../../kubernetes/workloads.ts';
+import { narrowed } from '../../kubernetes/selectors/query.ts';
+import { inScope, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
+import { programOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
-import { asWritten, invalidAnnotation, isWaived, targetsOf, TARGETS } from '../annotations.ts';
+import { asWritten, declaredTargets, invalidAnnotation, isWaived, TARGETS } from '../annotations.ts';
 import { names } from '../phrases.ts';
 import { emptyOutcome, finding, setLabel, type Context, type Finding, type Outcome, type Rewrite } from '../rule.ts';
-import { earlierLabels, type EarlierLabel } from './earlier.ts';
 import { isScaffold } from './collisions.ts';
+import { earlierLabels, type EarlierLabel } from './earlier.ts';
 import { byProgram, FollowerJudge, type Intent } from './followers.ts';
 import { isLeftAlone, planIdentities, type Identities } from './identity.ts';
 import { MonitorPlanner } from './monitors.ts';
@@ -18,16 +18,16 @@ import { warnOfNeighbors } from './neighbors.ts';
 import { byTargetKey } from './owners.ts';
 import { unisolated, weighPolicies } from './policies.ts';
 
-function keepEarlier({ site, workload, label }: EarlierLabel, { inventory }: Context, outcome: Outcome): void {
+function keepEarlier({ selector, workload, label }: EarlierLabel, { inventory }: Context, outcome: Outcome): void {
   // Where the pods write the value as a placeholder, the selector must too.
   const own = { key: label.key, value: workload.labels.get(label.key) as string };
-  const reach = inventory.reach(site, narrowed(site.selector, [own]));
-  outcome.edits.push(setLabel(site.object, labelsPath(site), own));
-  outcome.aims.push({ site, reach });
-  if (site.location.role !== 'controller')
-    outcome.attributions.push({ site, owners: [workload], evidence: 'its deployed selector' });
+  const reach = inventory.reach(selector, narrowed(selector.query, [own]));
+  outcome.edits.push(setLabel(selector.object, labelsPath(selector), own));
+  outcome.aims.push({ selector, reach });
+  if (selector.location.role !== 'controller')
+    outcome.attributions.push({ selector, owners: [workload], evidence: 'its deployed selector' });
   outcome.findings.push(
-    finding('deployed-identity', 'fixed', site, `Kept ${formatLabels([own])}, which its deployed selector holds.`),
+    finding('deployed-identity', 'fixed', selector, `Kept ${formatLabels([own])}, which its deployed selector holds.`),
   );
 }
 
@@ -36,25 +36,30 @@ function newVariantsLeftOut(earlier: readonly EarlierLabel[], { inventory, basel
   const undeployed = memoize((variants: readonly Workload[]) =>
     variants.filter(({ object }) => inventory.owns(object) && !baseline?.deployed(object)),
   );
-  return earlier.flatMap(({ site, workload, label }) => {
-    if (site.location.role !== 'service' || isScaffold(site.selector, settings)) return [];
-    const left = undeployed(byProgram(inventory.reach(site)).get(programOf(workload)) ?? []).find(
+  return earlier.flatMap(({ selector, workload, label }) => {
+    if (selector.location.role !== 'service' || isScaffold(selector.query, settings)) return [];
+    const left = undeployed(byProgram(inventory.reach(selector)).get(programOf(workload)) ?? []).find(
       ({ labels }) => labels.get(label.key) !== label.value,
     );
     if (!left) return [];
     const message = `It stays narrowed to ${names([workload])}, so ${names([left])}, a new variant of that program, gets no traffic from it.`;
-    return finding('wide-selector', 'warning', site, message, `If that is a canary, list both in ${TARGETS}.`);
+    return finding('wide-selector', 'warning', selector, message, `If that is a canary, list both in ${TARGETS}.`);
   });
 }
 
-function findIntents(sites: readonly Site[], judge: FollowerJudge, context: Context, outcome: Outcome): Intent[] {
+function findIntents(
+  selectors: readonly Selector[],
+  judge: FollowerJudge,
+  context: Context,
+  outcome: Outcome,
+): Intent[] {
   const { inventory, settings } = context;
   const areOurs = memoize((owners: readonly Workload[]) =>
     owners.every((owner) => inventory.owns(owner.object) && !isLeftAlone(owner, context)),
   );
-  return sites.flatMap((site) => {
-    if (isWaived(site.object, 'wide-selector', settings)) return [];
-    const verdict = judge.judge(site);
+  return selectors.flatMap((selector) => {
+    if (isWaived(selector.object, 'wide-selector', settings)) return [];
+    const verdict = judge.judge(selector);
     if (verdict && 'rule' in verdict) outcome.findings.push(verdict);
     if (!verdict || 'rule' in verdict) return [];
     outcome.attributions.push(verdict);
@@ -65,15 +70,17 @@ function findIntents(sites: readonly Site[], judge: FollowerJudge, context: Cont
 
 function checkTargets(monitors: MonitorPlanner, { inventory }: Context): Finding[] {
   return inventory.objects.flatMap((object) => {
-    const targets = targetsOf(object);
-    const sites = targets ? inventory.sitesOf(object).filter(({ location }) => location.role !== 'controller') : [];
-    const reaches = (site: Site, target: string): boolean =>
-      site.location.target === 'services'
-        ? monitors.knows(site, target)
-        : byTargetKey(inventory)(inventory.reach(site)).has(target);
-    const missed = targets?.find((target) => !sites.some((site) => reaches(site, target)));
-    const reached = sites.map((site) => inventory.targetsOf(site)).find((reach) => reach.length > 0);
-    if (missed === undefined || sites.length === 0) return [];
+    const targets = declaredTargets(object);
+    const selectors = targets
+      ? inventory.selectorsIn(object).filter(({ location }) => location.role !== 'controller')
+      : [];
+    const reaches = (selector: Selector, target: string): boolean =>
+      selector.location.target === 'services'
+        ? monitors.knows(selector, target)
+        : byTargetKey(inventory)(inventory.reach(selector)).has(target);
+    const missed = targets?.find((target) => !selectors.some((selector) => reaches(selector, target)));
+    const reached = selectors.map((selector) => inventory.selectedBy(selector)).find((reach) => reach.length > 0);
+    if (missed === undefined || selectors.length === 0) return [];
     const problem = invalidAnnotation(
       object,
       TARGETS,
@@ -86,18 +93,18 @@ function checkTargets(monitors: MonitorPlanner, { inventory }: Context): Finding
 
 function noteExpressions(identities: Identities, { inventory }: Context): Finding[] {
   const namespaces = [...new Set([...identities.labels.keys()].map(({ object }) => object.namespace))];
-  return inventory.sites
+  return inventory.selectors
     .filter(
-      (site) =>
-        site.opaque !== undefined &&
-        inventory.owns(site.object) &&
-        namespaces.some((namespace) => inScope(site.scope, namespace)),
+      (selector) =>
+        selector.opaque !== undefined &&
+        inventory.owns(selector.object) &&
+        namespaces.some((namespace) => inScope(selector.scope, namespace)),
     )
-    .map((site) =>
+    .map((selector) =>
       finding(
         'not-compared',
         'warning',
-        site,
+        selector,
         'This expression is more than a conjunction, so what it reaches was not worked out, and it is not edited.',
         'Check that it reaches only the pods that it is meant for.',
       ),
@@ -114,9 +121,9 @@ export const separateSelectors: Rewrite = (context) => {
   for (const each of earlier) keepEarlier(each, context, outcome);
   const identities = planIdentities(context, earlier, outcome);
 
-  const settled = new Set(earlier.map(({ site }) => site));
-  const followers = inventory.sites.filter(
-    (site) => site.location.role !== 'controller' && inventory.owns(site.object) && !settled.has(site),
+  const settled = new Set(earlier.map(({ selector }) => selector));
+  const followers = inventory.selectors.filter(
+    (selector) => selector.location.role !== 'controller' && inventory.owns(selector.object) && !settled.has(selector),
   );
   const judge = new FollowerJudge(context, identities);
   const intents = findIntents(
@@ -126,20 +133,22 @@ export const separateSelectors: Rewrite = (context) => {
     outcome,
   );
   const policies = weighPolicies(intents, judge, context);
-  const serviceOwners = new Map<KubeObject, Workload>(earlier.map(({ site, workload }) => [site.object, workload]));
+  const serviceOwners = new Map<KubeObject, Workload>(
+    earlier.map(({ selector, workload }) => [selector.object, workload]),
+  );
   const told = new Set<readonly Workload[]>();
-  for (const intent of intents.filter(({ site }) => !policies.held.has(site))) {
-    const { site, owners } = intent;
-    const left = policies.left.get(site) ?? [];
+  for (const intent of intents.filter(({ selector }) => !policies.held.has(selector))) {
+    const { selector, owners } = intent;
+    const left = policies.left.get(selector) ?? [];
     if (narrow(intent, identities, context, outcome) && left.length > 0 && !told.has(left)) {
       told.add(left);
-      outcome.findings.push(unisolated(site, left));
+      outcome.findings.push(unisolated(selector, left));
     }
-    if (only(owners)) serviceOwners.set(site.object, owners[0] as Workload);
+    if (only(owners)) serviceOwners.set(selector.object, owners[0] as Workload);
   }
 
   const monitors = new MonitorPlanner(context, identities, judge, serviceOwners, outcome);
-  for (const site of followers.filter(({ location }) => location.target === 'services')) monitors.plan(site);
+  for (const selector of followers.filter(({ location }) => location.target === 'services')) monitors.plan(selector);
   const remarks = [
     policies.findings,
     newVariantsLeftOut(earlier, context),

@@ -1,11 +1,11 @@
 import { groupBy, memoize, only, unique } from '../../collections.ts';
 import { formatLabels, labelOf, NAME_KEY, toLabelValue, WORKLOAD_KEY, type Label } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import type { Labelled } from '../../kubernetes/reach.ts';
-import { formatSelector, narrowed, requireLabel } from '../../kubernetes/selectors.ts';
-import { isEditable, labelsPath, type Site } from '../../kubernetes/sites.ts';
-import { stemOf, type Workload } from '../../kubernetes/workloads.ts';
-import { isWaived, targetKey, targetsOf, TARGETS } from '../annotations.ts';
+import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
+import { formatQuery, narrowed, requireLabel } from '../../kubernetes/selectors/query.ts';
+import { isEditable, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
+import { stemOf, type Workload } from '../../kubernetes/workloads/workload.ts';
+import { declaredTargets, isWaived, targetKey, TARGETS } from '../annotations.ts';
 import { names, otherNames } from '../phrases.ts';
 import { finding, setLabel, type Context, type Outcome } from '../rule.ts';
 import { collisionsAmong, isScaffold } from './collisions.ts';
@@ -49,94 +49,100 @@ export class MonitorPlanner {
   }
 
   /** The names that a `targets` annotation on this monitor may hold. */
-  knows(site: Site, target: string): boolean {
-    return this.backing(this.context.inventory.targetsOf(site)).byTarget.has(target);
+  knows(selector: Selector, target: string): boolean {
+    return this.backing(this.context.inventory.selectedBy(selector)).byTarget.has(target);
   }
 
-  plan(site: Site): void {
+  plan(selector: Selector): void {
     const { inventory, settings } = this.context;
-    const reach = inventory.targetsOf(site);
-    if (site.selector.requirements.length === 0 || reach.length === 0) return;
-    if (isWaived(site.object, 'wide-selector', settings) || (isEditable(site) && this.keepEarlier(site, reach))) return;
-    const choice = this.choose(site, reach);
+    const reach = inventory.selectedBy(selector);
+    if (selector.query.requirements.length === 0 || reach.length === 0) return;
+    if (
+      isWaived(selector.object, 'wide-selector', settings) ||
+      (isEditable(selector) && this.keepEarlier(selector, reach))
+    )
+      return;
+    const choice = this.choose(selector, reach);
     if (choice && !(choice.owner && isWaived(choice.owner.object, 'selector-collision', settings)))
-      this.follow(site, reach, choice);
+      this.follow(selector, reach, choice);
   }
 
-  private follow(site: Site, reach: Services, choice: Choice): void {
+  private follow(selector: Selector, reach: Services, choice: Choice): void {
     const { findings, attributions } = this.outcome;
     const { services, owner, evidence } = choice;
     const isWide = services.length < reach.length;
-    const excess = ` but also reaches ${otherNames(reach, services)}: ${consequenceOf(site, this.context.inventory)}`;
-    const problem = `The selector ${formatSelector(site.selector)} is meant for ${names(services)} (by ${evidence})${isWide ? excess : ''}.`;
+    const excess = ` but also reaches ${otherNames(reach, services)}: ${consequenceOf(selector, this.context.inventory)}`;
+    const problem = `The selector ${formatQuery(selector.query)} is meant for ${names(services)} (by ${evidence})${isWide ? excess : ''}.`;
     const label =
-      isEditable(site) && this.candidates(site, choice).find((each) => this.labels.setsApart(site, services, each));
+      isEditable(selector) &&
+      this.candidates(selector, choice).find((each) => this.labels.setsApart(selector, services, each));
     if (!label) {
-      const rule = isEditable(site) ? 'wide-selector' : 'uneditable-selector';
+      const rule = isEditable(selector) ? 'wide-selector' : 'uneditable-selector';
       const remedy = 'Give its Services a label of their own, and add it to this selector.';
-      if (isWide) findings.push(finding(rule, 'warning', site, problem, remedy));
+      if (isWide) findings.push(finding(rule, 'warning', selector, problem, remedy));
       return;
     }
-    attributions.push({ site, owners: services, evidence });
+    attributions.push({ selector, owners: services, evidence });
     const identity = owner && this.identities.labels.get(owner);
-    const wait = owner && reasonToWait(site, owner, identity ? [requireLabel(identity)] : [], this.context);
+    const wait = owner && reasonToWait(selector, owner, identity ? [requireLabel(identity)] : [], this.context);
     if (wait) {
       const step = `Step 1 of 2: it is narrowed with its Services, which cannot ask for ${formatLabels([identity ?? label])} while ${wait}.`;
-      findings.push(finding('unfinished-fix', 'warning', site, `${problem} ${step}`, NEXT_STEP));
-    } else this.narrow(site, services, label, `${problem} Added ${formatLabels([label])} to it and to its Services.`);
+      findings.push(finding('unfinished-fix', 'warning', selector, `${problem} ${step}`, NEXT_STEP));
+    } else
+      this.narrow(selector, services, label, `${problem} Added ${formatLabels([label])} to it and to its Services.`);
   }
 
   private ownerOf(service: KubeObject): Workload | undefined {
     const { inventory } = this.context;
-    const [site] = inventory.sitesOf(service);
-    const reach = site ? inventory.reach(site) : [];
+    const [selector] = inventory.selectorsIn(service);
+    const reach = selector ? inventory.reach(selector) : [];
     return (
       this.serviceOwners.get(service) ??
       only(reach) ??
-      (site && !inventory.owns(service) ? findOwner(site, reach, inventory)?.workload : undefined)
+      (selector && !inventory.owns(service) ? findOwner(selector, reach, inventory)?.workload : undefined)
     );
   }
 
-  private keepEarlier(site: Site, reach: Services): boolean {
+  private keepEarlier(selector: Selector, reach: Services): boolean {
     const { baseline, inventory, settings } = this.context;
-    const deployed = baseline?.deployedSite(site);
-    const label = deployed && lostIdentity(site, deployed);
+    const deployed = baseline?.deployedSelector(selector);
+    const label = deployed && lostIdentity(selector, deployed);
     if (
       !baseline ||
       !deployed ||
       !label ||
-      targetsOf(site.object) ||
-      isWaived(site.object, 'deployed-identity', settings)
+      declaredTargets(selector.object) ||
+      isWaived(selector.object, 'deployed-identity', settings)
     )
       return false;
-    const watched = baseline.inventory.targetsOf(deployed).map(({ object }) => inventory.get(object.id));
+    const watched = baseline.inventory.selectedBy(deployed).map(({ object }) => inventory.get(object.id));
     const owners = unique(watched.flatMap((service) => (service && this.ownerOf(service)) ?? []));
     const { byOwner } = this.backing(reach);
     const services = only(owners) && byOwner.get(owners[0]);
-    if (!services || !this.labels.setsApart(site, services, label)) return false;
-    this.narrow(site, services, label, `Kept ${formatLabels([label])}, which its deployed selector holds.`);
+    if (!services || !this.labels.setsApart(selector, services, label)) return false;
+    this.narrow(selector, services, label, `Kept ${formatLabels([label])}, which its deployed selector holds.`);
     return true;
   }
 
-  private choose(site: Site, reach: Services): Choice | undefined {
+  private choose(selector: Selector, reach: Services): Choice | undefined {
     const { inventory, settings } = this.context;
     const { byOwner, byTarget, owners } = this.backing(reach);
-    const scaffold = isScaffold(site.selector, settings);
-    const targeted = unique(targetsOf(site.object)?.flatMap((target) => byTarget.get(target) ?? []) ?? []);
+    const scaffold = isScaffold(selector.query, settings);
+    const targeted = unique(declaredTargets(selector.object)?.flatMap((target) => byTarget.get(target) ?? []) ?? []);
     if (targeted.length > 0) {
       const owner = only(unique(targeted.map(({ object }) => this.ownerOf(object))));
       return targeted.length < reach.length || (scaffold && owner)
         ? { services: targeted, owner, evidence: 'targets annotation' }
         : undefined;
     }
-    if (site.location.role !== 'monitor' || !this.judge.isSuspect(site, owners)) return undefined;
-    const found = findOwner(site, owners, inventory);
-    const isNamed = namesake(site.object, owners) !== undefined;
+    if (selector.location.role !== 'monitor' || !this.judge.isSuspect(selector, owners)) return undefined;
+    const found = findOwner(selector, owners, inventory);
+    const isNamed = namesake(selector.object, owners) !== undefined;
     // Services whose pods are not in the input may be what it is for.
-    if (!isNamed && (byOwner.has(undefined) || site.scope === 'any')) return undefined;
+    if (!isNamed && (byOwner.has(undefined) || selector.scope === 'any')) return undefined;
     if (!found) {
       this.outcome.findings.push({
-        ...unknownOwner(site, owners, this.context),
+        ...unknownOwner(selector, owners, this.context),
         remedy: `Name its Service or workload, as in ${TARGETS}: ${names(reach.slice(0, 1))}, or list all that it is meant for.`,
       });
       return undefined;
@@ -146,7 +152,7 @@ export class MonitorPlanner {
     return { services: byOwner.get(found.workload) ?? [], owner: found.workload, evidence: found.evidence };
   }
 
-  private candidates(site: Site, { services, owner }: Choice): Label[] {
+  private candidates(selector: Selector, { services, owner }: Choice): Label[] {
     const { object } = services[0] as Labelled;
     const own = (name: string): Label => ({ key: WORKLOAD_KEY, value: toLabelValue(name) });
     const ofOwner = owner
@@ -158,16 +164,16 @@ export class MonitorPlanner {
       : [];
     // A second pass would narrow it again.
     const staysSuspect = (label: Label): boolean =>
-      owner !== undefined && this.judge.isSuspect({ ...site, selector: narrowed(site.selector, [label]) }, [owner]);
+      owner !== undefined && this.judge.isSuspect({ ...selector, query: narrowed(selector.query, [label]) }, [owner]);
     return [...ofOwner, own(object.name)].filter(
       (label): label is Label => label !== undefined && !staysSuspect(label),
     );
   }
 
-  private narrow(site: Site, services: Services, label: Label, message: string): void {
+  private narrow(selector: Selector, services: Services, label: Label, message: string): void {
     const { edits, aims, findings } = this.outcome;
-    edits.push(...this.labels.give(site, services, label), setLabel(site.object, labelsPath(site), label));
-    aims.push({ site, reach: services });
-    findings.push(finding('wide-selector', 'fixed', site, message));
+    edits.push(...this.labels.give(selector, services, label), setLabel(selector.object, labelsPath(selector), label));
+    aims.push({ selector, reach: services });
+    findings.push(finding('wide-selector', 'fixed', selector, message));
   }
 }

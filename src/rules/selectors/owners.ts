@@ -1,15 +1,22 @@
 import { append, memoize, only, unique } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
+import { formatLabels } from '../../kubernetes/labels.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { sourceFileOf } from '../../kubernetes/provenance.ts';
 import { certificateSecretsOf } from '../../kubernetes/references.ts';
-import { formatLabels } from '../../kubernetes/labels.ts';
-import { pinnedLabels } from '../../kubernetes/selectors.ts';
-import { SCAFFOLD_LABELS } from '../../kubernetes/tables/labels.ts';
-import type { Site } from '../../kubernetes/sites.ts';
-import { declaredPorts, nameParts, podSpecOf, stemOf, workloadOf, type Workload } from '../../kubernetes/workloads.ts';
-import { targetKey, targetsOf } from '../annotations.ts';
-import { membersOf } from './collisions.ts';
+import { pinnedLabels } from '../../kubernetes/selectors/query.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
+import { SCAFFOLD_LABELS } from '../../kubernetes/well-known-labels.ts';
+import {
+  declaredPorts,
+  nameParts,
+  podSpecOf,
+  stemOf,
+  workloadOf,
+  type Workload,
+} from '../../kubernetes/workloads/workload.ts';
+import { declaredTargets, targetKey } from '../annotations.ts';
+import { setOf } from './collisions.ts';
 
 type Candidates = readonly Workload[];
 type Key = string | number;
@@ -70,7 +77,9 @@ export const byTargetKey = memoize((inventory: Inventory) => indexBy((workload) 
 
 /** The candidates that the object's `targets` annotation names. */
 export function targetedIn(object: KubeObject, candidates: Candidates, inventory: Inventory): Candidates {
-  return unique((targetsOf(object) ?? []).flatMap((target) => byTargetKey(inventory)(candidates).get(target) ?? []));
+  return unique(
+    (declaredTargets(object) ?? []).flatMap((target) => byTargetKey(inventory)(candidates).get(target) ?? []),
+  );
 }
 
 function firstHit(index: ReadonlyMap<Key, Workload[]>, keys: readonly Key[]): Workload[] | undefined {
@@ -83,7 +92,7 @@ function anyHit(index: ReadonlyMap<Key, Workload[]>, keys: readonly Key[]): Work
 }
 
 /** The StatefulSets that get their pods' DNS names from this Service. */
-export function governedBy({ object }: Site, candidates: Candidates): Candidates {
+export function governedBy({ object }: Selector, candidates: Candidates): Candidates {
   return (object.type === 'Service' && byServiceName(candidates).get(object.name)) || [];
 }
 
@@ -99,21 +108,21 @@ export function namesake(object: KubeObject, candidates: Candidates): Workload |
       suffixes.map((suffix) => `${prefix} ${suffix}`),
     ) ?? named.get(prefix);
   const hits = prefixesOf(object.name, /[-.]/g).map(hitsFor).find(Boolean) ?? [];
-  return only(hits) ?? only(hits.filter(({ kind }) => kind.role === 'server'));
+  return only(hits) ?? only(hits.filter(({ kind }) => kind.takesIdentity));
 }
 
 type Evidence = [
   name: string,
-  find: (site: Site, candidates: Candidates, inventory: Inventory) => Workload | undefined,
+  find: (selector: Selector, candidates: Candidates, inventory: Inventory) => Workload | undefined,
 ];
 
 const EVIDENCE: readonly Evidence[] = [
   ['sole match', (_, candidates) => only(candidates)],
   [
     'its own pod spec',
-    ({ object }, candidates) => [workloadOf(object)].find((holder) => holder && membersOf(candidates).has(holder)),
+    ({ object }, candidates) => [workloadOf(object)].find((holder) => holder && setOf(candidates).has(holder)),
   ],
-  ['serviceName', (site, candidates) => governedBy(site, candidates)[0]],
+  ['serviceName', (selector, candidates) => governedBy(selector, candidates)[0]],
   ['name', ({ object }, candidates) => namesake(object, candidates)],
   [
     'certificate',
@@ -124,9 +133,9 @@ const EVIDENCE: readonly Evidence[] = [
 ];
 
 /** A Service cannot be meant for pods that come and go, or that lack a named port which another has. */
-function canServe({ object }: Site, workload: Workload, candidates: Candidates): boolean {
+function canServe({ object }: Selector, workload: Workload, candidates: Candidates): boolean {
   if (object.type !== 'Service') return true;
-  if (workload.kind.role === 'job') return false;
+  if (workload.kind.runsToCompletion) return false;
   return targetPortsOf(object).every(
     (port) => typeof port === 'number' || !byPort(candidates).has(port) || declaredPorts(workload).has(port),
   );
@@ -136,11 +145,11 @@ function canServe({ object }: Site, workload: Workload, candidates: Candidates):
  * The Service's name says one workload and its port another, as redis-metrics does of redis and its exporter.
  * Scaffolded operators are exempt: they serve metrics on a port that they do not declare.
  */
-function portSaysOtherwise({ object, selector }: Site, workload: Workload, candidates: Candidates): boolean {
+function portSaysOtherwise({ object, query }: Selector, workload: Workload, candidates: Candidates): boolean {
   const [ports, declared] = [targetPortsOf(object), declaredPorts(workload)];
   const isScaffolded =
     stemOf(workload.object.name) !== workload.object.name ||
-    pinnedLabels(selector).some((label) => SCAFFOLD_LABELS.includes(formatLabels([label])));
+    pinnedLabels(query).some((label) => SCAFFOLD_LABELS.includes(formatLabels([label])));
   return (
     !isScaffolded &&
     declared.size > 0 &&
@@ -150,18 +159,21 @@ function portSaysOtherwise({ object, selector }: Site, workload: Workload, candi
 }
 
 /** Affinity is mostly to other pods, so holding such a term is no evidence, unless it repeats the holder's own selector. */
-function seeksOthers({ object, path, selector }: Site, candidates: Candidates, inventory: Inventory): boolean {
-  const isOwn = (site: Site): boolean => site.location.role === 'controller' && site.selector.key === selector.key;
-  return candidates.length > 1 && path.includes('podAffinity') && !inventory.sitesOf(object).some(isOwn);
+function seeksOthers({ object, path, query }: Selector, candidates: Candidates, inventory: Inventory): boolean {
+  const isOwn = (selector: Selector): boolean =>
+    selector.location.role === 'controller' && selector.query.key === query.key;
+  return candidates.length > 1 && path.includes('podAffinity') && !inventory.selectorsIn(object).some(isOwn);
 }
 
 /** Whose selector this is, by the strongest evidence short of the `targets` annotation. */
-export function findOwner(site: Site, candidates: Candidates, inventory: Inventory): Owner | undefined {
-  if (seeksOthers(site, candidates, inventory)) return undefined;
+export function findOwner(selector: Selector, candidates: Candidates, inventory: Inventory): Owner | undefined {
+  if (seeksOthers(selector, candidates, inventory)) return undefined;
   for (const [evidence, find] of EVIDENCE) {
-    const workload = find(site, candidates, inventory);
-    if (!workload || !canServe(site, workload, candidates)) continue;
-    return evidence === 'name' && portSaysOtherwise(site, workload, candidates) ? undefined : { workload, evidence };
+    const workload = find(selector, candidates, inventory);
+    if (!workload || !canServe(selector, workload, candidates)) continue;
+    return evidence === 'name' && portSaysOtherwise(selector, workload, candidates)
+      ? undefined
+      : { workload, evidence };
   }
   return undefined;
 }

@@ -1,8 +1,8 @@
 import { groupBy, memoize } from '../../collections.ts';
 import { fieldsOf, nameOf } from '../../kubernetes/objects.ts';
-import { formatSelector } from '../../kubernetes/selectors.ts';
-import type { Site } from '../../kubernetes/sites.ts';
-import type { Workload } from '../../kubernetes/workloads.ts';
+import { formatQuery } from '../../kubernetes/selectors/query.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { TARGETS } from '../annotations.ts';
 import { names } from '../phrases.ts';
 import { finding, type Context, type Finding } from '../rule.ts';
@@ -14,7 +14,7 @@ interface Effect {
   allows: string[];
 }
 
-const effectOf = memoize(({ object, location }: Site): Effect => {
+const effectOf = memoize(({ object, location }: Selector): Effect => {
   if (location.family !== 'network') return { isolates: ['any'], allows: ['any'] };
   if (object.type !== 'NetworkPolicy.networking.k8s.io')
     return { isolates: ['Ingress', 'Egress'], allows: ['Ingress', 'Egress'] };
@@ -25,7 +25,7 @@ const effectOf = memoize(({ object, location }: Site): Effect => {
   return { isolates, allows: withRules.filter((direction) => isolates.includes(direction)) };
 });
 
-const familyOf = ({ location }: Site): string => location.family ?? location.type;
+const familyOf = ({ location }: Selector): string => location.family ?? location.type;
 
 /** Policies of one kind, reach and direction, and the workloads that they would all leave. */
 interface Departure {
@@ -35,11 +35,11 @@ interface Departure {
 
 /** A workload's own policy stands in for another's only in the directions that it allows. */
 function departuresOf(alike: readonly Intent[], reach: readonly Workload[], judge: FollowerJudge): Departure[] {
-  const owned = [...alike, ...judge.ownedAlike((alike[0] as Intent).site, reach)];
+  const owned = [...alike, ...judge.ownedAlike((alike[0] as Intent).selector, reach)];
   const ownersOf = (policies: typeof owned): Set<Workload> => new Set(policies.flatMap(({ owners }) => owners));
-  return [...groupBy(alike, ({ site }) => effectOf(site).allows.join()).values()].map((intents) => {
-    const allowed = effectOf((intents[0] as Intent).site).allows.map((direction) =>
-      owned.filter(({ site }) => effectOf(site).allows.includes(direction)),
+  return [...groupBy(alike, ({ selector }) => effectOf(selector).allows.join()).values()].map((intents) => {
+    const allowed = effectOf((intents[0] as Intent).selector).allows.map((direction) =>
+      owned.filter(({ selector }) => effectOf(selector).allows.includes(direction)),
     );
     const covers = [owned, ...allowed].map(ownersOf);
     return { intents, left: reach.filter((workload) => !covers.every((owners) => owners.has(workload))) };
@@ -48,17 +48,17 @@ function departuresOf(alike: readonly Intent[], reach: readonly Workload[], judg
 
 function cutOffBy(
   { intents, left }: Departure,
-  leaving: ReadonlySet<Site>,
+  leaving: ReadonlySet<Selector>,
   { inventory }: Context,
-): { workload: Workload; policy: Site } | undefined {
-  const allowed = new Set(intents.flatMap(({ site }) => effectOf(site).allows));
-  const family = familyOf((intents[0] as Intent).site);
-  const stays = memoize((group: readonly Site[]) =>
+): { workload: Workload; policy: Selector } | undefined {
+  const allowed = new Set(intents.flatMap(({ selector }) => effectOf(selector).allows));
+  const family = familyOf((intents[0] as Intent).selector);
+  const stays = memoize((group: readonly Selector[]) =>
     group.find(
-      (site) =>
-        !leaving.has(site) &&
-        familyOf(site) === family &&
-        effectOf(site).isolates.some((direction) => allowed.has(direction)),
+      (selector) =>
+        !leaving.has(selector) &&
+        familyOf(selector) === family &&
+        effectOf(selector).isolates.some((direction) => allowed.has(direction)),
     ),
   );
   for (const workload of left) {
@@ -80,33 +80,33 @@ export function weighPolicies(
   intents: readonly Intent[],
   judge: FollowerJudge,
   context: Context,
-): { held: Set<Site>; findings: Finding[]; left: Map<Site, Workload[]> } {
+): { held: Set<Selector>; findings: Finding[]; left: Map<Selector, Workload[]> } {
   const { inventory } = context;
-  const subjects = intents.filter(({ site }) => site.location.role === 'subject');
-  const departures = [...groupBy(subjects, ({ site }) => inventory.reach(site))].flatMap(([reach, sameReach]) =>
-    [...groupBy(sameReach, ({ site }) => site.object.type).values()].flatMap((alike) =>
+  const subjects = intents.filter(({ selector }) => selector.location.role === 'subject');
+  const departures = [...groupBy(subjects, ({ selector }) => inventory.reach(selector))].flatMap(([reach, sameReach]) =>
+    [...groupBy(sameReach, ({ selector }) => selector.object.type).values()].flatMap((alike) =>
       departuresOf(alike, reach, judge),
     ),
   );
-  const leaving = new Set(subjects.map(({ site }) => site));
-  const held = new Set<Site>();
+  const leaving = new Set(subjects.map(({ selector }) => selector));
+  const held = new Set<Selector>();
   const findings: Finding[] = [];
   // A policy that stays can in turn cut off what another would leave.
   for (let before = -1; before < held.size;) {
     before = held.size;
     for (const departure of departures) {
-      const guessed = departure.intents.filter(({ site, evidence }) => evidence === 'name' && !held.has(site));
+      const guessed = departure.intents.filter(({ selector, evidence }) => evidence === 'name' && !held.has(selector));
       const cut = guessed.length > 0 && cutOffBy(departure, leaving, context);
       if (!cut) continue;
-      for (const { site } of guessed) {
-        held.add(site);
-        leaving.delete(site);
+      for (const { selector } of guessed) {
+        held.add(selector);
+        leaving.delete(selector);
         findings.push(
           finding(
             'wide-selector',
             'warning',
-            site,
-            `The selector ${formatSelector(site.selector)} also applies this policy to ${names([cut.workload])}. It is left as it is: without it, ${nameOf(cut.policy.object)} would cut those pods off.`,
+            selector,
+            `The selector ${formatQuery(selector.query)} also applies this policy to ${names([cut.workload])}. It is left as it is: without it, ${nameOf(cut.policy.object)} would cut those pods off.`,
             `Give them a policy of their own, or name this one's owner in ${TARGETS}.`,
           ),
         );
@@ -116,16 +116,16 @@ export function weighPolicies(
   return {
     held,
     findings,
-    left: new Map(departures.flatMap(({ intents: alike, left }) => alike.map(({ site }) => [site, left]))),
+    left: new Map(departures.flatMap(({ intents: alike, left }) => alike.map(({ selector }) => [selector, left]))),
   };
 }
 
-export function unisolated(site: Site, left: readonly Workload[]): Finding {
+export function unisolated(selector: Selector, left: readonly Workload[]): Finding {
   const everyName = left.map(({ object }) => nameOf(object)).join(', ');
   return finding(
     'wide-selector',
     'warning',
-    site,
+    selector,
     `Once narrowed, this policy no longer isolates ${everyName}.`,
     'Give each a policy of its own if it needs one.',
   );

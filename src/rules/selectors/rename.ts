@@ -1,14 +1,14 @@
 import { append, groupBy, memoize, unique } from '../../collections.ts';
 import { NAME_KEY, withLabels, type Labels } from '../../kubernetes/labels.ts';
-import { holds, matches, selectorOf } from '../../kubernetes/selectors.ts';
-import { describeSite, isEditable, labelsPath, type Site } from '../../kubernetes/sites.ts';
-import { workloadOf, type Workload } from '../../kubernetes/workloads.ts';
+import { holds, matches, queryOf } from '../../kubernetes/selectors/query.ts';
+import { describeSelector, isEditable, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
+import { workloadOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { valueAt, type Mapping } from '../../manifests/value.ts';
-import { chosenName, invalidAnnotation, isWaived, NAME, targetsOf, TARGETS } from '../annotations.ts';
+import { chosenName, declaredTargets, invalidAnnotation, isWaived, NAME, TARGETS } from '../annotations.ts';
 import { some } from '../phrases.ts';
 import { restartObstacle } from '../restarts.ts';
 import { emptyOutcome, finding, METADATA_LABELS, setLabel, type Context, type Edit, type Rewrite } from '../rule.ts';
-import { membersOf } from './collisions.ts';
+import { setOf } from './collisions.ts';
 import { findOwner, targetedIn } from './owners.ts';
 
 type Reach = readonly Workload[];
@@ -19,61 +19,62 @@ type Renames = ReadonlyMap<Workload, Labels>;
 
 const isNameKey = (key: string): boolean => key.replace(/^(k8s|any):/, '') === NAME_KEY;
 
-/** Edits that put `valuesFor(name)` wherever the site lists a name. None if its syntax cannot say that. */
-function replaceNames(site: Site, valuesFor: (name: string) => string[]): Edit[] {
-  const { object, location } = site;
-  const path = [...site.path, 'matchExpressions'];
+/** Edits that put `valuesFor(name)` wherever the selector lists a name. None if its syntax cannot say that. */
+function replaceNames(selector: Selector, valuesFor: (name: string) => string[]): Edit[] {
+  const { object, location } = selector;
+  const path = [...selector.path, 'matchExpressions'];
   const written = location.syntax === 'map' ? [] : ((valueAt(object.body, path) ?? []) as Expression[]);
   const expressions = written.map((each) =>
     isNameKey(each.key) && each.values ? { ...each, values: unique(each.values.flatMap(valuesFor)) } : each,
   );
   const edits: Edit[] = expressions.length > 0 ? [{ object, path, value: expressions }] : [];
-  const labels = Object.entries((valueAt(object.body, labelsPath(site)) ?? {}) as Mapping);
+  const labels = Object.entries((valueAt(object.body, labelsPath(selector)) ?? {}) as Mapping);
   const [key, old] = labels.find(([each]) => isNameKey(each)) ?? [];
   if (key === undefined) return edits;
   const values = valuesFor(old as string);
-  if (values.length === 1) return [...edits, setLabel(object, labelsPath(site), { key, value: values[0] as string })];
+  if (values.length === 1)
+    return [...edits, setLabel(object, labelsPath(selector), { key, value: values[0] as string })];
   if (location.syntax === 'map') return [];
   return [
-    { object, path: labelsPath(site), value: Object.fromEntries(labels.filter(([each]) => each !== key)) },
+    { object, path: labelsPath(selector), value: Object.fromEntries(labels.filter(([each]) => each !== key)) },
     { object, path, value: [...expressions, { key, operator: 'In', values }] },
   ];
 }
 
-/** Whom the site is to keep reaching. Where nothing says, everyone that it reaches now. */
-function intendedBy(site: Site, { inventory }: Context): Reach {
-  const reach = inventory.reach(site);
-  const { role } = site.location;
+/** Whom the selector is to keep reaching. Where nothing says, everyone that it reaches now. */
+function intendedBy(selector: Selector, { inventory }: Context): Reach {
+  const reach = inventory.reach(selector);
+  const { role } = selector.location;
   if (role === 'controller') {
-    const own = inventory.workloadRunBy(site.object);
-    return own && membersOf(reach).has(own) ? [own] : [];
+    const own = inventory.workloadRunBy(selector.object);
+    return own && setOf(reach).has(own) ? [own] : [];
   }
-  if (targetsOf(site.object)) return targetedIn(site.object, reach, inventory);
-  const owner = role === 'subject' || role === 'peer' ? undefined : findOwner(site, reach, inventory);
+  if (declaredTargets(selector.object)) return targetedIn(selector.object, reach, inventory);
+  const owner = role === 'subject' || role === 'peer' ? undefined : findOwner(selector, reach, inventory);
   return owner ? [owner.workload] : reach;
 }
 
-/** Why the site cannot follow the workload to its new name, if it cannot. */
-function obstacleTo(site: Site, workload: Workload, renamed: Labels, context: Context): string | undefined {
+/** Why the selector cannot follow the workload to its new name, if it cannot. */
+function obstacleTo(selector: Selector, workload: Workload, renamed: Labels, context: Context): string | undefined {
   const { inventory, baseline } = context;
   const old = workload.labels.get(NAME_KEY);
-  const { role } = site.location;
-  if (old === undefined) return `${describeSite(site)} would no longer select its pods`;
-  if (!inventory.owns(site.object) || !isEditable(site))
-    return `${describeSite(site)} selects on ${old} and cannot be edited from here`;
-  const deployed = baseline?.deployedSite(site)?.selector;
+  const { role } = selector.location;
+  if (old === undefined) return `${describeSelector(selector)} would no longer select its pods`;
+  if (!inventory.owns(selector.object) || !isEditable(selector))
+    return `${describeSelector(selector)} selects on ${old} and cannot be edited from here`;
+  const deployed = baseline?.deployedSelector(selector)?.query;
   // The deployed selector may also hold an identity label that the pods have yet to get back.
   const takesNewName = deployed?.requirements.every((each) => each.key !== NAME_KEY || holds(each, renamed));
-  if (!deployed || takesNewName === matches(site.selector, workload.labels)) return undefined;
-  const holder = workloadOf(site.object);
-  if (holder?.kind.frozen) return `${describeSite(site)} is immutable`;
+  if (!deployed || takesNewName === matches(selector.query, workload.labels)) return undefined;
+  const holder = workloadOf(selector.object);
+  if (holder?.kind.immutableTemplate) return `${describeSelector(selector)} is immutable`;
   if (role === 'placement') {
     const downtime = holder && restartObstacle(holder, context);
-    return downtime && `changing ${describeSite(site)} would restart its pods, and ${downtime}`;
+    return downtime && `changing ${describeSelector(selector)} would restart its pods, and ${downtime}`;
   }
   const running = baseline?.deployedWorkload(workload);
   return running && matches(deployed, running.labels)
-    ? `the deployed selector of ${describeSite(site)} holds ${old}, and ${role === 'controller' ? 'is immutable' : 'would be without pods during the rollout'}`
+    ? `the deployed selector of ${describeSelector(selector)} holds ${old}, and ${role === 'controller' ? 'is immutable' : 'would be without pods during the rollout'}`
     : undefined;
 }
 
@@ -82,7 +83,7 @@ function findRenames({ inventory, settings }: Context): Renames {
   for (const workload of inventory.workloads) {
     const { object, labels, kind } = workload;
     const name = chosenName(object);
-    if (name === undefined || name === labels.get(NAME_KEY) || kind.role !== 'server') continue;
+    if (name === undefined || name === labels.get(NAME_KEY) || !kind.takesIdentity) continue;
     if (inventory.owns(object) && !object.encrypted && !isWaived(object, 'selector-collision', settings))
       renames.set(workload, withLabels(labels, [{ key: NAME_KEY, value: name }]));
   }
@@ -98,29 +99,34 @@ function followRenames(renames: Renames, context: Context): { edits: Edit[]; obs
   const byOldName = memoize((reach: Reach) => groupBy(reach, ({ labels }) => labels.get(NAME_KEY)));
   const newNames = (workloads: Reach | undefined): string[] | undefined =>
     workloads && unique(workloads.map((each) => (renames.get(each) ?? each.labels).get(NAME_KEY) as string)).sort();
-  for (const site of inventory.sites) {
-    const { requirements } = site.selector;
+  for (const selector of inventory.selectors) {
+    const { requirements } = selector.query;
     const onName = requirements.filter(({ key }) => key === NAME_KEY);
     if (onName.length === 0) continue;
     // A selector that shuts a name out is about the pods that it would reach otherwise.
     const excludes = onName.every(({ operator }) => operator === 'NotIn');
     const concerned = excludes
-      ? inventory.reach(site, selectorOf(requirements.filter(({ key }) => key !== NAME_KEY)))
-      : intendedBy(site, context);
+      ? inventory.reach(selector, queryOf(requirements.filter(({ key }) => key !== NAME_KEY)))
+      : intendedBy(selector, context);
     const moved = renamedIn(concerned).filter(
-      (workload) => matches(site.selector, workload.labels) !== matches(site.selector, renames.get(workload) as Labels),
+      (workload) =>
+        matches(selector.query, workload.labels) !== matches(selector.query, renames.get(workload) as Labels),
     );
     if (moved.length === 0) continue;
-    const replaced = replaceNames(site, (name) => newNames(byOldName(concerned).get(name)) ?? [name]);
+    const replaced = replaceNames(selector, (name) => newNames(byOldName(concerned).get(name)) ?? [name]);
     edits.push(...replaced);
     for (const workload of moved) {
       const obstacle =
-        excludes && matches(site.selector, workload.labels)
-          ? `${describeSite(site)} would no longer select its pods`
-          : obstacleTo(site, workload, renames.get(workload) as Labels, context);
+        excludes && matches(selector.query, workload.labels)
+          ? `${describeSelector(selector)} would no longer select its pods`
+          : obstacleTo(selector, workload, renames.get(workload) as Labels, context);
       if (obstacle) append(obstacles, workload, obstacle);
       else if (replaced.length === 0)
-        append(obstacles, workload, `${describeSite(site)} selects several workloads by name, and has no ${TARGETS}`);
+        append(
+          obstacles,
+          workload,
+          `${describeSelector(selector)} selects several workloads by name, and has no ${TARGETS}`,
+        );
     }
   }
   return { edits, obstacles };
@@ -132,12 +138,14 @@ function serviceGained(
   renamed: Labels,
   renames: Renames,
   { inventory }: Context,
-): Site | undefined {
+): Selector | undefined {
   return inventory
     .selectorsOver('pods', 'service')
     .selecting(renamed, object.namespace)
-    .map(([site]) => site)
-    .find((site) => !matches(site.selector, labels) && inventory.reach(site).some((each) => !renames.has(each)));
+    .map(([selector]) => selector)
+    .find(
+      (selector) => !matches(selector.query, labels) && inventory.reach(selector).some((each) => !renames.has(each)),
+    );
 }
 
 /** `syncguard.dev/name` replaces the name label everywhere in the input that selects on it. */
@@ -153,7 +161,7 @@ export const renameWorkloads: Rewrite = (context) => {
     const downtime = !isRunning && restartObstacle(workload, context);
     if (downtime) append(obstacles, workload, `it would restart the pods, and ${downtime}`);
     const gained = serviceGained(workload, renamed, renames, context);
-    if (gained) append(obstacles, workload, `${describeSite(gained)} would send it the requests of other pods`);
+    if (gained) append(obstacles, workload, `${describeSelector(gained)} would send it the requests of other pods`);
     const label = { key: NAME_KEY, value: name };
     edits.push(setLabel(object, workload.labelsPath, label), setLabel(object, METADATA_LABELS, label));
     const inPlace = old === undefined ? '' : `, in place of ${old} here and in the selectors that follow it`;

@@ -1,15 +1,15 @@
 import { append } from '../../collections.ts';
 import { formatLabels, hasLabel, withLabels, type Label, type Labels } from '../../kubernetes/labels.ts';
-import type { Labelled } from '../../kubernetes/reach.ts';
-import { matches, narrowed, pins } from '../../kubernetes/selectors.ts';
-import type { Site } from '../../kubernetes/sites.ts';
+import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
+import { matches, narrowed, pins } from '../../kubernetes/selectors/query.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import { isWaived } from '../annotations.ts';
 import { METADATA_LABELS, setLabel, type Context, type Edit } from '../rule.ts';
 
 const EVERYWHERE = '*';
 
 const slot = (namespace: string, label: Label): string => `${namespace} ${formatLabels([label])}`;
-const slotsSeenBy = ({ scope }: Site, label: Label): string[] =>
+const slotsSeenBy = ({ scope }: Selector, label: Label): string[] =>
   (scope === 'any' ? [EVERYWHERE] : scope).map((namespace) => slot(namespace, label));
 const slotsOf = ({ object }: Labelled, label: Label): string[] =>
   [EVERYWHERE, object.namespace].map((namespace) => slot(namespace, label));
@@ -19,26 +19,26 @@ export class ServiceLabels {
   private readonly planned = new Map<Labelled, Labels>();
   /** By namespace and label: the Services that were given it, and the monitors that were narrowed by it. */
   private readonly bearers = new Map<string, Labelled[]>();
-  private readonly monitors = new Map<string, Site[]>();
+  private readonly monitors = new Map<string, Selector[]>();
 
   constructor(private readonly context: Context) {}
 
   /** Whether the label would narrow the monitor to just these Services, and change no other selector's reach. */
-  setsApart(site: Site, services: readonly Labelled[], label: Label): boolean {
+  setsApart(selector: Selector, services: readonly Labelled[], label: Label): boolean {
     const wanted = new Set(services);
     const reached = [
-      this.context.inventory.targetsOf(site, narrowed(site.selector, [label])),
-      ...slotsSeenBy(site, label).map((each) => this.bearers.get(each) ?? []),
+      this.context.inventory.selectedBy(selector, narrowed(selector.query, [label])),
+      ...slotsSeenBy(selector, label).map((each) => this.bearers.get(each) ?? []),
     ];
     return (
-      !pins(site.selector, label) &&
-      reached.every((some) => some.every((each) => wanted.has(each) || !matches(site.selector, each.labels))) &&
+      !pins(selector.query, label) &&
+      reached.every((some) => some.every((each) => wanted.has(each) || !matches(selector.query, each.labels))) &&
       services.every((service) => this.canCarry(service, label))
     );
   }
 
-  give(site: Site, services: readonly Labelled[], label: Label): Edit[] {
-    for (const each of slotsSeenBy(site, label)) append(this.monitors, each, site);
+  give(selector: Selector, services: readonly Labelled[], label: Label): Edit[] {
+    for (const each of slotsSeenBy(selector, label)) append(this.monitors, each, selector);
     const lacking = services.filter((service) => !hasLabel(this.labelsOf(service), label));
     for (const service of lacking) {
       this.planned.set(service, withLabels(this.labelsOf(service), [label]));
@@ -62,9 +62,7 @@ export class ServiceLabels {
       !isWaived(object, 'wide-selector', settings) &&
       inventory.selectorsOver('services').affected(labels, withLabels(labels, [label]), object.namespace).length ===
         0 &&
-      !slotsOf(service, label).some((each) =>
-        this.monitors.get(each)?.some(({ selector }) => matches(selector, labels)),
-      )
+      !slotsOf(service, label).some((each) => this.monitors.get(each)?.some(({ query }) => matches(query, labels)))
     );
   }
 }

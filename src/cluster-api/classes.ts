@@ -1,0 +1,57 @@
+import type { Inventory } from '../kubernetes/inventory.ts';
+import { fieldsOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
+import type { Path } from '../manifests/value.ts';
+import { CLUSTER_CLASS, findIn, readReference } from './references.ts';
+
+export const REFERENCE_GRANT = 'ReferenceGrant.gateway.networking.k8s.io';
+
+export interface ClassReference {
+  name: string;
+  /** The Cluster's own, if it names none. */
+  namespace: string;
+  path: Path;
+}
+
+export function isV1beta2({ apiVersion }: KubeObject): boolean {
+  return !/\/v1(alpha\d|beta1)$/.test(apiVersion);
+}
+
+/** Read from the fields of the Cluster's own API version, or else from the other's. */
+export function classOf(cluster: KubeObject): ClassReference | undefined {
+  const topology = fieldsOf(cluster).at('spec.topology');
+  const spellings = [
+    [topology.key('class'), topology.key('classNamespace')],
+    [topology.at('classRef.name'), topology.at('classRef.namespace')],
+  ] as const;
+  const [name, namespace] =
+    (isV1beta2(cluster) ? spellings.toReversed() : spellings).find(([each]) => each.string()) ?? [];
+  if (!name || !namespace) return undefined;
+  return {
+    name: name.string() ?? '',
+    namespace: namespace.string() || cluster.namespace,
+    path: (namespace.present ? namespace : name).path,
+  };
+}
+
+/** The kind of control plane that the Cluster's class makes, if the class is at hand. */
+export function controlPlaneTypeOfClass(cluster: KubeObject, inventories: readonly Inventory[]): string | undefined {
+  const reference = classOf(cluster);
+  const found = reference && findIn(inventories, objectId(CLUSTER_CLASS, reference.namespace, reference.name));
+  if (!found) return undefined;
+  const template = fieldsOf(found).at(`spec.controlPlane.${isV1beta2(found) ? 'templateRef' : 'ref'}`);
+  return readReference(template, found)?.type.replace('Template.', '.');
+}
+
+/** One and the same grant must name both the Cluster's namespace and the class. */
+export function grants(grant: KubeObject, cluster: KubeObject, { name, namespace }: ClassReference): boolean {
+  const entries = (list: string, kind: string, key: string): (string | undefined)[] =>
+    fieldsOf(grant)
+      .each(`spec.${list}[]`)
+      .filter((entry) => entry.key('group').string() === 'cluster.x-k8s.io' && entry.key('kind').string() === kind)
+      .map((entry) => entry.key(key).string());
+  return (
+    grant.namespace === namespace &&
+    entries('from', 'Cluster', 'namespace').includes(cluster.namespace) &&
+    entries('to', 'ClusterClass', 'name').some((each) => each === undefined || each === name)
+  );
+}

@@ -1,0 +1,223 @@
+import { cross, type OneOrMore } from '../kubernetes/rows.ts';
+import type { Field } from '../manifests/field.ts';
+import { mayEqual } from '../manifests/placeholders.ts';
+import type { AddressSyntax } from './addresses.ts';
+
+/**
+ * - `pods`, `services`: a cluster's virtual ranges.
+ * - `machines`: a subnet or pool that machines get their addresses from. `address`: one address on that network.
+ * - `envelope`: an address space that is mostly empty, such as a VNet. `vpc`: one whose subnets may be carved anywhere.
+ * - `alias`: set aside in the infrastructure for pods or services.
+ */
+export type NetworkRole = 'pods' | 'services' | 'machines' | 'address' | 'envelope' | 'vpc' | 'alias';
+
+/** Only listed fields are compared: allow-lists, security rules and routes hold CIDRs too, and are no networks. */
+export interface NetworkField {
+  type: string;
+  /** Under `spec`, or under `spec.template.spec` of the kind's template. */
+  path: string;
+  role: NetworkRole;
+  /** Default `cidr`. The last four are a map of CIDRs, a map of addresses, a `start`/`end`/`subnet` triple, and a name that may be an address. */
+  syntax?: AddressSyntax | 'map' | 'hostMap' | 'pool' | 'name';
+  /** Of addresses that are taken out of it. */
+  except?: string;
+  when?: (spec: Field) => boolean;
+  /** What the provider uses when the field is absent. */
+  default?: string | ((spec: Field, field: Field) => string | undefined);
+}
+
+type Row = Omit<NetworkField, 'type' | 'path' | 'role'>;
+
+const rows = (types: OneOrMore, paths: OneOrMore, role: NetworkRole, row: Row = {}): NetworkField[] =>
+  cross(types, paths, { role, ...row });
+
+const infrastructure = (kind: string): string => `${kind}.infrastructure.cluster.x-k8s.io`;
+const controlPlane = (kind: string): string => `${kind}.controlplane.cluster.x-k8s.io`;
+const host: Row = { syntax: 'host' };
+
+export const KUBEADM_CONTROL_PLANE = controlPlane('KubeadmControlPlane');
+export const KUBEADM_DEFAULT_SERVICES = '10.96.0.0/12';
+const EKS = controlPlane('AWSManagedControlPlane');
+const ROSA = controlPlane('ROSAControlPlane');
+const AKS = infrastructure('AzureManagedControlPlane');
+const GKE = infrastructure('GCPManagedControlPlane');
+
+const AWS = [infrastructure('AWSCluster'), EKS];
+const makesItsVpc = (spec: Field): boolean =>
+  !spec.at('network.vpc.id').present && !spec.at('network.vpc.ipamPool').present;
+
+const aws = [
+  ...rows(AWS, 'network.vpc.cidrBlock', 'vpc', { default: (spec) => (makesItsVpc(spec) ? '10.0.0.0/16' : undefined) }),
+  ...rows(AWS, 'network.vpc.ipv6.cidrBlock', 'vpc'),
+  ...rows(AWS, ['network.subnets[].cidrBlock', 'network.subnets[].ipv6CidrBlock'], 'machines'),
+  ...rows(AWS, 'network.vpc.secondaryCidrBlocks[].ipv4CidrBlock', 'alias'),
+  ...rows(EKS, 'secondaryCidrBlock', 'alias'),
+  ...rows(ROSA, 'network.machineCIDR', 'machines'),
+  ...rows(ROSA, 'network.podCIDR', 'pods'),
+  ...rows(ROSA, 'network.serviceCIDR', 'services'),
+];
+
+const AZURE = infrastructure('AzureCluster');
+const azureSubnets = (spec: Field, ...roles: string[]): Field[] =>
+  spec.each('networkSpec.subnets[]').filter((subnet) => roles.includes(subnet.key('role').string() ?? ''));
+const isOverlay = (spec: Field): boolean => spec.key('networkPluginMode').string() === 'overlay';
+
+/** The control plane's subnet is 10.0.0.0/16, and the Nth node subnet is 10.N.0.0/16. */
+function azureSubnetDefault(spec: Field, { path }: Field): string | undefined {
+  const isThis = (subnet: Field): boolean => subnet.path.at(-1) === path.at(-2);
+  const node = azureSubnets(spec, 'node').findIndex(isThis);
+  return node >= 0
+    ? `10.${node + 1}.0.0/16`
+    : azureSubnets(spec, 'control-plane', 'cluster').some(isThis)
+      ? '10.0.0.0/16'
+      : undefined;
+}
+
+const azure = [
+  ...rows(AZURE, 'networkSpec.vnet.cidrBlocks[]', 'envelope', { default: '10.0.0.0/8' }),
+  ...rows(AZURE, 'networkSpec.subnets[].cidrBlocks[]', 'machines', { default: azureSubnetDefault }),
+  ...rows(AZURE, 'bastionSpec.azureBastion.subnet.cidrBlocks[]', 'machines', {
+    when: (spec) => spec.at('bastionSpec.azureBastion').present,
+    default: '10.255.255.224/27',
+  }),
+  ...rows(AZURE, 'networkSpec.apiServerLB.frontendIPs[].privateIP', 'address', host),
+  ...rows(AKS, 'virtualNetwork.cidrBlock', 'envelope', { default: '10.0.0.0/8' }),
+  ...rows(AKS, 'virtualNetwork.subnet.cidrBlock', 'machines', {
+    default: (spec) =>
+      isOverlay(spec) && !spec.at('virtualNetwork.subnet').present ? '10.224.0.0/16' : '10.240.0.0/16',
+  }),
+];
+
+/** Subnets that a provider adds when the manifest has none of their role. */
+export const IMPLIED_SUBNETS: Readonly<Record<string, (spec: Field) => string[]>> = {
+  [AZURE]: (spec) => [
+    ...(azureSubnets(spec, 'control-plane', 'cluster').length > 0 ? [] : ['10.0.0.0/16']),
+    ...(azureSubnets(spec, 'node', 'cluster').length > 0 ? [] : ['10.1.0.0/16']),
+  ],
+};
+
+const GCP = ['GCPCluster', 'GCPManagedCluster'].map(infrastructure);
+/** A bare mask such as `/14` lets GKE pick the range. */
+const aliased = (path: string): Row => ({
+  when: (spec) => spec.at('clusterNetwork.useIPAliases').boolean() === true && !spec.at(path).string()?.startsWith('/'),
+});
+
+const gcp = [
+  ...rows(GCP, 'network.subnets[].cidrBlock', 'machines'),
+  ...rows(GCP, 'network.subnets[].secondaryCidrBlocks', 'alias', { syntax: 'map' }),
+  ...rows(GKE, 'clusterNetwork.pod.cidrBlock', 'pods', aliased('clusterNetwork.pod.cidrBlock')),
+  ...rows(GKE, 'clusterNetwork.service.cidrBlock', 'services', aliased('clusterNetwork.service.cidrBlock')),
+  ...rows(GKE, 'clusterNetwork.privateCluster.controlPlaneCidrBlock', 'address'),
+  ...rows(infrastructure('GCPManagedMachinePool'), 'nodeNetwork.podRangeCidrBlock', 'pods', {
+    when: (spec) => !spec.at('nodeNetwork.podRangeCidrBlock').string()?.startsWith('/'),
+  }),
+];
+
+const hasPrivateNetwork: Row = { when: (spec) => spec.at('hcloudNetwork.enabled').boolean() === true };
+const PROXMOX_CONFIGS = ['ipv4Config', 'ipv6Config', 'zoneConfig[].ipv4Config', 'zoneConfig[].ipv6Config'];
+
+const others = [
+  ...rows(
+    infrastructure('OpenStackCluster'),
+    ['managedSubnets[].cidr', 'subnets[].filter.cidr', 'primarySubnet.filter.cidr', 'nodeCidr'],
+    'machines',
+  ),
+  ...rows(infrastructure('OpenStackMachine'), 'ports[].fixedIPs[].ipAddress', 'machines', host),
+  ...rows(infrastructure('VSphereMachine'), 'network.devices[].ipAddrs[]', 'machines', host),
+  ...rows(
+    infrastructure('VSphereMachine'),
+    ['network.devices[].gateway4', 'network.devices[].gateway6'],
+    'address',
+    host,
+  ),
+  ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.cidrBlock', 'envelope', {
+    ...hasPrivateNetwork,
+    default: '10.0.0.0/16',
+  }),
+  ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.subnetCidrBlock', 'machines', {
+    ...hasPrivateNetwork,
+    default: '10.0.0.0/24',
+  }),
+  ...rows(
+    infrastructure('ProxmoxCluster'),
+    PROXMOX_CONFIGS.map((config) => `${config}.addresses[]`),
+    'machines',
+    { syntax: 'any' },
+  ),
+  ...rows(
+    infrastructure('ProxmoxCluster'),
+    PROXMOX_CONFIGS.map((config) => `${config}.gateway`),
+    'address',
+    host,
+  ),
+];
+
+export const METAL3_POOL = 'IPPool.ipam.metal3.io';
+const IN_CLUSTER_POOLS = ['InClusterIPPool.ipam.cluster.x-k8s.io', 'GlobalInClusterIPPool.ipam.cluster.x-k8s.io'];
+
+const pools = [
+  ...rows(IN_CLUSTER_POOLS, 'addresses[]', 'machines', { syntax: 'any', except: 'excludedAddresses[]' }),
+  ...rows(IN_CLUSTER_POOLS, '', 'machines', { syntax: 'pool' }),
+  ...rows(METAL3_POOL, 'pools[]', 'machines', { syntax: 'pool' }),
+  ...rows([...IN_CLUSTER_POOLS, METAL3_POOL], 'gateway', 'address', host),
+  ...rows(METAL3_POOL, 'preAllocations', 'machines', { syntax: 'hostMap' }),
+  ...rows(METAL3_POOL, 'pools[].gateway', 'address', host),
+];
+
+export const NETWORK_FIELDS: readonly NetworkField[] = [...aws, ...azure, ...gcp, ...others, ...pools];
+
+/** On a Cluster, its infrastructure and its control plane, whatever their kind. */
+export const ENDPOINT_FIELD: NetworkField = {
+  type: '',
+  path: 'controlPlaneEndpoint.host',
+  role: 'address',
+  syntax: 'name',
+};
+
+/** What a kind changes about the comparison, for a Cluster that refers to it. */
+export interface NetworkTraits {
+  /** The Cluster's own ranges that nothing reads. */
+  unread?: readonly ('pods' | 'services')[];
+  /** Pods take their addresses from the machines' subnets. */
+  flat?: boolean;
+  /** Services must stay out of the whole VPC. */
+  strictServices?: boolean;
+}
+
+export const NETWORK_TRAITS: Readonly<Record<string, (spec: Field) => NetworkTraits>> = {
+  [EKS]: (spec) => ({
+    unread: spec.at('vpcCni.disable').boolean() || spec.key('disableVPCCNI').boolean() ? [] : ['pods'],
+    strictServices: true,
+  }),
+  [ROSA]: () => ({ unread: ['pods', 'services'] }),
+  [GKE]: () => ({ unread: ['pods', 'services'] }),
+  [AKS]: (spec) => ({ flat: mayEqual(spec.key('networkPlugin').string() || 'azure', 'azure') && !isOverlay(spec) }),
+  [infrastructure('AzureMachine')]: (spec) => ({
+    flat: spec
+      .each('networkInterfaces[].privateIPConfigs')
+      .some((count) => count.present && (count.number() ?? Infinity) > 1),
+  }),
+};
+
+/** From a kind to the objects that it takes addresses from. `type` is for a reference that names no kind. */
+export const NETWORK_REFERENCES: Readonly<Record<string, readonly { path: string; type?: string }[]>> = {
+  [KUBEADM_CONTROL_PLANE]: [
+    { path: 'machineTemplate.infrastructureRef' },
+    { path: 'machineTemplate.spec.infrastructureRef' },
+  ],
+  [infrastructure('VSphereMachine')]: [{ path: 'network.devices[].addressesFromPools[]' }],
+  [infrastructure('ProxmoxMachine')]: [
+    'default.ipv4PoolRef',
+    'default.ipv6PoolRef',
+    'additionalDevices[].ipv4PoolRef',
+    'additionalDevices[].ipv6PoolRef',
+    'networkDevices[].ipPoolRef[]',
+  ].map((path) => ({ path: `network.${path}` })),
+  [infrastructure('Metal3Machine')]: [{ path: 'dataTemplate', type: infrastructure('Metal3DataTemplate') }],
+  [infrastructure('Metal3DataTemplate')]: ['ipv4', 'ipv6'].flatMap((family) =>
+    ['ipAddressFromIPPool', 'fromPoolRef'].map((key) => ({
+      path: `networkData.networks.${family}[].${key}`,
+      type: METAL3_POOL,
+    })),
+  ),
+};

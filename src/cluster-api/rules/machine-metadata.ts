@@ -1,0 +1,152 @@
+import { appliedPart, isFromServer } from '../../kubernetes/immutability/applied.ts';
+import type { Inventory } from '../../kubernetes/inventory.ts';
+import { templatesOf } from '../../kubernetes/kind-facts.ts';
+import { fieldsOf, nameOf, type KubeObject } from '../../kubernetes/objects.ts';
+import { LabelIndex } from '../../kubernetes/selectors/indexes.ts';
+import { formatQuery, matches, readLabelSelector } from '../../kubernetes/selectors/query.ts';
+import { formatPath, valueAt } from '../../manifests/value.ts';
+import { otherNames, some } from '../../rules/phrases.ts';
+import { finding, type Check, type CheckContext, type Finding } from '../../rules/rule.ts';
+import { machineTemplateOf } from '../defaulting.ts';
+import { CLUSTER_API_KINDS, FOR_NODES } from '../kinds.ts';
+import { machineSelectorsAffected, machineSourcesOf } from '../machine-labels.ts';
+import { KUBEADM_CONTROL_PLANE } from '../network-fields.ts';
+import {
+  CLUSTER,
+  CLUSTER_CLASS,
+  HEALTH_CHECK,
+  MACHINE_DEPLOYMENT,
+  MACHINE_GROUPS,
+  RESOURCE_SET,
+} from '../references.ts';
+
+const MACHINE_MAKERS = [CLUSTER, KUBEADM_CONTROL_PLANE, ...MACHINE_GROUPS];
+
+/** Where a class, or its control plane's template, holds metadata for Machines. */
+const CLASS_LEVELS: Readonly<Record<string, readonly string[]>> = {
+  [CLUSTER_CLASS]: [
+    'spec.controlPlane.metadata',
+    ...['machineDeployments', 'machinePools'].flatMap((list) => [
+      `spec.workers.${list}[].metadata`,
+      `spec.workers.${list}[].template.metadata`,
+    ]),
+  ],
+  'KubeadmControlPlaneTemplate.controlplane.cluster.x-k8s.io': ['spec.template.spec.machineTemplate.metadata'],
+};
+
+function strandedKeys(object: KubeObject): Finding[] {
+  const isTemplate = /^\w+Template\.\w+\.cluster\.x-k8s\.io$/.test(object.type);
+  if (!isTemplate && object.type !== CLUSTER_CLASS && !MACHINE_MAKERS.includes(object.type)) return [];
+  const templates = templatesOf(object, CLUSTER_API_KINDS.get(object.type)).map(({ template }) =>
+    template.key('metadata'),
+  );
+  const carriers = [...templates, ...(CLASS_LEVELS[object.type] ?? []).flatMap((path) => fieldsOf(object).each(path))];
+  const levels = ['metadata', ...(isTemplate ? ['spec.template.metadata'] : [])].map((path) =>
+    fieldsOf(object).at(path),
+  );
+  return levels.flatMap((level) =>
+    (['labels', 'annotations'] as const).flatMap((section) => {
+      const field = level.key(section);
+      const keys = [...field.stringMap().keys()].filter(
+        (key) => FOR_NODES[section].test(key) && !carriers.some((carrier) => carrier.key(section).stringMap().has(key)),
+      );
+      if (keys.length === 0) return [];
+      const remedy = templates[0]
+        ? `Set it in ${formatPath(templates[0].key(section).path)}, or list it in propagate.`
+        : "Set it on the machine template of the MachineDeployment, the control plane or the Cluster's topology.";
+      return finding(
+        'stranded-node-key',
+        'warning',
+        { object, path: field.path },
+        `${some(keys, String)} is meant for Nodes, but nothing travels to Machines from ${formatPath(field.path)}.`,
+        remedy,
+      );
+    }),
+  );
+}
+
+export const checkNodeKeys: Check = ({ inventory }) => inventory.objects.flatMap(strandedKeys);
+
+/** The labels that an apply leaves, because a controller or another tool put them on the deployed Cluster. */
+function labelsLeft(deployed: KubeObject, object: KubeObject): [string, string][] {
+  const applied = isFromServer(deployed) ? appliedPart(deployed, object, true) : undefined;
+  return [...deployed.labels].filter(
+    ([key]) =>
+      /(^|\.)cluster\.x-k8s\.io\//.test(key) ||
+      (applied !== undefined && valueAt(applied, ['metadata', 'labels', key]) === undefined),
+  );
+}
+
+function reselections(object: KubeObject, { inventory, baseline }: CheckContext): Finding[] {
+  // A lock holds no machine labels.
+  const deployed = baseline?.snapshot.source === 'lock' ? undefined : baseline?.deployed(object);
+  if (!baseline || !deployed) return [];
+  const remedy = 'Check that this is meant.';
+  const earlier = machineSourcesOf(deployed, inventory);
+  const machines = machineSourcesOf(object, inventory).flatMap((source) => {
+    const before = earlier.find(({ name }) => name === source.name)?.labels ?? source.labels;
+    const affected = (each: Inventory): KubeObject[] =>
+      machineSelectorsAffected(each, object.namespace, before, source.labels);
+    const checks = [
+      ...affected(inventory),
+      ...affected(baseline.inventory).filter(({ id }) => !inventory.get(id)),
+    ].filter(({ type }) => type === HEALTH_CHECK);
+    if (checks.length === 0) return [];
+    return finding(
+      'machine-reselection',
+      'warning',
+      { object, path: source.labelsPath },
+      `Its labels change whether ${some(checks, nameOf)} selects its Machines, and so whether they are remediated.`,
+      remedy,
+    );
+  });
+  const sets =
+    object.type === CLUSTER
+      ? new Map(
+          [baseline.inventory, inventory].flatMap((each) => each.ofType(RESOURCE_SET)).map((set) => [set.id, set]),
+        )
+      : [];
+  const moved = [...sets.values()].filter((set) => {
+    const query = readLabelSelector(fieldsOf(set).at('spec.clusterSelector'));
+    const kept = labelsLeft(deployed, object);
+    return (
+      set.namespace === object.namespace &&
+      matches(query, deployed.labels) !== matches(query, new Map([...kept, ...object.labels]))
+    );
+  });
+  if (moved.length === 0) return machines;
+  return [
+    ...machines,
+    finding(
+      'machine-reselection',
+      'warning',
+      { object, path: ['metadata', 'labels'] },
+      `Its labels change whether ${some(moved, nameOf)} selects it, and so which add-ons are installed.`,
+      remedy,
+    ),
+  ];
+}
+
+export const checkReselections: Check = (context) =>
+  MACHINE_MAKERS.flatMap((type) => context.inventory.ofType(type))
+    .filter((object) => context.inventory.owns(object))
+    .flatMap((object) => reselections(object, context));
+
+/** Defaulting puts the cluster's name into each selector, so only one cluster's MachineDeployments can meet. */
+export const checkMachineSelectors: Check = ({ inventory }) => {
+  const templates = inventory.ofType(MACHINE_DEPLOYMENT).flatMap((object) => machineTemplateOf(object) ?? []);
+  const index = new LabelIndex(templates);
+  return templates.flatMap((template) => {
+    const { object, query, labels } = template;
+    const reach = inventory.owns(object) ? index.reach(query, [object.namespace]) : [];
+    const itself = matches(query, labels) ? [template] : [];
+    if (reach.length <= itself.length) return [];
+    return finding(
+      'machine-selector-collision',
+      'warning',
+      { object, path: ['spec', 'selector'] },
+      `After defaulting, the selector ${formatQuery(query)} also matches the Machines of ${otherNames(reach, itself)}, so it can adopt their orphaned MachineSets.`,
+      'Leave the selector of a new MachineDeployment empty, and Cluster API makes it unique. Adding a key to a deployed one duplicates its Machines.',
+    );
+  });
+};

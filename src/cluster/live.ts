@@ -1,0 +1,119 @@
+import pLimit from 'p-limit';
+import type { Snapshot } from '../baseline/baseline.ts';
+import { clusterApiListings } from '../cluster-api/listings.ts';
+import { unique } from '../collections.ts';
+import type { Settings } from '../config/settings.ts';
+import { CannotRun } from '../errors.ts';
+import { isClusterScoped } from '../kubernetes/api-types.ts';
+import { rowsFor } from '../kubernetes/immutability/changes.ts';
+import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { recreationOf } from '../kubernetes/sync-markers.ts';
+import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
+import { isMadeByWorkload } from '../kubernetes/workloads/workload.ts';
+import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
+import { valueAt, type Mapping } from '../manifests/value.ts';
+import { factsOf } from '../rules/kinds.ts';
+import type { Resources } from './resources.ts';
+
+const PARALLEL_REQUESTS = 8;
+
+/** One paged list to read. */
+export interface Listing {
+  type: string;
+  namespace: string;
+  apiVersion?: string;
+  /** Absent where other applications' objects count too. */
+  names?: string[];
+}
+
+export interface LiveState {
+  snapshot: Snapshot;
+  neighbors: KubeObject[];
+}
+
+/** The kinds that make or select pods in a namespace. */
+export function neighborTypes({ locations }: Pick<Settings, 'locations'>): string[] {
+  return unique([...WORKLOAD_KINDS.keys(), ...locations.map(({ type }) => type)]).filter(
+    (type) => !isClusterScoped(type) && type !== 'PodTemplate',
+  );
+}
+
+/** What must be read to judge this input: one list for each kind and namespace, however many objects there are. */
+export function listingsFor(input: readonly KubeObject[], settings: Settings): Listing[] {
+  const shared = neighborTypes(settings);
+  const listings = new Map<string, Listing>();
+  const selecting = new Set(settings.locations.filter(({ readOnly }) => !readOnly).map(({ type }) => type));
+  for (const namespace of unique(input.filter(({ type }) => shared.includes(type)).map((object) => object.namespace))) {
+    for (const type of shared) listings.set(`${type} ${namespace}`, { type, namespace });
+  }
+  for (const listing of clusterApiListings(input, settings))
+    listings.set(`${listing.type} ${listing.namespace}`, listing);
+  for (const object of input) {
+    const { type, namespace, apiVersion, name } = object;
+    const key = `${type} ${namespace}`;
+    const isCompared =
+      selecting.has(type) ||
+      rowsFor(settings.immutableFields, type).length > 0 ||
+      (factsOf(object)?.recreation && recreationOf(object, object));
+    if (!listings.has(key) && (!isCompared || object.generated)) continue;
+    if (hasPlaceholder(namespace))
+      throw new CannotRun(
+        `${nameOf(object)}: its namespace ${namespace} is a placeholder, so it cannot be looked up in a cluster`,
+      );
+    const listing = listings.get(key) ?? { type, namespace, names: [] };
+    listing.names?.push(name);
+    listings.set(key, { ...listing, apiVersion });
+  }
+  return [...listings.values()];
+}
+
+function isFinished(object: KubeObject): boolean {
+  const status = fieldsOf(object).key('status');
+  if (object.type === 'Pod') return ['Succeeded', 'Failed'].includes(status.key('phase').string() ?? '');
+  const isEnd = (type: string | undefined): boolean => type === 'Complete' || type === 'Failed';
+  return (
+    object.type === 'Job.batch' &&
+    status
+      .each('conditions[]')
+      .some((each) => isEnd(each.key('type').string()) && each.key('status').string() === 'True')
+  );
+}
+
+async function read(resources: Resources, { type, namespace, apiVersion, names }: Listing): Promise<KubeObject[]> {
+  const resource = await resources.find(type, apiVersion);
+  if (!resource) return [];
+  const [exact, open] = [new Set(names), names?.filter(hasPlaceholder) ?? []];
+  const isWanted = (item: Mapping): boolean => {
+    const name = valueAt(item, ['metadata', 'name']) as string;
+    return !names || exact.has(name) || open.some((each) => mayEqual(each, name));
+  };
+  return resources.list(resource, namespace, isWanted);
+}
+
+/** Reads the baseline and the neighbours. It only ever lists. */
+export async function readLive(
+  resources: Resources,
+  input: readonly KubeObject[],
+  settings: Settings,
+  readSecrets = false,
+): Promise<LiveState> {
+  const unread = readSecrets ? [] : ['Secret'];
+  const limit = pLimit(PARALLEL_REQUESTS);
+  const listings = listingsFor(input, settings).filter(({ type }) => !unread.includes(type));
+  // Even with nothing to list, an unreachable cluster is never an empty one.
+  await resources.find('Service');
+  const lists = await Promise.all(listings.map((listing) => limit(() => read(resources, listing)))).finally(() =>
+    limit.clearQueue(),
+  );
+  const ids = new Set(input.map(({ id }) => id));
+  const objects = lists
+    .flat()
+    .filter((object) => ids.has(object.id) || !WORKLOAD_KINDS.has(object.type) || !isMadeByWorkload(object));
+  const open = input.filter(({ id }) => hasPlaceholder(id));
+  const isOurs = ({ id, type, namespace, name }: KubeObject): boolean =>
+    ids.has(id) || open.some((each) => each.type === type && each.namespace === namespace && mayEqual(each.name, name));
+  return {
+    snapshot: { source: 'cluster', name: `cluster ${resources.client.context}`, objects, unread },
+    neighbors: objects.filter((object) => !isOurs(object) && !isFinished(object)),
+  };
+}

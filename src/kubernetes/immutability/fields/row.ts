@@ -1,0 +1,59 @@
+import { parsePath, valueAt, withValue, type Mapping, type Value } from '../../../manifests/value.ts';
+import { cross, type OneOrMore } from '../../rows.ts';
+
+export type Maybe = Value | undefined;
+
+export interface Update {
+  old: Mapping;
+  new: Mapping;
+  /** `old` less what the update would leave alone, where that is known. */
+  applied?: Mapping;
+}
+
+/** The built-in rows hold for Kubernetes 1.34, against whose API server the cluster suite checks them. */
+export interface ImmutableField {
+  /** `Kind.group`. */
+  type: string;
+  path: string;
+  /** Its value when it is absent. */
+  default?: Value;
+  /** Leaving it out changes nothing: `filled` where the server or a webhook set it, `kept` always. */
+  omitted?: 'filled' | 'kept';
+  /** The only value that it is ever filled with. */
+  filledWith?: Value;
+  /** Fields inside it that the server sets where a manifest has none. */
+  fills?: readonly string[];
+  /** Webhooks often rewrite what a manifest puts in it, such as images. */
+  holdsPodSpec?: boolean;
+  /** It may be set once, if it is absent. */
+  settable?: boolean;
+  /** It is immutable only if this holds. */
+  when?: (update: Update) => boolean;
+  /** The part of it that is immutable. The result must be fit to go through this again. */
+  view?: (value: Maybe, owner: Mapping, old: Mapping) => Maybe;
+  /** A verdict on a change that needs more than equality. `unknown` if only the cluster could tell. */
+  allows?: (before: Maybe, after: Maybe, update: Update) => boolean | 'unknown';
+  /** Other fields that the functions above read, which a lock must therefore hold. */
+  reads?: readonly string[];
+  /** Its values are never shown or locked. */
+  secret?: boolean;
+  /** It belongs to a custom resource, whose defaults are not known and whose versions differ in shape. */
+  custom?: boolean;
+  /** A way out that is particular to it. */
+  advice?: string;
+}
+
+export type Row = Omit<ImmutableField, 'type' | 'path'>;
+
+export const get = (value: Maybe, path: string): Maybe => valueAt(value, parsePath(path));
+export const listOf = (value: Maybe): Value[] => (Array.isArray(value) ? value : []);
+export const without = (value: Maybe, ...paths: readonly (string | string[])[]): Maybe =>
+  paths
+    .map((path) => (typeof path === 'string' ? parsePath(path) : path))
+    .reduce((rest, path) => (valueAt(rest, path) === undefined ? rest : withValue(rest, path, undefined)), value);
+export const both =
+  (test: (body: Mapping) => boolean) =>
+  (update: Update): boolean =>
+    test(update.old) && test(update.new);
+
+export const rows = (types: OneOrMore, paths: OneOrMore, row: Row = {}): ImmutableField[] => cross(types, paths, row);

@@ -1,0 +1,122 @@
+import { groupBy, memoize } from '../../collections.ts';
+import type { Field } from '../../manifests/field.ts';
+import { isOpaque } from '../../manifests/placeholders.ts';
+import { child, formatPath, parsePath, valueAt, type Path, type Value } from '../../manifests/value.ts';
+import { fieldsOf, nameOf, type KubeObject } from '../objects.ts';
+import { DIALECTS } from './dialects.ts';
+import type { SelectorLocation } from './locations.ts';
+import { readLabelSelector, type LabelQuery } from './query.ts';
+
+/** Namespaces by name, or `any` where the manifests cannot tell which. */
+export type Scope = readonly string[] | 'any';
+
+/** One selector in one object. */
+export interface Selector {
+  object: KubeObject;
+  path: Path;
+  location: SelectorLocation;
+  query: LabelQuery;
+  scope: Scope;
+  /** The text of an expression whose reach is not worked out. */
+  opaque?: string;
+}
+
+export function inScope(scope: Scope, namespace: string): boolean {
+  return scope === 'any' || scope.includes(namespace);
+}
+
+export function isEditable(selector: Selector): boolean {
+  return !selector.location.readOnly && !selector.object.encrypted;
+}
+
+/** The path of the selector's plain `key: value` labels. */
+export function labelsPath(selector: Selector): Path {
+  return selector.location.syntax === 'map' ? selector.path : [...selector.path, 'matchLabels'];
+}
+
+/** The object's name, and the path too where an object can hold several selectors. */
+export function describeSelector(selector: Selector): string {
+  const isOneOfMany = selector.path.some((step) => typeof step === 'number');
+  return isOneOfMany ? `${nameOf(selector.object)} (${formatPath(selector.path)})` : nameOf(selector.object);
+}
+
+function namespacesSelectedBy(field: Field): Scope {
+  const { requirements } = readLabelSelector(field);
+  return (
+    requirements.find(({ key, operator }) => key === 'kubernetes.io/metadata.name' && operator === 'In')?.values ??
+    'any'
+  );
+}
+
+function scopeOf(object: KubeObject, location: SelectorLocation, parent: () => Field): Scope {
+  const own: Scope = object.namespace === '' ? 'any' : [object.namespace];
+  if (location.scope === undefined || location.scope === 'own') return own;
+  if (location.scope === 'cluster') return 'any';
+  const beside = parent().key('namespaceSelector');
+  if (location.scope === 'monitor') {
+    const names = beside.key('matchNames').strings();
+    return beside.key('any').boolean() ? 'any' : names.length > 0 ? names : own;
+  }
+  const listed = location.scope === 'affinity' ? parent().key('namespaces').strings() : [];
+  if (!beside.present) return listed.length > 0 ? listed : own;
+  const selected = namespacesSelectedBy(beside);
+  return selected === 'any' ? selected : [...listed, ...selected];
+}
+
+function readSelector(object: KubeObject, location: SelectorLocation, field: Field): Selector | undefined {
+  if (!field.present && location.absent !== 'all') return undefined;
+  const isUnknown = isOpaque(field.value) || isOpaque(child(field.value, 'matchLabels'));
+  const { query, namespaces, opaque } = DIALECTS[location.syntax ?? 'labelSelector'](field);
+  const emptyIsNone = location.empty === 'none' || object.apiVersion === 'policy/v1beta1';
+  if (isUnknown || (query.requirements.length === 0 && emptyIsNone)) return undefined;
+  const parent = (): Field =>
+    field.path
+      .slice(0, -1)
+      .reduce<Field>(
+        (at, step) => (typeof step === 'number' ? (at.items()[step] as Field) : at.key(step)),
+        fieldsOf(object),
+      );
+  return {
+    object,
+    path: field.path,
+    location,
+    query,
+    scope: namespaces ?? scopeOf(object, location, parent),
+    opaque,
+  };
+}
+
+/** Most objects lack most locations, and a walk without a Field for each step is much cheaper. */
+function isPlainlyAbsent(object: KubeObject, location: SelectorLocation): boolean {
+  let value: Value | undefined = object.body;
+  for (const step of parsePath(location.path)) {
+    if (typeof value !== 'object' || Array.isArray(value)) return false;
+    value = child(value, step);
+    if (value === undefined) return location.absent !== 'all';
+  }
+  return false;
+}
+
+/** Reads the selectors that a table of locations finds in an object. */
+export const selectorReader = memoize(
+  (locations: readonly SelectorLocation[]): ((object: KubeObject) => Selector[]) => {
+    const byType = groupBy(locations, ({ type }) => type);
+    return memoize((object: KubeObject): Selector[] => {
+      if (object.type === 'Service' && valueAt(object.body, ['spec', 'type']) === 'ExternalName') return [];
+      const selectors: Selector[] = [];
+      for (const location of byType.get(object.type) ?? []) {
+        if (isPlainlyAbsent(object, location)) continue;
+        for (const field of fieldsOf(object).each(location.path)) {
+          const selector = readSelector(object, location, field);
+          if (selector) selectors.push(selector);
+        }
+      }
+      return selectors;
+    });
+  },
+);
+
+/** Names a selector across versions of its object. */
+export function selectorKey({ object, path }: Selector): string {
+  return `${object.id} ${path.join()}`;
+}

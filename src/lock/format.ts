@@ -1,0 +1,131 @@
+import * as z from 'zod';
+import type { Snapshot } from '../baseline/baseline.ts';
+import { sortBy } from '../collections.ts';
+import { soleDocument, validate } from '../config/validate.ts';
+import { CannotRun } from '../errors.ts';
+import { splitType } from '../kubernetes/api-types.ts';
+import { toObject, type KubeObject } from '../kubernetes/objects.ts';
+import type { Source } from '../manifests/documents.ts';
+import { renderBlock } from '../manifests/render.ts';
+import { child, isMapping, valueAt, type Mapping, type Value } from '../manifests/value.ts';
+
+const LOCK_VERSION = 1;
+const HEADER = '# Written by "syncguard lock". Commit it, and do not edit it.';
+
+export const lockSchema = z
+  .strictObject({
+    lockVersion: z.literal(LOCK_VERSION),
+    objects: z
+      .record(
+        z.string().regex(/^([^/]+\/)?[A-Z][^/]*\/[^/]+$/),
+        z.strictObject({
+          apiVersion: z.string(),
+          fields: z
+            .record(z.string(), z.unknown())
+            .optional()
+            .describe('The fields that the rules compare, at their places in the object.'),
+          rolledOut: z
+            .record(z.string(), z.string())
+            .optional()
+            .describe('Labels that were seen, or stated to be, on all its pods.'),
+          overlaps: z.array(z.string()).optional().describe('Network overlaps that the Cluster is deployed with.'),
+          accepted: z
+            .array(z.string())
+            .optional()
+            .describe('Fingerprints of earlier immutable fields whose change was accepted.'),
+        }),
+      )
+      .describe('By namespace/Kind.group/name. An object that names no namespace has none here.'),
+  })
+  .meta({ title: 'syncguard.lock' });
+
+export interface LockEntry {
+  apiVersion: string;
+  fields?: Mapping;
+  rolledOut?: Record<string, string>;
+  overlaps?: string[];
+  accepted?: string[];
+}
+
+export type Lock = ReadonlyMap<string, LockEntry>;
+
+/** The destination namespace is left out, so that one lock serves whichever namespace a host deploys to. */
+export function lockKey({ type, name, namespace, body }: KubeObject): string {
+  return [namespace !== '' && valueAt(body, ['metadata', 'namespace']) ? namespace : [], type, name].flat().join('/');
+}
+
+export function parseLock(source: Source): Lock {
+  const conflict = /^(<{7}|={7}|>{7})( |\r?$)/m.exec(source.text);
+  if (conflict) {
+    const line = source.text.slice(0, conflict.index).split('\n').length;
+    throw new CannotRun(
+      `${source.name}:${line}: the lock holds a merge conflict. Take the base branch's lock, and run "syncguard lock" again`,
+    );
+  }
+  const document = soleDocument(source);
+  const version = child(document?.value, 'lockVersion');
+  if (!document || version === undefined)
+    throw new CannotRun(`${source.name}: this is not a syncguard lock: it has no lockVersion`);
+  if (typeof version === 'number' && version > LOCK_VERSION) {
+    throw new CannotRun(
+      `${source.name}: this lock has format version ${version}, from a newer syncguard. This one reads version ${LOCK_VERSION}: upgrade it`,
+    );
+  }
+  if (document.repeatedKeyLine)
+    throw new CannotRun(
+      `${source.name}:${document.repeatedKeyLine}: the lock holds this key twice, as a bad merge leaves it`,
+    );
+  return new Map(
+    Object.entries(validate(lockSchema, document.value, { document, path: [] }).objects as Record<string, LockEntry>),
+  );
+}
+
+function sorted(value: Value | undefined): Value | undefined {
+  if (Array.isArray(value)) return value.map((item) => sorted(item) ?? null);
+  if (!isMapping(value)) return value;
+  return Object.fromEntries(
+    sortBy(Object.entries(value), ([key]) => key).flatMap(([key, item]) =>
+      item === undefined ? [] : [[key, sorted(item)]],
+    ),
+  );
+}
+
+export function printEntry(entry: LockEntry | undefined): string {
+  return renderBlock(sorted(entry as Mapping | undefined)).join('\n');
+}
+
+export function printLock(lock: Lock): string {
+  const objects = sorted(Object.fromEntries(lock) as unknown as Mapping);
+  return [HEADER, ...renderBlock({ lockVersion: LOCK_VERSION, objects }), ''].join('\n');
+}
+
+export function lockedObject(
+  key: string,
+  { apiVersion, fields = {} }: LockEntry,
+  lockName: string,
+  defaultNamespace: string,
+): KubeObject {
+  const [name, type = '', namespace] = key.split('/').reverse();
+  const metadata = { ...(isMapping(fields.metadata) ? fields.metadata : {}), name, ...(namespace && { namespace }) };
+  return toObject(
+    { ...fields, apiVersion, kind: splitType(type).kind, metadata },
+    { document: lockName, path: [] },
+    defaultNamespace,
+  );
+}
+
+export function lockSnapshot(lock: Lock, name: string, namespace: string): Snapshot {
+  const entries = [...lock].map(([key, entry]) => ({ entry, object: lockedObject(key, entry, name, namespace) }));
+  return {
+    source: 'lock',
+    name,
+    objects: entries.map(({ object }) => object),
+    accepted: new Map(entries.map(({ entry, object }) => [object.id, entry.accepted ?? []])),
+    overlaps: new Map(entries.map(({ entry, object }) => [object.id, entry.overlaps ?? []])),
+    rolledOut: new Map(
+      entries.flatMap(({ entry, object }) =>
+        entry.rolledOut ? [[object.id, new Map(Object.entries(entry.rolledOut))]] : [],
+      ),
+    ),
+  };
+}

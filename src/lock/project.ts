@@ -1,0 +1,101 @@
+import { comparable, hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
+import { digestOf } from '../kubernetes/immutability/differences.ts';
+import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import type { Selector } from '../kubernetes/selectors/selector.ts';
+import { SYNC_MARKER_KEYS } from '../kubernetes/sync-markers.ts';
+import { podAnnotationsOf, workloadOf } from '../kubernetes/workloads/workload.ts';
+import { isOpaque } from '../manifests/placeholders.ts';
+import { child, isMapping, parsePath, valueAt, type Mapping, type Path, type Value } from '../manifests/value.ts';
+import { factsOf } from '../rules/kinds.ts';
+
+const MAX_LITERAL_LENGTH = 100;
+
+export interface Relevance {
+  immutableFields: readonly ImmutableField[];
+  /** Label keys that a selector asks about, or could be made to. */
+  isSelected: (key: string) => boolean;
+  /** Keys whose mere presence on this object's template matters. */
+  isTracked: (object: KubeObject, key: string) => boolean;
+  selectorsIn: (object: KubeObject) => readonly Selector[];
+}
+
+function compact(value: Value | undefined): Value | undefined {
+  if (Array.isArray(value)) return value.map((item) => compact(item) ?? null);
+  if (isMapping(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, compact(item)]));
+  return typeof value === 'string' && value.length > MAX_LITERAL_LENGTH && !isOpaque(value) ? digestOf(value) : value;
+}
+
+/** Lays `value` over what is at `path`. Lists are padded, so that each selector keeps its place. */
+function graft(root: Value | undefined, path: Path, value: Value): Value {
+  const [step, ...rest] = path;
+  if (step === undefined)
+    return isMapping(root) && isMapping(value)
+      ? Object.entries(value).reduce<Value>(
+          (all, [key, item]) => (item === undefined ? all : graft(all, [key], item)),
+          root,
+        )
+      : value;
+  const inner = graft(child(root, step), rest, value);
+  if (typeof step === 'string') return { ...(isMapping(root) ? root : {}), [step]: inner };
+  const list = Array.isArray(root) ? root : [];
+  return Array.from({ length: Math.max(list.length, step + 1) }, (_, index) =>
+    index === step ? inner : (list[index] ?? {}),
+  );
+}
+
+/** Only the immutable fields, in a form that compares as the whole object does. */
+function immutableParts(object: KubeObject, { immutableFields }: Relevance): [Path, Value | undefined][] {
+  const { body } = object;
+  const rows = rowsFor(immutableFields, object.type).filter(
+    (row) => !row.secret && (row.when?.({ old: body, new: body }) ?? true),
+  );
+  return [
+    ...rows
+      .flatMap((row) => row.reads ?? [])
+      .map((path): [Path, Value | undefined] => [parsePath(path), valueAt(body, parsePath(path))]),
+    ...rows.map((row): [Path, Value | undefined] => [parsePath(row.path), compact(comparable(row, body, body))]),
+  ];
+}
+
+/** The fields of an object that the rules compare. `undefined` if they compare nothing of it. */
+export function project(object: KubeObject, relevance: Relevance): Mapping | undefined {
+  const { body } = object;
+  const copy = (path: Path): [Path, Value | undefined] => [path, valueAt(body, path)];
+  const selectors = relevance.selectorsIn(object);
+  const workload = workloadOf(object);
+  const rows = rowsFor(relevance.immutableFields, object.type);
+  const locked = factsOf(object)?.locked ?? [];
+  const isCompared =
+    hasImmutableSelector(object) ||
+    selectors.length > 0 ||
+    workload ||
+    rows.some((row) => row.when?.({ old: body, new: body }) ?? true) ||
+    locked.length > 0;
+  if (!isCompared) return undefined;
+  const parts = [...immutableParts(object, relevance), ...locked.map((path) => copy(parsePath(path)))];
+  if (hasImmutableSelector(object)) parts.push(copy(SELECTOR_PATH), copy(['spec', 'workloadRef']));
+  if (object.type === 'Service')
+    parts.push(
+      ...[...object.labels.keys()].filter(relevance.isSelected).map((key) => copy(['metadata', 'labels', key])),
+    );
+  for (const key of SYNC_MARKER_KEYS)
+    parts.push(copy(['metadata', 'annotations', key]), copy(['metadata', 'labels', key]));
+  for (const { path, location } of selectors) {
+    const beside = location.scope && location.scope !== 'own' ? ['namespaceSelector', 'namespaces'] : [];
+    parts.push(copy(path), ...beside.map((key) => copy([...path.slice(0, -1), key])));
+  }
+  if (workload) {
+    const { labelsPath } = workload;
+    const keys = [...workload.labels.keys()].filter(relevance.isSelected);
+    const tracked = [...workload.labels.keys()].filter((key) => relevance.isTracked(object, key));
+    const annotated = [...podAnnotationsOf(workload).keys()].filter((key) => relevance.isTracked(object, key));
+    parts.push([labelsPath, {}], ...tracked.map((key): [Path, Value] => [[...labelsPath, key], '']));
+    parts.push(...keys.map((key) => copy([...labelsPath, key])));
+    parts.push(...annotated.map((key): [Path, Value] => [[...labelsPath.slice(0, -1), 'annotations', key], '']));
+  }
+  return parts.reduce<Value>(
+    (fields, [path, value]) => (value === undefined || value === null ? fields : graft(fields, path, value)),
+    {},
+  ) as Mapping;
+}
