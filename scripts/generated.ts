@@ -18,7 +18,7 @@ const jsonSchema = (schema) =>
 
 const RULES_INTRODUCTION = `# Rules
 
-<!-- Generated from src/config/rules.ts by \`npm run generate\`. -->
+<!-- Generated from src/rules/catalogue.ts by \`npm run generate\`. -->
 
 An \`error\` refuses the sync, a \`warning\` or \`note\` does not, and \`fixed\` reports an edit. The [config](config.md) sets a rule's severity or turns it off, and \`syncguard.dev/ignore\` waives it for one object.
 `;

@@ -22,3 +22,9 @@ export function describeError(error: unknown): string {
   if (!(error instanceof CannotRun)) return `internal error: ${messageOf(error)}. This is a bug in syncguard`;
   return error.retryable ? `${error.message} (a retry may help)` : error.message;
 }
+
+/** For what is only a convenience: where it cannot be had, there is none. A bug is still thrown. */
+export function orNothing(error: unknown): [] {
+  if (error instanceof CannotRun) return [];
+  throw error;
+}

@@ -4,3 +4,7 @@ import wildcardMatch from 'wildcard-match';
 export function globs(patterns: readonly string[]): (text: string) => boolean {
   return wildcardMatch([...patterns], { separator: false });
 }
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { EXIT, tell } from './cli/output.ts';
 import { createProgram } from './cli/program.ts';
+import { EXIT, tell } from './commands/output.ts';
 import { CannotRun, describeError } from './errors.ts';
 
 function fail(error: unknown): void {

@@ -10,22 +10,44 @@ import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
 
-/** What is deployed, as it was read from a file, a lock or a cluster. */
+/** What is deployed, as it was read from a file, a lock or a cluster, and how much that can tell. */
 export interface Snapshot {
+  /** For reports, as is `name`: a file name, or the context. */
   source: 'file' | 'lock' | 'cluster' | 'first-install';
-  /** For messages: a file name, or the context. */
   name: string;
   objects: readonly KubeObject[];
-  /** By workload id, the labels that were seen on all its pods. Only a lock records them. */
-  rolledOut?: ReadonlyMap<string, Labels>;
-  /** By Cluster id, the overlaps that it is deployed with. Only a lock records them. */
-  overlaps?: ReadonlyMap<string, readonly string[]>;
-  /** By id, the fingerprints of earlier states whose change was accepted. Only a lock records them. */
-  accepted?: ReadonlyMap<string, readonly string[]>;
-  /** Ids of objects that stand here for what is about to be deployed. */
-  unseen?: ReadonlySet<string>;
+  /** It shows what is there now, but only in the kinds and namespaces that the input needs. */
+  isLive?: true;
+  /** Its objects hold only the compared fields, as the input had them: no Secret data, grants or machine labels. */
+  isAbridged?: true;
+  /** By id, what is known beside the objects. */
+  records?: ReadonlyMap<string, DeploymentRecord>;
   /** Kinds that were not read, and so are not known to be absent. */
   unread?: readonly string[];
+}
+
+export interface DeploymentRecord {
+  /** The object stands for what is about to be deployed, so only `rolledOut` tells of its pods. */
+  isUnconfirmed?: true;
+  /** Labels that were seen on all its pods. */
+  rolledOut?: Labels;
+  /** The network overlaps that a Cluster is deployed with. */
+  overlaps?: readonly string[];
+  /** Fingerprints of earlier states whose change was accepted. */
+  accepted?: readonly string[];
+}
+
+/** A copy with these changes to the objects' records. */
+export function withRecords(snapshot: Snapshot, changes: Iterable<readonly [id: string, DeploymentRecord]>): Snapshot {
+  const records = new Map(snapshot.records);
+  for (const [id, change] of changes) records.set(id, { ...records.get(id), ...change });
+  return { ...snapshot, records };
+}
+
+/** A copy that holds these objects, in place of any with their ids. */
+export function withObjects(snapshot: Snapshot, objects: readonly KubeObject[]): Snapshot {
+  const byId = new Map(objects.map((object) => [object.id, object]));
+  return { ...snapshot, objects: [...snapshot.objects.filter(({ id }) => !byId.has(id)), ...objects] };
 }
 
 export const FIRST_INSTALL: Snapshot = { source: 'first-install', name: 'a first install', objects: [] };
@@ -108,15 +130,14 @@ export class Baseline {
     );
     const doubt = this.doubtAbout([deployed.object, ...controllers.map(({ object }) => object)]);
     if (doubt === undefined) return { labels: deployed.labels, selected };
-    const recorded = listLabels(this.snapshot.rolledOut?.get(deployed.object.id) ?? new Map()).filter((label) =>
-      hasLabel(deployed.labels, label),
+    const recorded = listLabels(this.snapshot.records?.get(deployed.object.id)?.rolledOut ?? new Map()).filter(
+      (label) => hasLabel(deployed.labels, label),
     );
     return { labels: withLabels(doubt.hasPods ? selected : new Map(), recorded), selected, doubt: doubt.reason };
   }
 
   private doubtAbout(objects: readonly KubeObject[]): { reason: string; hasPods?: true } | undefined {
-    const { source, unseen } = this.snapshot;
-    if (source === 'lock' || objects.some(({ id }) => unseen?.has(id))) {
+    if (objects.some(({ id }) => this.snapshot.records?.get(id)?.isUnconfirmed)) {
       return { reason: 'the lock does not record that rollout ("syncguard lock --live" or "--rolled-out" does)' };
     }
     for (const object of objects) {

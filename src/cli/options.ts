@@ -1,32 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { ExitStatus } from '../commands/output.ts';
 import { CONFIG_FILE } from '../config/settings.ts';
-import { FORMATS, type FormatName } from '../report/formats.ts';
-
-export interface ReportOptions {
-  format?: FormatName;
-  report?: string;
-}
-
-export interface ClusterOptions {
-  kubeconfig?: string;
-  context?: string;
-  requestTimeout?: number;
-}
-
-export interface PipelineOptions extends ClusterOptions, ReportOptions {
-  live?: boolean;
-  readSecrets?: boolean;
-  namespace?: string;
-  baseline?: string;
-  firstInstall?: boolean;
-  neighbors?: string[];
-  keepSelectors?: boolean;
-  all?: boolean;
-  propagate?: string[];
-  nodeCidr?: string[];
-  grants?: string;
-  config?: string;
-}
+import { FORMATS } from '../report/formats.ts';
 
 function nonEmpty(value: string): string {
   // An unset shell variable must not turn an option off.
@@ -102,4 +77,23 @@ export function addReportOptions(command: Command): Command {
 
 export function addExamples(command: Command, ...examples: string[]): Command {
   return command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+}
+
+/** What `check` and `explain` read. */
+export function addReviewOptions(command: Command): Command {
+  const revision = single('--baseline-ref <revision>', 'take the same paths at a Git revision as deployed');
+  addBaselineOptions(command)
+    .addOption(revision.conflicts(['baseline', 'firstInstall', 'live']))
+    .addOption(repeatable('--build-flag <flag>', 'a flag for "kustomize build"'));
+  return addRuleOptions(command);
+}
+
+/** An action that loads its command only when it runs, so that no other pays for its libraries. */
+export function run<Args extends unknown[]>(
+  loadCommand: () => Promise<(...args: Args) => Promise<ExitStatus>>,
+): (...args: Args) => Promise<void> {
+  return async (...args) => {
+    const status = await (await loadCommand())(...args);
+    process.exitCode ??= status;
+  };
 }

@@ -2,15 +2,8 @@ import { Command } from 'commander';
 import { version } from '../../package.json';
 import { CannotRun } from '../errors.ts';
 import { plain } from '../report/plain.ts';
-import { defineArgocd } from './argocd.ts';
-import { defineCheck } from './check.ts';
-import { defineExplain } from './explain.ts';
-import { defineFlux } from './flux.ts';
-import { defineHelm } from './helm.ts';
-import { defineLock } from './lock.ts';
-import { defineMigrate } from './migrate.ts';
-import { defineOverlay } from './overlay.ts';
-import { definePipe } from './pipe.ts';
+import { defineCheck, defineExplain, defineLock, defineMigrate, definePipe } from './core.ts';
+import { defineArgocd, defineFlux, defineHelm, defineOverlay } from './hosts.ts';
 
 const COMMANDS = [
   definePipe,

@@ -1,6 +1,6 @@
-import type { Settings } from '../config/settings.ts';
 import { isClusterScoped } from '../kubernetes/api-types.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
+import type { Settings } from '../rules/context.ts';
 import { classOf, REFERENCE_GRANT } from './classes.ts';
 import {
   KUBEADM_CONTROL_PLANE,

@@ -1,8 +1,7 @@
 import pLimit from 'p-limit';
 import type { Snapshot } from '../baseline/baseline.ts';
 import { clusterApiListings } from '../cluster-api/listings.ts';
-import { unique } from '../collections.ts';
-import type { Settings } from '../config/settings.ts';
+import { cachedUnlessFailed, unique } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { isClusterScoped } from '../kubernetes/api-types.ts';
 import { rowsFor } from '../kubernetes/immutability/changes.ts';
@@ -12,6 +11,7 @@ import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { isMadeByWorkload } from '../kubernetes/workloads/workload.ts';
 import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
+import type { Settings } from '../rules/context.ts';
 import { factsOf } from '../rules/kinds.ts';
 import type { Resources } from './resources.ts';
 
@@ -26,7 +26,13 @@ export interface Listing {
   names?: string[];
 }
 
-export interface LiveState {
+interface LiveOptions {
+  readSecrets: boolean;
+  /** What was listed for other applications in this run. */
+  lists: Map<string, Promise<KubeObject[]>>;
+}
+
+interface LiveState {
   snapshot: Snapshot;
   neighbors: KubeObject[];
 }
@@ -95,14 +101,16 @@ export async function readLive(
   resources: Resources,
   input: readonly KubeObject[],
   settings: Settings,
-  readSecrets = false,
+  { readSecrets, lists: shared }: LiveOptions,
 ): Promise<LiveState> {
   const unread = readSecrets ? [] : ['Secret'];
   const limit = pLimit(PARALLEL_REQUESTS);
   const listings = listingsFor(input, settings).filter(({ type }) => !unread.includes(type));
+  const listOnce = (listing: Listing): Promise<KubeObject[]> =>
+    cachedUnlessFailed(shared, JSON.stringify(listing), () => read(resources, listing));
   // Even with nothing to list, an unreachable cluster is never an empty one.
   await resources.find('Service');
-  const lists = await Promise.all(listings.map((listing) => limit(() => read(resources, listing)))).finally(() =>
+  const lists = await Promise.all(listings.map((listing) => limit(() => listOnce(listing)))).finally(() =>
     limit.clearQueue(),
   );
   const ids = new Set(input.map(({ id }) => id));
@@ -113,7 +121,7 @@ export async function readLive(
   const isOurs = ({ id, type, namespace, name }: KubeObject): boolean =>
     ids.has(id) || open.some((each) => each.type === type && each.namespace === namespace && mayEqual(each.name, name));
   return {
-    snapshot: { source: 'cluster', name: `cluster ${resources.client.context}`, objects, unread },
+    snapshot: { source: 'cluster', name: `cluster ${resources.client.context}`, objects, unread, isLive: true },
     neighbors: objects.filter((object) => !isOurs(object) && !isFinished(object)),
   };
 }

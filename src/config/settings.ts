@@ -2,37 +2,13 @@ import { existsSync } from 'node:fs';
 import { CLUSTER_API_FIELDS } from '../cluster-api/immutable-fields.ts';
 import { typeFor } from '../kubernetes/api-types.ts';
 import { IMMUTABLE_FIELDS } from '../kubernetes/immutability/fields/index.ts';
-import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
-import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/selectors/locations.ts';
+import { SELECTOR_LOCATIONS } from '../kubernetes/selectors/locations.ts';
 import { SCAFFOLD_LABELS } from '../kubernetes/well-known-labels.ts';
 import { readSource } from '../manifests/sources.ts';
-import type { RuleId } from '../rules/catalogue.ts';
-import type { ClassPolicy, Config } from './schema.ts';
+import type { Settings } from '../rules/context.ts';
+import type { Config } from './schema.ts';
 
 export const CONFIG_FILE = 'syncguard.yaml';
-
-/** Config, options and the built-in tables, combined. */
-export interface Settings {
-  /** Of objects that name none. */
-  namespace: string;
-  all: boolean;
-  keepSelectors: boolean;
-  propagate: readonly string[];
-  nodeCidrs: readonly string[];
-  /** Absent when there is no policy, which is not the same as one that allows nothing. */
-  clusterClasses?: readonly ClassPolicy[];
-  /** ReferenceGrants and Namespaces that count beside the baseline's. */
-  trusted: readonly KubeObject[];
-  severities: NonNullable<Config['rules']>;
-  /** Rules that no annotation waives. */
-  enforced?: readonly RuleId[];
-  scaffoldLabels: ReadonlySet<string>;
-  locations: readonly SelectorLocation[];
-  immutableFields: readonly ImmutableField[];
-  /** What tells the host to recreate any object whose update is rejected, if anything does. */
-  forcedBy?: string;
-}
 
 /** Lists add up, except the class policy. For anything else, a later layer wins. */
 export function toSettings(namespace: string, ...layers: readonly Config[]): Settings {

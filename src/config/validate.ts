@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { CannotRun } from '../errors.ts';
-import { readDocuments, type Document, type Source } from '../manifests/documents.ts';
+import { soleDocument, type Source } from '../manifests/documents.ts';
 import { formatPlace, placeOf, type Origin } from '../manifests/field.ts';
 import { child, formatPath, isMapping, type Path, type Value } from '../manifests/value.ts';
 import { configSchema, type Config } from './schema.ts';
@@ -13,12 +13,6 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
   const path = issue.path as Path;
   const place = placeOf(origin, issue.code === 'unrecognized_keys' ? [...path, ...issue.keys.slice(0, 1)] : path);
   throw new CannotRun([formatPlace(place), formatPath(path), issue.message].filter(Boolean).join(': '));
-}
-
-export function soleDocument(source: Source): Document | undefined {
-  const [document, second] = readDocuments(source).filter(({ value }) => value !== null);
-  if (second) throw new CannotRun(`${source.name}:${second.line}: expected one YAML document, found a second`);
-  return document;
 }
 
 export function toConfig(value: Value | undefined, origin: Origin): Config {

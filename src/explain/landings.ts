@@ -5,7 +5,7 @@ import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { OWN_ANNOTATIONS } from '../kubernetes/well-known-labels.ts';
 import { rolloutHold } from '../kubernetes/workloads/rollout.ts';
 import { formatPath, valueAt } from '../manifests/value.ts';
-import type { Result } from '../pipeline/run.ts';
+import type { Analysis } from '../pipeline/analyse.ts';
 import { factsOf } from '../rules/kinds.ts';
 
 /** Where one label or annotation ends up. */
@@ -19,9 +19,9 @@ export interface Landing {
   isAdded: boolean;
 }
 
-export function landingsOf(object: KubeObject, { after, plan, request }: Result): Landing[] {
-  const written = plan.before.get(object.id)?.body;
-  const flows = factsOf(object)?.flows ?? templateFlows(object, after, request.settings.immutableFields);
+export function landingsOf(object: KubeObject, { inventory, input, settings }: Analysis): Landing[] {
+  const written = input.get(object.id)?.body;
+  const flows = factsOf(object)?.flows ?? templateFlows(object, inventory, settings.immutableFields);
   return flows.flatMap((flow) =>
     fieldsOf(object)
       .each(flow.path)

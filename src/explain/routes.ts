@@ -1,11 +1,12 @@
-import { groupBy, memoize } from '../collections.ts';
+import { memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { webhooksIn } from '../kubernetes/references.ts';
 import type { Labelled } from '../kubernetes/selectors/indexes.ts';
 import { formatQuery } from '../kubernetes/selectors/query.ts';
 import { describeSelector, selectorKey } from '../kubernetes/selectors/selector.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
-import type { Result } from '../pipeline/run.ts';
+import type { Analysis } from '../pipeline/analyse.ts';
+import type { Ownership } from '../rules/selectors/decisions.ts';
 
 /** For one selector. A longer list helps nobody, and everything may reach everything. */
 const MAX_TARGETS = 12;
@@ -36,29 +37,28 @@ export interface Route {
 
 const idsOf = memoize((reach: readonly Labelled[]) => new Set(reach.map(({ object }) => object.id)));
 
-export function routesOf({ plan, after, findings }: Result): Route[] {
-  const { before } = plan;
-  const attributions = new Map(plan.attributions.map((each) => [selectorKey(each.selector), each]));
+export function routesOf({ input: before, inventory: after, decisions }: Analysis): Route[] {
+  const [owned, ownerless] = [new Map<string, Ownership>(), new Set<string>()];
+  for (const decision of decisions) {
+    if ('evidence' in decision) owned.set(selectorKey(decision.selector), decision);
+    else if (decision.type === 'owner-unknown') ownerless.add(selectorKey(decision.selector));
+  }
   const later = new Map(after.selectors.map((selector) => [selectorKey(selector), selector]));
-  const ownerless = groupBy(
-    findings.filter(({ rule }) => rule === 'unknown-owner'),
-    ({ object }) => object?.id,
-  );
   return before.selectors
     .filter((selector) => before.owns(selector.object))
     .map((selector): Route => {
       const next = later.get(selectorKey(selector));
       const [was, is] = [before.selectedBy(selector), next ? after.selectedBy(next) : []];
       const runner = selector.location.role === 'controller' ? before.workloadRunBy(selector.object) : undefined;
-      const attribution = attributions.get(selectorKey(selector));
+      const attribution = runner ? undefined : owned.get(selectorKey(selector));
       const verdictOn = (object: KubeObject): Target['verdict'] => {
         if (runner) return workloadOf(object)?.group === runner.group ? 'right' : 'wrong';
-        if (attribution) return idsOf(attribution.owners).has(object.id) ? 'right' : 'wrong';
-        return ownerless.has(selector.object.id) ? 'unclear' : 'right';
+        if (attribution) return idsOf(attribution.targets).has(object.id) ? 'right' : 'wrong';
+        return ownerless.has(selectorKey(selector)) ? 'unclear' : 'right';
       };
       // Its own come first, so that they are never among those left out.
       const candidates = [
-        ...(runner ? [runner] : (attribution?.owners ?? [])),
+        ...(runner ? [runner] : (attribution?.targets ?? [])),
         ...is.slice(0, MAX_TARGETS),
         ...was.slice(0, MAX_TARGETS),
       ];

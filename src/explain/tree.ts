@@ -2,7 +2,7 @@ import colors from 'picocolors';
 import { groupBy } from '../collections.ts';
 import type { ChangeEffect } from '../kubernetes/kind-facts.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import type { Result } from '../pipeline/run.ts';
+import type { Analysis } from '../pipeline/analyse.ts';
 import { plain } from '../report/plain.ts';
 import { landingsOf, type Landing } from './landings.ts';
 import { describeOutcome, describeTarget, type Route } from './routes.ts';
@@ -67,7 +67,7 @@ function byNamespace<Item>(
 export function formatTree(
   routes: readonly Route[],
   objects: readonly KubeObject[],
-  result: Result,
+  analysis: Analysis,
   color: boolean,
 ): string {
   const paint = colors.createColors(color);
@@ -79,7 +79,7 @@ export function formatTree(
     }),
   ];
   const metadata = objects
-    .map((object) => ({ object, landings: landingsOf(object, result) }))
+    .map((object) => ({ object, landings: landingsOf(object, analysis) }))
     .filter(({ landings }) => landings.length > 0);
   const sections: Branch[] = [
     { text: 'Selectors', branches: byNamespace(routes, ({ object }) => object, routeBranch) },

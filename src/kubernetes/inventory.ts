@@ -4,7 +4,7 @@ import type { KubeObject } from './objects.ts';
 import { LabelIndex, SelectorIndex, type Labelled } from './selectors/indexes.ts';
 import type { SelectorLocation } from './selectors/locations.ts';
 import type { LabelQuery } from './selectors/query.ts';
-import { selectorReader, type Selector } from './selectors/selector.ts';
+import { selectorReader, selectsServices, type Selector } from './selectors/selector.ts';
 import { WORKLOAD_KINDS } from './workloads/kinds.ts';
 import { borrowedTemplateId, isMadeByWorkload, workloadOf, type Workload } from './workloads/workload.ts';
 
@@ -76,6 +76,11 @@ export class Inventory {
     return this.byType.get(type) ?? [];
   }
 
+  /** Without the neighbours'. */
+  ownOfType(type: string): KubeObject[] {
+    return this.ofType(type).filter((object) => this.owns(object));
+  }
+
   /** The object's own pods, or for a Rollout with a `workloadRef` those of the workload that it names. */
   workloadRunBy(object: KubeObject): Workload | undefined {
     const lenderId = borrowedTemplateId(object);
@@ -89,16 +94,12 @@ export class Inventory {
 
   /** The workloads whose pods the selector selects, or would select with another selector. */
   reach(selector: Selector, query: LabelQuery = selector.query): readonly Workload[] {
-    return selector.opaque !== undefined || selector.location.target === 'services'
-      ? []
-      : this.pods.reach(query, selector.scope);
+    return selector.opaque !== undefined || selectsServices(selector) ? [] : this.pods.reach(query, selector.scope);
   }
 
   /** The same, whether the selector selects pods or Services. */
   selectedBy(selector: Selector, query: LabelQuery = selector.query): readonly Labelled[] {
-    return selector.location.target === 'services'
-      ? this.services.reach(query, selector.scope)
-      : this.reach(selector, query);
+    return selectsServices(selector) ? this.services.reach(query, selector.scope) : this.reach(selector, query);
   }
 
   selectorsOver(target: 'pods' | 'services', role?: SelectorLocation['role']): SelectorIndex {

@@ -1,6 +1,6 @@
 import { flatMap } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
-import { readDocuments, type Document, type Source } from '../manifests/documents.ts';
+import { readDocuments, type Document, type ParsedSource, type Source } from '../manifests/documents.ts';
 import { Field, typeName, type Origin } from '../manifests/field.ts';
 import { isMapping, valueAt, type Mapping, type Value } from '../manifests/value.ts';
 import { isClusterScoped, typeOf } from './api-types.ts';
@@ -96,6 +96,13 @@ export function objectsIn(documents: readonly Document[], namespace: string): Ku
   return flatMap(documents, (document) =>
     document.value === null ? [] : flatten(document.value, { document, path: [] }, namespace),
   );
+}
+
+/** Fails on a source with no objects, which is what a failed command leaves. */
+export function requireObjects({ name, documents }: ParsedSource, namespace: string): KubeObject[] {
+  const objects = objectsIn(documents, namespace);
+  if (objects.length > 0) return objects;
+  throw new CannotRun(`${name}: holds no objects. If a command feeds it, that command may have failed`);
 }
 
 /** For files beside the input. An empty List is fine; an empty file is what a failed command leaves. */

@@ -1,15 +1,14 @@
 import { unique } from '../collections.ts';
-import type { Settings } from '../config/settings.ts';
 import { comparable, hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
 import { shortHash } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { valueAt } from '../manifests/value.ts';
-import type { Result } from '../pipeline/run.ts';
-import { breachesOf, tableFor, type Breach } from '../rules/gate/changes.ts';
+import type { Analysis } from '../pipeline/analyse.ts';
+import type { Settings } from '../rules/context.ts';
+import { breachesOf, withoutSecrets, type Breach } from '../rules/gate/breaches.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import { shellWord } from '../shell.ts';
-import type { Locked } from './entries.ts';
-import { lockedObject, lockKey, printEntry, type LockEntry } from './format.ts';
+import { lockedObject, lockKey, printEntry, type Locked, type LockEntry } from './format.ts';
 
 /** Enough for one branch to accept several changes of an object before it is merged. */
 const MAX_ACCEPTED = 5;
@@ -18,25 +17,25 @@ const MAX_ACCEPTED = 5;
 export function fingerprint(locked: KubeObject, settings: Settings): string {
   const { body, type } = locked;
   const fields = Object.fromEntries(
-    rowsFor(tableFor(settings, 'lock'), type).map((row) => [row.path, comparable(row, body, body)]),
+    rowsFor(withoutSecrets(settings.immutableFields), type).map((row) => [row.path, comparable(row, body, body)]),
   );
   const selector = hasImmutableSelector(locked) ? valueAt(body, SELECTOR_PATH) : undefined;
   return shortHash(printEntry({ apiVersion: '', fields: { ...fields, selector } }));
 }
 
 export function lockedBreach(locked: KubeObject, object: KubeObject, settings: Settings): Breach | undefined {
-  return breachesOf(tableFor(settings, 'lock'), locked, object).find(({ certain }) => certain);
+  return breachesOf(withoutSecrets(settings.immutableFields), locked, object).find(({ certain }) => certain);
 }
 
 /** Notes each accepted change of an immutable field in the new entries, and refuses the others. */
 export function recordAcceptances(
-  { after, request: { settings } }: Result,
+  { inventory, settings }: Analysis,
   lock: ReadonlyMap<string, LockEntry>,
   locked: ReadonlyMap<string, Locked>,
   accepted: readonly KubeObject[],
   name: string,
 ): Finding[] {
-  return after.objects.flatMap((object) => {
+  return inventory.objects.flatMap((object) => {
     const key = lockKey(object);
     const [before, entry] = [locked.get(object.id), lock.get(key)];
     if (!before || !entry) return [];

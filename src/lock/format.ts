@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import type { Snapshot } from '../baseline/baseline.ts';
+import type { DeploymentRecord, Snapshot } from '../baseline/baseline.ts';
 import { sortBy } from '../collections.ts';
-import { soleDocument, validate } from '../config/validate.ts';
+import { validate } from '../config/validate.ts';
 import { CannotRun } from '../errors.ts';
 import { splitType } from '../kubernetes/api-types.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
-import type { Source } from '../manifests/documents.ts';
+import { soleDocument, type Source } from '../manifests/documents.ts';
 import { renderBlock } from '../manifests/render.ts';
 import { child, isMapping, valueAt, type Mapping, type Value } from '../manifests/value.ts';
 
@@ -114,18 +114,32 @@ export function lockedObject(
   );
 }
 
+export interface Locked {
+  key: string;
+  entry: LockEntry;
+  object: KubeObject;
+}
+
+export function entriesById(lock: Lock | undefined, name: string, namespace: string): Map<string, Locked> {
+  const all = [...(lock ?? [])].map(([key, entry]) => ({
+    key,
+    entry,
+    object: lockedObject(key, entry, name, namespace),
+  }));
+  return new Map(all.map((each) => [each.object.id, each]));
+}
+
 export function lockSnapshot(lock: Lock, name: string, namespace: string): Snapshot {
-  const entries = [...lock].map(([key, entry]) => ({ entry, object: lockedObject(key, entry, name, namespace) }));
+  const entries = [...entriesById(lock, name, namespace).values()];
+  const records = entries.map(({ object, entry: { rolledOut, overlaps, accepted } }): [string, DeploymentRecord] => [
+    object.id,
+    { isUnconfirmed: true, rolledOut: new Map(Object.entries(rolledOut ?? {})), overlaps, accepted },
+  ]);
   return {
     source: 'lock',
     name,
     objects: entries.map(({ object }) => object),
-    accepted: new Map(entries.map(({ entry, object }) => [object.id, entry.accepted ?? []])),
-    overlaps: new Map(entries.map(({ entry, object }) => [object.id, entry.overlaps ?? []])),
-    rolledOut: new Map(
-      entries.flatMap(({ entry, object }) =>
-        entry.rolledOut ? [[object.id, new Map(Object.entries(entry.rolledOut))]] : [],
-      ),
-    ),
+    isAbridged: true,
+    records: new Map(records),
   };
 }

@@ -1,23 +1,44 @@
+import { globs } from '../globs.ts';
 import { comparable, hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
 import { digestOf } from '../kubernetes/immutability/differences.ts';
 import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
+import { IDENTITY_KEYS } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { SYNC_MARKER_KEYS } from '../kubernetes/sync-markers.ts';
 import { podAnnotationsOf, workloadOf } from '../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { child, isMapping, parsePath, valueAt, type Mapping, type Path, type Value } from '../manifests/value.ts';
+import type { Analysis } from '../pipeline/analyse.ts';
 import { factsOf } from '../rules/kinds.ts';
 
 const MAX_LITERAL_LENGTH = 100;
 
+/** What of an output is worth locking. */
 export interface Relevance {
   immutableFields: readonly ImmutableField[];
   /** Label keys that a selector asks about, or could be made to. */
   isSelected: (key: string) => boolean;
-  /** Keys whose mere presence on this object's template matters. */
-  isTracked: (object: KubeObject, key: string) => boolean;
+  /** Keys whose mere presence on a template matters: a later change to Recreate must not take them off the pods. */
+  isPropagated: (key: string) => boolean;
   selectorsIn: (object: KubeObject) => readonly Selector[];
+}
+
+export function relevanceOf({ inventory, input, settings }: Analysis): Relevance {
+  // The input's too: a selector that --keep-selectors holds back waits for its labels.
+  const own = [input, inventory].flatMap((each) => each.selectors.filter(({ object }) => each.owns(object)));
+  const selected = new Set([...IDENTITY_KEYS, ...own.flatMap(({ query }) => query.requirements.map(({ key }) => key))]);
+  // Terms and peers are many, and matter only where they were narrowed.
+  const matters = ({ object, path, location: { role, readOnly } }: Selector): boolean =>
+    !readOnly &&
+    ((role !== 'placement' && role !== 'peer') ||
+      valueAt(object.body, path) !== valueAt(input.get(object.id)?.body, path));
+  return {
+    immutableFields: settings.immutableFields,
+    isSelected: (key) => selected.has(key),
+    isPropagated: globs(settings.propagate),
+    selectorsIn: (object) => inventory.selectorsIn(object).filter(matters),
+  };
 }
 
 function compact(value: Value | undefined): Value | undefined {
@@ -88,8 +109,8 @@ export function project(object: KubeObject, relevance: Relevance): Mapping | und
   if (workload) {
     const { labelsPath } = workload;
     const keys = [...workload.labels.keys()].filter(relevance.isSelected);
-    const tracked = [...workload.labels.keys()].filter((key) => relevance.isTracked(object, key));
-    const annotated = [...podAnnotationsOf(workload).keys()].filter((key) => relevance.isTracked(object, key));
+    const tracked = [...workload.labels.keys()].filter(relevance.isPropagated);
+    const annotated = [...podAnnotationsOf(workload).keys()].filter(relevance.isPropagated);
     parts.push([labelsPath, {}], ...tracked.map((key): [Path, Value] => [[...labelsPath, key], '']));
     parts.push(...keys.map((key) => copy([...labelsPath, key])));
     parts.push(...annotated.map((key): [Path, Value] => [[...labelsPath.slice(0, -1), 'annotations', key], '']));

@@ -1,3 +1,4 @@
+import { CannotRun } from '../errors.ts';
 import { AliasBudget, parseChunk, type Chunk, type Parsed, type Span } from './parse.ts';
 import { valueAt, type Value } from './value.ts';
 
@@ -63,6 +64,21 @@ export function readDocuments(source: Source): Document[] {
     line += countLines(piece);
     return { file: chunk.file, line: chunk.line, text: chunk.text, value, repeatedKeyLine, itemSpans, lead };
   });
+}
+
+export interface ParsedSource {
+  name: string;
+  documents: readonly Document[];
+}
+
+export function parseSource(source: Source): ParsedSource {
+  return { name: source.name, documents: readDocuments(source) };
+}
+
+export function soleDocument(source: Source): Document | undefined {
+  const [document, second] = readDocuments(source).filter(({ value }) => value !== null);
+  if (second) throw new CannotRun(`${source.name}:${second.line}: expected one YAML document, found a second`);
+  return document;
 }
 
 /** One of a List's items as a document of its own, so that finding or editing a field costs what it does in a stream. */

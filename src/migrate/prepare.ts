@@ -5,7 +5,7 @@ import { differences } from '../kubernetes/immutability/differences.ts';
 import { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { toJson, valueAt, withValue, type Mapping } from '../manifests/value.ts';
-import type { Request } from '../pipeline/run.ts';
+import type { Request } from '../pipeline/analyse.ts';
 import { allowsRestart } from '../rules/annotations.ts';
 import type { Finding } from '../rules/rule.ts';
 import { canMigrate, CLAIM, CONFIG_MAP } from './kinds.ts';
@@ -79,7 +79,7 @@ export async function prepare(
   const isChosen = ({ id }: KubeObject): boolean => only?.some((each) => each.id === id) ?? true;
   const begun = await readBegun(
     cluster,
-    request.input.objects.filter((each) => canMigrate(each) && isChosen(each)),
+    request.objects.filter((each) => canMigrate(each) && isChosen(each)),
   );
   const { ids, next } = findTargets(request, isChosen, begun);
   const live = new Inventory(request.deployed.objects, [], request.settings.locations);
@@ -88,8 +88,8 @@ export async function prepare(
   for (const id of ids) {
     const [state, deployed] = [begun.get(id), live.get(id)];
     const migration = state
-      ? resume(next.after.get(id) as KubeObject, state, revert)
-      : planMigration(id, live, next.after);
+      ? resume(next.inventory.get(id) as KubeObject, state, revert)
+      : planMigration(id, live, next.inventory);
     const { workload, blockers, risks } = migration;
     const old = cluster.toObject(migration.state.old, workload.namespace);
     if (!state && deployed) {

@@ -1,9 +1,9 @@
-import { FIRST_INSTALL, type Snapshot } from '../baseline/baseline.ts';
+import { FIRST_INSTALL, withObjects, type Snapshot } from '../baseline/baseline.ts';
 import { selectorDifferences } from '../kubernetes/immutability/changes.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { valueAt, withValue, type Mapping, type Value } from '../manifests/value.ts';
-import { readInput } from '../pipeline/input.ts';
-import { runPipeline, type Request, type Result } from '../pipeline/run.ts';
+import { analyse, type Request } from '../pipeline/analyse.ts';
+import { judge, type Result } from '../pipeline/findings.ts';
 import { canMigrate } from './kinds.ts';
 import type { State } from './state.ts';
 
@@ -40,29 +40,21 @@ export function findTargets(
   begun: ReadonlyMap<string, State>,
 ): Targets {
   const settings = { ...request.settings, keepSelectors: false };
-  const now = runPipeline({ ...request, settings });
+  const now = analyse({ ...request, settings });
   // The output has the labels that earlier syncs gave the pods, so as a first install it puts the same ones into the selectors.
-  const fresh = runPipeline({
-    ...request,
-    settings,
-    deployed: FIRST_INSTALL,
-    input: readInput([{ name: 'output', text: now.output }], settings.namespace),
-  });
-  const troubled = new Set(
-    now.findings
-      .filter(({ rule, severity }) => rule === 'selector-collision' || severity === 'error')
-      .map(({ object }) => object?.id),
+  const fresh = analyse({ ...request, settings, deployed: FIRST_INSTALL, objects: now.objects });
+  const needsLabel = now.decisions.filter(({ type }) =>
+    ['labelled', 'not-labelled', 'renamed', 'not-renamed'].includes(type),
   );
-  const migrated = new Map<string, KubeObject>();
-  for (const object of fresh.after.objects.filter((each) => canMigrate(each) && isChosen(each))) {
+  const breached = now.gate.filter(({ breaches }) => breaches.some(({ certain }) => certain));
+  const troubled = new Set([...needsLabel, ...breached].map(({ object }) => object.id));
+  const migrated = fresh.inventory.objects.flatMap((object) => {
+    if (!canMigrate(object) || !isChosen(object)) return [];
     const [state, deployed] = [begun.get(object.id), now.baseline?.inventory.get(object.id)];
-    if (state) migrated.set(object.id, asMigrated(state.old, state.manifest, object));
-    else if (deployed && troubled.has(object.id) && selectorDifferences(deployed, object).length > 0)
-      migrated.set(object.id, asMigrated(deployed.body, object.body, deployed));
-  }
-  const objects = [...request.deployed.objects.filter(({ id }) => !migrated.has(id)), ...migrated.values()];
-  return {
-    ids: [...migrated.keys()],
-    next: runPipeline({ ...request, settings, deployed: { ...request.deployed, objects } }),
-  };
+    if (state) return asMigrated(state.old, state.manifest, object);
+    const moves = deployed && troubled.has(object.id) && selectorDifferences(deployed, object).length > 0;
+    return moves ? asMigrated(deployed.body, object.body, deployed) : [];
+  });
+  const next = judge({ ...request, settings, deployed: withObjects(request.deployed, migrated) });
+  return { ids: migrated.map(({ id }) => id), next };
 }

@@ -1,32 +1,28 @@
-import { flatMap } from '../collections.ts';
-import type { Inventory } from '../kubernetes/inventory.ts';
 import { lateMergeLine } from '../manifests/merges.ts';
 import { finding, type Finding } from '../rules/rule.ts';
-import type { Input } from './input.ts';
+import type { Analysis } from './analyse.ts';
 
 const LAST_COUNTS = 'As in kubectl, the last one counts. kustomize and Flux refuse this.';
+const REMOVE_ONE = 'Remove one of the two.';
 
 /** What reading passed over: all but one of a repeated key or object. */
-export function findDuplicates({ objects }: Input, inventory: Inventory): Finding[] {
+export function findDuplicates({ request, input, conflicts }: Analysis): Finding[] {
+  const findings: Finding[] = [];
   const told = new Set<unknown>();
-  return flatMap(objects, (object) => {
+  for (const object of request.objects) {
     const { document } = object.origin;
-    const findings: Finding[] = [];
-    const warn = (message: string, remedy = 'Remove one of the two.'): void =>
+    const warn = (message: string, remedy = REMOVE_ONE): void =>
       void findings.push(finding('duplicate', 'warning', { object }, message, remedy));
     if (typeof document !== 'string' && !told.has(document)) {
       told.add(document);
       if (document.repeatedKeyLine) warn(`Line ${document.repeatedKeyLine} repeats a key. ${LAST_COUNTS}`);
-      const mergeLine = lateMergeLine(document);
-      if (mergeLine) {
-        warn(
-          `The << on line ${mergeLine} brings a key that is set above it. syncguard and kustomize keep the value above, but kubectl takes the merged one.`,
-          'Make << the first key of its map.',
-        );
-      }
+      const line = lateMergeLine(document);
+      const merge = `The << on line ${line} brings a key that is set above it. syncguard and kustomize keep the value above, but kubectl takes the merged one.`;
+      if (line) warn(merge, 'Make << the first key of its map.');
     }
-    if (!object.generated && inventory.get(object.id) !== object)
+    if (!object.generated && input.get(object.id) !== object)
       warn(`It is in the input again further down. ${LAST_COUNTS}`);
-    return findings;
-  });
+  }
+  const message = 'It needs an edit, but is in the input twice with different content.';
+  return [...findings, ...conflicts.map((object) => finding('duplicate', 'error', { object }, message, REMOVE_ONE))];
 }

@@ -1,11 +1,11 @@
-import { groupBy, memoize } from '../collections.ts';
+import { flatMap, groupBy, memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { shortHash } from '../kubernetes/labels.ts';
 import type { Labelled } from '../kubernetes/selectors/indexes.ts';
-import { describeSelector, selectorKey, type Selector } from '../kubernetes/selectors/selector.ts';
+import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
 import { formatPlace, placeOf } from '../manifests/field.ts';
-import type { Plan } from './plan.ts';
+import type { Decided } from '../rules/rule.ts';
 
 function sameMembers(a: readonly Labelled[], b: readonly Labelled[]): boolean {
   if (a.length <= 1 || a.length !== b.length) return a.length === b.length && a[0]?.object.id === b[0]?.object.id;
@@ -21,21 +21,21 @@ const fingerprint = memoize((reach: readonly Labelled[]): string =>
   ),
 );
 
-/** Fails unless every selector reaches what the plan aimed at, or else what it reached before. */
-export function verifyReach({ aims, reference }: Plan, after: Inventory): void {
-  const aimed = new Map(aims.map(({ selector, reach }) => [selectorKey(selector), reach]));
-  const aimedSelectors = new Set(aims.map(({ selector }) => selector));
-  const unedited = new Set(reference.selectors);
-  const earlier = groupBy(reference.selectors, ({ object }) => object.origin);
-  const expected = (selector: Selector): readonly Labelled[] | undefined => {
-    if (unedited.has(selector) && !aimedSelectors.has(selector)) return reference.selectedBy(selector);
-    const before = earlier.get(selector.object.origin)?.find((each) => selectorKey(each) === selectorKey(selector));
-    return aimed.get(selectorKey(selector)) ?? (before && reference.selectedBy(before));
-  };
-  const missed = after.selectors.find((selector) => !sameMembers(after.selectedBy(selector), expected(selector) ?? []));
-  if (missed) {
-    throw new CannotRun(
-      `${formatPlace(placeOf(missed.object.origin, missed.path))}: after the edits ${describeSelector(missed)} would not reach what was planned, so nothing is printed. This is a bug in syncguard`,
-    );
-  }
+/** Fails unless every selector reaches what the decisions expect of it, or else what it reached before them. */
+export function verifyReach(decisions: readonly Decided[], before: Inventory, after: Inventory): void {
+  const keyOf = ({ path }: Selector): string => path.join();
+  const stated = new Map(
+    flatMap(decisions, ({ expected = [] }) => expected).map(({ selector, reach }) => [selector, reach]),
+  );
+  const earlier = groupBy(before.selectors, ({ object }) => object.origin);
+  const missed = after.selectors.find((selector) => {
+    const was = earlier
+      .get(selector.object.origin)
+      ?.find((each) => each === selector || keyOf(each) === keyOf(selector));
+    return !sameMembers(after.selectedBy(selector), was ? (stated.get(was) ?? before.selectedBy(was)) : []);
+  });
+  if (!missed) return;
+  throw new CannotRun(
+    `${formatPlace(placeOf(missed.object.origin, missed.path))}: after the edits ${describeSelector(missed)} would not reach what was planned, so nothing is printed. This is a bug in syncguard`,
+  );
 }

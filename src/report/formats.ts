@@ -1,7 +1,7 @@
-import type { Result } from '../pipeline/run.ts';
 import { formatText } from './text.ts';
+import type { Verdict } from './verdict.ts';
 
-type Format = (result: Result, color: boolean) => string;
+type Format = (verdict: Verdict, color: boolean) => string;
 
 export const FORMATS = {
   text: () => Promise.resolve(formatText),
@@ -13,7 +13,7 @@ export const FORMATS = {
 
 export type FormatName = keyof typeof FORMATS;
 
-export async function formatReport(name: FormatName, result: Result, color = false): Promise<string> {
+export async function formatReport(name: FormatName, verdict: Verdict, color = false): Promise<string> {
   const format: Format = await FORMATS[name]();
-  return format(result, color);
+  return format(verdict, color);
 }

@@ -1,11 +1,11 @@
 import { structuredPatch } from 'diff';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { renderDocuments } from '../manifests/render.ts';
-import type { Result } from '../pipeline/run.ts';
-import { headline, locate } from './model.ts';
+import { editsOf, headline, locate } from './model.ts';
 import { count, plain } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
 import { describePlace, describeSubject } from './text.ts';
+import type { Verdict } from './verdict.ts';
 
 /** Of the findings, and of the diff. GitHub takes 65,536 characters in a comment. */
 const MAX_SECTION_LENGTH = 30_000;
@@ -32,8 +32,9 @@ function fit<Item>(items: readonly Item[], render: (item: Item) => string): { pa
 }
 
 function renderFinding(finding: ReportedFinding): string {
-  const { severity, rule, object, message, remedy } = finding;
-  const subject = object ? ` **${asText(describeSubject(finding))}** (${asText(describePlace(finding))})` : '';
+  const { severity, rule, message, remedy } = finding;
+  const [name, place] = [asText(describeSubject(finding)), asText(describePlace(finding))];
+  const subject = `${name && ` **${name}**`}${place && ` (${place})`}`;
   return `- **${severity}** \`${rule}\`${subject}: ${asText(message)}${remedy ? ` _${asText(remedy)}_` : ''}`;
 }
 
@@ -50,10 +51,8 @@ function renderEdit([before, after]: readonly [KubeObject, KubeObject]): string 
   return [`--- ${name}`, `+++ ${name}`, ...lines].map((line) => plain(line.slice(0, MAX_LINE_LENGTH))).join('\n');
 }
 
-function renderDiff({ plan, request, findings }: Result): string[] {
-  const pairs = request.input.objects
-    .map((before, index) => [before, plan.objects[index] as KubeObject] as const)
-    .filter(([before, after]) => before !== after);
+function renderDiff({ results, findings }: Verdict): string[] {
+  const pairs = results.flatMap(editsOf);
   if (pairs.length === 0 || findings.some(({ severity }) => severity === 'error')) return [];
   const { parts, rest } = fit(pairs, renderEdit);
   const diff = parts.join('\n');
@@ -67,14 +66,14 @@ function renderDiff({ plan, request, findings }: Result): string[] {
 }
 
 /** For a pull request's comment. The first line lets a bot find the comment again. */
-export function formatMarkdown(result: Result): string {
-  const { parts, rest } = fit(result.findings, (each) => renderFinding(locate(each, result)));
+export function formatMarkdown(verdict: Verdict): string {
+  const { parts, rest } = fit(verdict.findings, (each) => renderFinding(locate(each)));
   const sections = [
     '<!-- syncguard -->',
-    `### syncguard ${asText(headline(result))}`,
+    `### syncguard ${asText(headline(verdict))}`,
     parts.join('\n'),
     rest > 0 && `${count(rest, 'more finding')} not shown.`,
-    ...renderDiff(result),
+    ...renderDiff(verdict),
   ];
   return `${sections.filter(Boolean).join('\n\n')}\n`;
 }

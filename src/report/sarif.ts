@@ -2,12 +2,13 @@ import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { version } from '../../package.json';
 import { shortHash } from '../kubernetes/labels.ts';
-import type { Result } from '../pipeline/run.ts';
+import { placeOf } from '../manifests/field.ts';
 import { RULE_IDS, ruleInfo } from '../rules/catalogue.ts';
 import { printJson } from './json.ts';
 import { fileOf, locate } from './model.ts';
 import type { ReportedFinding } from './schema.ts';
 import { describeSubject } from './text.ts';
+import type { Verdict } from './verdict.ts';
 
 /** In a SARIF message, brackets make a link and braces a placeholder. */
 const asText = (text: string): string => text.replace(/[\\[\]]/g, '\\$&').replace(/[{}]/g, '$&$&');
@@ -41,7 +42,7 @@ function toResult(finding: ReportedFinding, firstFile: string): object {
   };
 }
 
-export function formatSarif(result: Result): string {
+export function formatSarif(verdict: Verdict): string {
   const rules = RULE_IDS.map((id) => {
     const { summary, consequence, remedy, severity } = ruleInfo(id);
     return {
@@ -52,14 +53,15 @@ export function formatSarif(result: Result): string {
       defaultConfiguration: { level: severity },
     };
   });
-  const firstFile = result.request.input.sources[0]?.[0]?.file ?? 'stdin';
+  const first = verdict.results[0]?.objects[0];
+  const firstFile = first ? placeOf(first.origin, []).file : 'stdin';
   return printJson({
     $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
     version: '2.1.0',
     runs: [
       {
         tool: { driver: { name: 'syncguard', version, rules } },
-        results: result.findings.map((each) => toResult(locate(each, result), firstFile)),
+        results: verdict.findings.map((each) => toResult(locate(each), firstFile)),
       },
     ],
   });

@@ -12,6 +12,7 @@ const finding = z.object({
   severity: z.enum(['error', 'warning', 'fixed', 'note']),
   message: z.string(),
   remedy: z.string().optional(),
+  application: z.string().optional().describe('Present where several applications are checked.'),
   object: objectReference.optional().describe('Absent for a finding about the whole run.'),
   path: z
     .array(z.union([z.string(), z.number()]))
@@ -31,12 +32,16 @@ const condition = z.object({
   message: z.string(),
 });
 
+const baseline = z
+  .object({ source: z.enum(['file', 'lock', 'cluster', 'first-install']), name: z.string() })
+  .nullable();
+
 /** Fields, rule ids and reasons may be added within a version. */
 export const reportSchema = z
   .object({
     reportVersion: z.literal(1),
     verdict: z.enum(['passed', 'refused']),
-    baseline: z.object({ source: z.enum(['file', 'lock', 'cluster', 'first-install']), name: z.string() }).nullable(),
+    baseline,
     summary: z.object({
       objects: z.number(),
       changed: z.number(),
@@ -49,6 +54,10 @@ export const reportSchema = z
     clusters: z
       .array(z.object({ namespace: z.string(), name: z.string(), conditions: z.array(condition) }))
       .describe('Each Cluster API Cluster in the input.'),
+    applications: z
+      .array(z.object({ name: z.string(), isChecked: z.boolean(), baseline }))
+      .optional()
+      .describe('Present where there are several.'),
   })
   .meta({ title: 'syncguard report' });
 

@@ -1,9 +1,9 @@
-import type { Settings } from '../config/settings.ts';
+import { flatMap } from '../collections.ts';
 import { isLabelValue } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
-import { RULE_IDS, ruleInfo, type RuleId } from './catalogue.ts';
-import { finding, type Check, type Finding } from './rule.ts';
+import { RULE_IDS } from './catalogue.ts';
+import { finding, type Check, type Finding, type Subject } from './rule.ts';
 
 export const IGNORE = 'syncguard.dev/ignore';
 export const TARGETS = 'syncguard.dev/targets';
@@ -19,13 +19,8 @@ function listIn(object: KubeObject, key: string): string[] | undefined {
     .filter(Boolean);
 }
 
-export function isWaived(object: KubeObject | undefined, rule: RuleId, settings: Settings): boolean {
-  if (settings.severities[rule] === 'off') return true;
-  if (settings.enforced?.includes(rule)) return false;
-  const ignored = object && listIn(object, IGNORE);
-  if (!ignored) return false;
-  const { waiver } = ruleInfo(rule);
-  return waiver !== 'never' && (ignored.includes(rule) || (waiver === undefined && ignored.includes('true')));
+export function ignoredRules(object: KubeObject): string[] {
+  return listIn(object, IGNORE) ?? [];
 }
 
 export function allowsRestart(object: KubeObject): boolean {
@@ -42,8 +37,8 @@ export function declaredTargets(object: KubeObject): string[] | undefined {
   return listIn(object, TARGETS)?.map((target) => target.toLowerCase());
 }
 
-/** One of `declaredTargets`, as its author wrote it. */
-export function asWritten(object: KubeObject, target: string): string {
+/** One of `declaredTargets`, as its author spelled it. */
+export function spellingOf(object: KubeObject, target: string): string {
   return listIn(object, TARGETS)?.find((each) => each.toLowerCase() === target) ?? target;
 }
 
@@ -51,19 +46,13 @@ export function targetKey(object: KubeObject): string {
   return nameOf(object).toLowerCase();
 }
 
-export function invalidAnnotation(object: KubeObject, key: string, problem: string, remedy?: string): Finding {
-  return finding(
-    'invalid-annotation',
-    'error',
-    { object, path: ['metadata', 'annotations', key] },
-    `${key} ${problem}`,
-    remedy,
-  );
+export function annotationAt(object: KubeObject, key: string): Subject {
+  return { object, path: ['metadata', 'annotations', key] };
 }
 
 const PROBLEMS: Readonly<Record<string, (object: KubeObject) => string | undefined>> = {
   [IGNORE]: (object) => {
-    const unknown = listIn(object, IGNORE)?.find((word) => !['true', 'false', ...RULE_IDS].includes(word));
+    const unknown = ignoredRules(object).find((word) => !['true', 'false', ...RULE_IDS].includes(word));
     return unknown && `holds "${unknown}", which is neither "true" nor a rule id, so it waives nothing.`;
   },
   [ALLOW_RESTART]: (object) =>
@@ -77,27 +66,18 @@ const PROBLEMS: Readonly<Record<string, (object: KubeObject) => string | undefin
   [TARGETS]: () => undefined,
 };
 
+function checkAnnotation(object: KubeObject, key: string): Finding[] {
+  if (!key.startsWith('syncguard.dev/') || key === WARNINGS) return [];
+  const at = annotationAt(object, key);
+  if (key === NAME && chosenName(object) === undefined) {
+    const remedy = 'Use 1 to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end.';
+    return [finding('invalid-annotation', 'error', at, `${key} is not a legal label value.`, remedy)];
+  }
+  const unknown = `is not an annotation of syncguard's. Those are ${Object.keys(PROBLEMS).join(', ')}.`;
+  const problem = PROBLEMS[key] ? PROBLEMS[key](object) : unknown;
+  // A warning, since kustomize's commonAnnotations puts one annotation on every object.
+  return problem ? [finding('invalid-annotation', 'warning', at, `${key} ${problem}`)] : [];
+}
+
 export const checkAnnotations: Check = ({ inventory }) =>
-  inventory.objects
-    .filter(({ annotations }) => annotations.size > 0)
-    .flatMap((object) =>
-      [...object.annotations.keys()]
-        .filter((key) => key.startsWith('syncguard.dev/') && key !== WARNINGS)
-        .flatMap((key): Finding[] => {
-          if (key === NAME && chosenName(object) === undefined) {
-            return [
-              invalidAnnotation(
-                object,
-                key,
-                'is not a legal label value.',
-                'Use 1 to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end.',
-              ),
-            ];
-          }
-          const problem = PROBLEMS[key]
-            ? PROBLEMS[key](object)
-            : `is not an annotation of syncguard's. Those are ${Object.keys(PROBLEMS).join(', ')}.`;
-          // A warning, since kustomize's commonAnnotations puts one annotation on every object.
-          return problem ? [{ ...invalidAnnotation(object, key, problem), severity: 'warning' }] : [];
-        }),
-    );
+  flatMap(inventory.objects, (object) => flatMap(object.annotations.keys(), (key) => checkAnnotation(object, key)));

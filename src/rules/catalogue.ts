@@ -1,14 +1,12 @@
-export interface RuleInfo {
-  /** What it looks for. */
-  summary: string;
-  /** What happens if that is left alone. */
-  consequence: string;
-  remedy: string;
-  /** The severity of its gravest finding. */
-  severity: 'error' | 'warning' | 'note';
-  /** How `syncguard.dev/ignore` turns it off. By default `"true"` does, and so does its id. */
-  waiver?: 'by-id' | 'never';
-}
+import { CLUSTER_API_RULES } from '../cluster-api/rules/catalogue.ts';
+import { checkAnnotations } from './annotations.ts';
+import { checkBudgets } from './budgets.ts';
+import { checkLostPods } from './lost-pods.ts';
+import { checkPlaceholders } from './placeholders.ts';
+import { checkReleaseLabels } from './release-labels.ts';
+import type { RuleInfo } from './rule.ts';
+import { checkUnreadSecrets } from './unread-secrets.ts';
+import { checkNamespaces } from './wrong-namespace.ts';
 
 /** Every rule. Ids are public: config, annotations and reports use them. */
 export const RULES = {
@@ -64,6 +62,7 @@ export const RULES = {
     summary: 'A `syncguard.dev/` annotation is unknown, or asks for something that cannot be done.',
     consequence: 'What its author meant would silently not happen.',
     remedy: 'Correct or remove it.',
+    checks: [checkAnnotations],
   },
   'template-mismatch': {
     severity: 'error',
@@ -78,12 +77,14 @@ export const RULES = {
     consequence: 'A selector is immutable, so every later upgrade fails.',
     remedy:
       'Keep the label on the template only. In kustomize, use `labels` with `includeTemplates` instead of `commonLabels`.',
+    checks: [checkReleaseLabels],
   },
   'overlapping-budgets': {
     severity: 'warning',
     summary: "More than one PodDisruptionBudget selects a workload's pods.",
     consequence: 'The API server refuses to evict such a pod, so node drains block.',
     remedy: 'Narrow or remove all but one.',
+    checks: [checkBudgets],
   },
   propagation: {
     severity: 'warning',
@@ -121,6 +122,7 @@ export const RULES = {
       "The input's own label change leaves a deployed selector without pods: for good, or until a rollout makes new ones ready.",
     consequence: 'A Service has no endpoints, and a budget, policy or placement term silently does nothing.',
     remedy: 'Label the pods in one sync, and move the selector in the next.',
+    checks: [checkLostPods],
   },
   'stale-lock': {
     severity: 'error',
@@ -130,78 +132,13 @@ export const RULES = {
     consequence: 'The gate compares with something that is not deployed.',
     remedy: 'Run `syncguard lock` and commit the result.',
   },
-  'network-overlap': {
-    severity: 'error',
-    summary:
-      "A Cluster's pod range, service range and machines' network overlap. It is a warning where one side is an assumed default, or the deployed cluster has the overlap already.",
-    consequence: 'Traffic to the shared addresses goes astray, and only at times.',
-    remedy: 'Use the free range that the finding suggests.',
-  },
-  'malformed-range': {
-    severity: 'error',
-    summary: 'A field that holds a network is no CIDR, range or address.',
-    consequence: 'A webhook rejects the object, or the provider fails later.',
-    remedy: 'Correct it.',
-  },
-  'foreign-cluster-class': {
-    severity: 'warning',
-    waiver: 'never',
-    summary: 'A Cluster uses a ClusterClass of another namespace, and the config has no `clusterClasses` policy.',
-    consequence: "Cluster API has no access control for this, so anyone can build on that class's templates.",
-    remedy: 'Add a `clusterClasses` policy.',
-  },
-  'cluster-class-denied': {
-    severity: 'error',
-    waiver: 'never',
-    summary:
-      'A Cluster uses a ClusterClass of another namespace, and neither the policy nor a deployed ReferenceGrant allows it.',
-    consequence: 'A tenant builds on a class that is not meant for it.',
-    remedy: "Ask the class's owner for a policy entry or a grant.",
-  },
-  'cluster-class-cutoff': {
-    severity: 'warning',
-    summary: 'The policy, or a grant or Namespace in the input, no longer allows a deployed Cluster its class.',
-    consequence: "That Cluster's next sync is refused.",
-    remedy: 'Allow it again, or move it to another class first.',
-  },
-  'cluster-rebase': {
-    severity: 'warning',
-    summary: "The name or namespace of a deployed Cluster's class changes.",
-    consequence: 'That is a rebase, which can replace every machine.',
-    remedy: 'Check that both classes exist and are compatible.',
-  },
-  'invalid-cluster-class': {
-    severity: 'error',
-    summary:
-      'A ClusterClass names a template in another namespace, or a Cluster or ClusterClass has class fields of the other API version.',
-    consequence: 'The API server rejects the object, or silently drops the field.',
-    remedy: "Use the fields of the object's own version, and keep templates beside their class.",
-  },
-  'stranded-node-key': {
-    severity: 'warning',
-    summary: 'A label or annotation that is meant for Nodes sits at a level from which it never travels to Machines.',
-    consequence: 'The Nodes do not get it.',
-    remedy: 'Set it on the machine template, or list it in `propagate`.',
-  },
-  'machine-reselection': {
-    severity: 'warning',
-    summary:
-      'A changed label alters which Machines a MachineHealthCheck selects, or which Clusters a ClusterResourceSet does.',
-    consequence: 'Machines start or stop being remediated, or add-ons are installed.',
-    remedy: 'Check that this is meant.',
-  },
-  'machine-selector-collision': {
-    severity: 'warning',
-    summary:
-      "After defaulting, a MachineDeployment's selector matches the Machines of another in its cluster. It is never edited.",
-    consequence: "It can adopt the other's orphaned MachineSets.",
-    remedy: 'Leave the selector of a new MachineDeployment empty.',
-  },
+  ...CLUSTER_API_RULES,
   'not-compared': {
     severity: 'warning',
     summary: 'A comparison is impossible: a placeholder or ciphertext hides a value, or only the cluster knows it.',
     consequence: 'The sync may hold a fault that syncguard could not see.',
     remedy: 'Fill the values in, declare them, or compare with `--live`.',
+    checks: [checkPlaceholders, checkNamespaces, checkUnreadSecrets],
   },
   duplicate: {
     severity: 'error',
@@ -217,6 +154,13 @@ export const RULES = {
       'Nothing says what is deployed. The pipe treats everything as new and says so, and a host refuses to rewrite.',
     consequence: 'Rewriting a deployed selector fails the sync half-way.',
     remedy: 'Give a baseline, or state that this is a first install.',
+  },
+  'not-rendered': {
+    severity: 'error',
+    waiver: 'never',
+    summary: 'One of several applications cannot be checked: its build, its config or its baseline failed.',
+    consequence: 'Nothing is known of what its sync would do.',
+    remedy: 'Mend the cause that the finding names. The other applications were checked.',
   },
 } as const satisfies Record<string, RuleInfo>;
 

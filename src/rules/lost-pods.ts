@@ -11,39 +11,21 @@ export const checkLostPods: Check = ({ inventory, baseline }) => {
   if (!baseline) return [];
   const stillThere = memoize((reach: readonly Workload[]) => reach.filter(({ object }) => inventory.get(object.id)));
   return inventory.selectors.flatMap((selector) => {
-    const { role, target } = selector.location;
-    const deployed =
-      role !== 'controller' &&
-      role !== 'peer' &&
-      target !== 'services' &&
-      inventory.owns(selector.object) &&
-      baseline.deployedSelector(selector);
+    const { role } = selector.location;
+    if (role === 'controller' || role === 'peer' || !inventory.owns(selector.object)) return [];
+    const deployed = baseline.deployedSelector(selector);
     const served = deployed ? servers(baseline.inventory.reach(deployed)) : [];
     if (!deployed || served.length === 0) return [];
-    const query = formatQuery(selector.query);
-    const next = inventory.reach(selector);
-    if (next.length === 0 && stillThere(served).length > 0) {
-      return finding(
-        'lost-pods',
-        'warning',
-        selector,
-        `It selected ${names(served)}, and after this sync ${query} selects nothing.`,
-        "Make the selector and the pods' labels agree.",
-      );
+    const [query, next] = [formatQuery(selector.query), inventory.reach(selector)];
+    if (next.length === 0) {
+      const message = `It selected ${names(served)}, and after this sync ${query} selects nothing.`;
+      const remedy = "Make the selector and the pods' labels agree.";
+      return stillThere(served).length > 0 ? finding('lost-pods', 'warning', selector, message, remedy) : [];
     }
-    if (
-      role !== 'service' ||
-      next.length === 0 ||
-      deployed.query.key === selector.query.key ||
-      servers(baseline.inventory.reach(selector)).length > 0
-    )
-      return [];
-    return finding(
-      'lost-pods',
-      'warning',
-      selector,
-      `No running pod is known to match ${query}, so the Service has no endpoints until new pods of ${names(next)} are ready.`,
-      'Label the pods in one sync, and move the selector in the next.',
-    );
+    const isMoved = role === 'service' && deployed.query.key !== selector.query.key;
+    if (!isMoved || servers(baseline.inventory.reach(selector)).length > 0) return [];
+    const message = `No running pod is known to match ${query}, so the Service has no endpoints until new pods of ${names(next)} are ready.`;
+    const remedy = 'Label the pods in one sync, and move the selector in the next.';
+    return finding('lost-pods', 'warning', selector, message, remedy);
   });
 };

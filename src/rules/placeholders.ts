@@ -81,15 +81,8 @@ export const checkPlaceholders: Check = ({ inventory }) => {
           !matches(selector.query, labels),
       );
       if (rival) {
-        findings.push(
-          finding(
-            'not-compared',
-            'warning',
-            selector,
-            `A placeholder hides whether ${formatQuery(selector.query)} also matches the pods of ${names([rival])}.`,
-            remedy,
-          ),
-        );
+        const message = `A placeholder hides whether ${formatQuery(selector.query)} also matches the pods of ${names([rival])}.`;
+        findings.push(finding('not-compared', 'warning', selector, message, remedy));
       }
     }
   }

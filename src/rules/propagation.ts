@@ -2,8 +2,9 @@ import { NODE_DOMAIN_KEYS } from '../cluster-api/kinds.ts';
 import { machineSelectorsAffected, machineSourcesOf } from '../cluster-api/machine-labels.ts';
 import { only } from '../collections.ts';
 import { globs } from '../globs.ts';
+import type { Inventory } from '../kubernetes/inventory.ts';
 import { templatesOf, type TemplateLocation } from '../kubernetes/kind-facts.ts';
-import { formatLabels, IDENTITY_KEYS, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
+import { formatLabels, IDENTITY_KEYS, listLabels, withLabels, type Label } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { narrowed } from '../kubernetes/selectors/query.ts';
 import { describeSelector } from '../kubernetes/selectors/selector.ts';
@@ -12,27 +13,43 @@ import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workl
 import type { Field } from '../manifests/field.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { formatPath } from '../manifests/value.ts';
-import { isWaived } from './annotations.ts';
+import type { Context } from './context.ts';
 import { factsOf } from './kinds.ts';
-import { some } from './phrases.ts';
+import { names, some } from './phrases.ts';
 import { ALLOW_RESTART_REMEDY, restartObstacle } from './restarts.ts';
-import { emptyOutcome, finding, setLabel, type Context, type Outcome, type Rewrite } from './rule.ts';
+import { finding, setLabel, type Decided, type Finding, type Rewrite } from './rule.ts';
 
-type Section = 'labels' | 'annotations';
-
-interface Obstacle {
-  reason: string;
-  remedy: string;
+/** Where keys are carried to: the labels or the annotations of one template. */
+interface Destination {
+  object: KubeObject;
+  section: 'labels' | 'annotations';
+  target: Field;
+  makes: TemplateLocation['makes'];
 }
 
-function restartInTheWay(workload: Workload, section: Section, key: string, context: Context): Obstacle | undefined {
+type Obstacle =
+  | { reason: 'own-value' }
+  | { reason: 'downtime'; downtime: string }
+  | { reason: 'reselects'; selectedBy: readonly string[] }
+  | { reason: 'identity'; of: Workload };
+
+export type PropagationDecision = Destination &
+  (
+    | (Decided<'copied' | 'template-immutable'> & { entries: Label[] })
+    | (Decided<'not-copied'> & { key: string; obstacle: Obstacle })
+  );
+
+function restartInTheWay(
+  workload: Workload,
+  { section }: Destination,
+  key: string,
+  context: Context,
+): Obstacle | undefined {
   const deployed = context.baseline?.deployedWorkload(workload);
   // Once the deployed template has the key, dropping it would restart the pods as well.
   if (deployed && (section === 'labels' ? deployed.labels : podAnnotationsOf(deployed)).has(key)) return undefined;
   const downtime = restartObstacle(workload, context);
-  return downtime === undefined
-    ? undefined
-    : { reason: `it would restart the pods, and ${downtime}`, remedy: ALLOW_RESTART_REMEDY };
+  return downtime === undefined ? undefined : { reason: 'downtime', downtime };
 }
 
 /** A deployed selector is not narrowed, so no reach shows that a label is all that tells its workload's pods apart. */
@@ -41,123 +58,110 @@ function identityInTheWay({ object, labels }: Workload, label: Label, { inventor
   for (const [selector] of inventory.selectorsOver('pods', 'controller').selecting(labels, object.namespace)) {
     const holder = only(inventory.reach(selector, narrowed(selector.query, [label])));
     if (holder && inventory.controllersOf(holder).some(({ query }) => query.key === selector.query.key))
-      return {
-        reason: `its value sets ${nameOf(holder.object)} apart, whose selector also matches these pods`,
-        remedy: 'Give the two workloads different values.',
-      };
+      return { reason: 'identity', of: holder };
   }
   return undefined;
 }
 
-/** Where keys are carried to: the labels or the annotations of one template. */
-interface Destination {
-  object: KubeObject;
-  section: Section;
-  target: Field;
-  makes: TemplateLocation['makes'];
-}
-
 function reachInTheWay(
-  { object, target, makes }: Destination,
+  to: Destination,
   added: readonly Label[],
   label: Label,
-  { inventory }: Context,
+  inventory: Inventory,
 ): Obstacle | undefined {
+  const { object, target, makes } = to;
   const made =
     workloadOf(object) ??
     machineSourcesOf(object, inventory).find(({ labelsPath }) => labelsPath.join() === target.path.join());
-  const before: Labels = withLabels(made?.labels ?? target.stringMap(), added);
-  const affected = {
+  const before = withLabels(made?.labels ?? target.stringMap(), added);
+  const after = withLabels(before, [label]);
+  const selectedBy = {
     jobs: () => [],
-    pods: () =>
-      inventory
-        .selectorsOver('pods')
-        .affected(before, withLabels(before, [label]), object.namespace)
-        .map(describeSelector),
-    machines: () =>
-      machineSelectorsAffected(inventory, object.namespace, before, withLabels(before, [label])).map(nameOf),
+    pods: () => inventory.selectorsOver('pods').affected(before, after, object.namespace).map(describeSelector),
+    machines: () => machineSelectorsAffected(inventory, object.namespace, before, after).map(nameOf),
   }[makes]();
-  if (affected.length === 0) return undefined;
-  return {
-    reason: `it would change which ${makes} are selected by ${some(affected, String)}`,
-    remedy: 'Set it on the template yourself if that is what you want.',
-  };
+  return selectedBy.length > 0 ? { reason: 'reselects', selectedBy } : undefined;
 }
 
-function obstacleTo(
-  destination: Destination,
-  added: readonly Label[],
-  entry: Label,
-  context: Context,
-): Obstacle | undefined {
-  const { object, section, target, makes } = destination;
-  if (target.key(entry.key).value !== undefined)
-    return {
-      reason: 'the template has a value of its own, which wins',
-      remedy: 'Remove one of the two, or make them equal.',
-    };
-  const pods = makes === 'pods' ? workloadOf(object) : undefined;
-  const restart = pods && restartInTheWay(pods, section, entry.key, context);
-  if (restart || section === 'annotations') return restart;
-  return reachInTheWay(destination, added, entry, context) ?? (pods && identityInTheWay(pods, entry, context));
+function obstacleTo(to: Destination, added: readonly Label[], entry: Label, context: Context): Obstacle | undefined {
+  if (to.target.key(entry.key).value !== undefined) return { reason: 'own-value' };
+  const pods = to.makes === 'pods' ? workloadOf(to.object) : undefined;
+  const restart = pods && restartInTheWay(pods, to, entry.key, context);
+  if (restart || to.section === 'annotations') return restart;
+  return reachInTheWay(to, added, entry, context.inventory) ?? (pods && identityInTheWay(pods, entry, context));
 }
 
-function carry(destination: Destination, travellers: readonly Label[], context: Context, outcome: Outcome): void {
-  const { object, section, target } = destination;
-  const at = { object, path: target.path };
-  const own = target.stringMap();
-  const added: Label[] = [];
-  const skipped = new Map<Label, Obstacle>();
+function carry(to: Destination, listed: readonly Label[], context: Context): PropagationDecision[] {
+  const own = to.target.stringMap();
+  if (workloadOf(to.object)?.kind.immutableTemplate) {
+    const entries = listed.filter(({ key }) => !own.has(key));
+    return entries.length > 0 ? [{ ...to, type: 'template-immutable', entries }] : [];
+  }
+  const entries: Label[] = [];
+  let skipped: PropagationDecision[] = [];
   // One key can clear the way for another, and a second pass must find nothing left to do.
-  for (let before = -1; before < added.length;) {
-    before = added.length;
-    skipped.clear();
-    for (const entry of travellers.filter((each) => own.get(each.key) !== each.value && !added.includes(each))) {
-      const obstacle = obstacleTo(destination, added, entry, context);
-      if (obstacle) skipped.set(entry, obstacle);
-      else added.push(entry);
+  for (let before = -1; before < entries.length;) {
+    [before, skipped] = [entries.length, []];
+    for (const entry of listed.filter((each) => own.get(each.key) !== each.value && !entries.includes(each))) {
+      const obstacle = obstacleTo(to, entries, entry, context);
+      if (obstacle) skipped.push({ ...to, type: 'not-copied', key: entry.key, obstacle });
+      else entries.push(entry);
     }
   }
-  for (const [{ key }, { reason, remedy }] of skipped) {
-    const message = `${key} is not copied to ${formatPath(target.path)}: ${reason}.`;
-    outcome.findings.push(finding('propagation', 'warning', at, message, remedy));
+  const edits = entries.map((entry) => setLabel(to.object, to.target.path, entry));
+  return entries.length > 0 ? [...skipped, { ...to, type: 'copied', entries, edits }] : skipped;
+}
+
+function decide(context: Context): PropagationDecision[] {
+  const { inventory, settings } = context;
+  if (settings.propagate.length === 0) return [];
+  const [isListed, stays, isForNodes] = [globs(settings.propagate), globs(STAYING_KEYS), globs(NODE_DOMAIN_KEYS)];
+  const travels = ({ key }: Label): boolean => isListed(key) && (!stays(key) || isForNodes(key));
+  return inventory.objects.flatMap((object) =>
+    (['labels', 'annotations'] as const).flatMap((section) => {
+      const listed = object.encrypted ? [] : listLabels(object[section]).filter(travels);
+      return (listed.length > 0 ? templatesOf(object, factsOf(object)) : []).flatMap(({ template, location }) => {
+        const target = template.key('metadata').key(section);
+        const isHidden = isOpaque(target.value) || isOpaque(template.key('metadata').value);
+        return isHidden ? [] : carry({ object, section, target, makes: location.makes }, listed, context);
+      });
+    }),
+  );
+}
+
+function describeObstacle(obstacle: Obstacle, { makes }: Destination): [reason: string, remedy: string] {
+  switch (obstacle.reason) {
+    case 'own-value':
+      return ['the template has a value of its own, which wins', 'Remove one of the two, or make them equal.'];
+    case 'downtime':
+      return [`it would restart the pods, and ${obstacle.downtime}`, ALLOW_RESTART_REMEDY];
+    case 'reselects':
+      return [
+        `it would change which ${makes} are selected by ${some(obstacle.selectedBy, String)}`,
+        'Set it on the template yourself if that is what you want.',
+      ];
+    case 'identity':
+      return [
+        `its value sets ${names([obstacle.of])} apart, whose selector also matches these pods`,
+        'Give the two workloads different values.',
+      ];
   }
-  if (added.length === 0) return;
-  const what = section === 'labels' ? formatLabels(added) : added.map(({ key }) => key).join(', ');
-  outcome.edits.push(...added.map((entry) => setLabel(object, target.path, entry)));
-  outcome.findings.push(finding('propagation', 'fixed', at, `Copied ${what} to ${formatPath(target.path)}.`));
+}
+
+function describe(decision: PropagationDecision): Finding[] {
+  const { object, section, target } = decision;
+  const [at, place] = [{ object, path: target.path }, formatPath(target.path)];
+  if (decision.type === 'not-copied') {
+    const [reason, remedy] = describeObstacle(decision.obstacle, decision);
+    return [finding('propagation', 'warning', at, `${decision.key} is not copied to ${place}: ${reason}.`, remedy)];
+  }
+  const keys = decision.entries.map(({ key }) => key);
+  const copied = `Copied ${section === 'labels' ? formatLabels(decision.entries) : keys.join(', ')} to ${place}.`;
+  const left = `Not copied to the template, which is immutable in a ${object.kind}: ${some(keys, String)}.`;
+  return [
+    decision.type === 'copied' ? finding('propagation', 'fixed', at, copied) : finding('propagation', 'note', at, left),
+  ];
 }
 
 /** Listed keys go from an object's metadata down to each of its templates. */
-export const propagateMetadata: Rewrite = (context) => {
-  const { inventory, settings } = context;
-  const outcome = emptyOutcome();
-  if (settings.propagate.length === 0) return outcome;
-  const [isListed, stays, isForNodes] = [globs(settings.propagate), globs(STAYING_KEYS), globs(NODE_DOMAIN_KEYS)];
-  const travels = ({ key }: Label): boolean => isListed(key) && (!stays(key) || isForNodes(key));
-  for (const object of inventory.objects) {
-    if (object.encrypted || !factsOf(object)?.templates || isWaived(object, 'propagation', settings)) continue;
-    const workload = workloadOf(object);
-    for (const section of ['labels', 'annotations'] as const) {
-      const travellers = listLabels(object[section]).filter(travels);
-      for (const { template, location } of travellers.length > 0 ? templatesOf(object, factsOf(object)) : []) {
-        const target = template.key('metadata').key(section);
-        if (workload?.kind.immutableTemplate) {
-          const absent = travellers.filter(({ key }) => !target.stringMap().has(key));
-          if (absent.length === 0) continue;
-          outcome.findings.push(
-            finding(
-              'propagation',
-              'note',
-              { object, path: target.path },
-              `Not copied to the template, which is immutable in a ${object.kind}: ${some(absent, ({ key }) => key)}.`,
-            ),
-          );
-        } else if (!isOpaque(target.value) && !isOpaque(template.key('metadata').value)) {
-          carry({ object, section, target, makes: location.makes }, travellers, context, outcome);
-        }
-      }
-    }
-  }
-  return outcome;
-};
+export const propagateMetadata: Rewrite<PropagationDecision> = { waivedBy: 'propagation', decide, describe };

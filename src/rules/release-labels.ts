@@ -20,11 +20,12 @@ export const checkReleaseLabels: Check = ({ inventory }) =>
     .flatMap((selector) => {
       const labels = pinnedLabels(selector.query).filter((label) => changesWithRelease(label, selector.object.name));
       if (labels.length === 0) return [];
+      const message = `The selector holds ${formatLabels(labels)}, which changes with each release. A selector is immutable, so every later upgrade will fail.`;
       return finding(
         'release-label-in-selector',
         'warning',
         selector,
-        `The selector holds ${formatLabels(labels)}, which changes with each release. A selector is immutable, so every later upgrade will fail.`,
+        message,
         'Keep that label on the template only.',
       );
     });

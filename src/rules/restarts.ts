@@ -1,7 +1,7 @@
 import { restartDowntime } from '../kubernetes/workloads/rollout.ts';
 import type { Workload } from '../kubernetes/workloads/workload.ts';
 import { ALLOW_RESTART, allowsRestart } from './annotations.ts';
-import type { Context } from './rule.ts';
+import type { Context } from './context.ts';
 
 export const ALLOW_RESTART_REMEDY = `Annotate it with ${ALLOW_RESTART}: "true" when a restart is acceptable.`;
 

@@ -1,34 +1,20 @@
-import type { Baseline } from '../baseline/baseline.ts';
-import type { Settings } from '../config/settings.ts';
-import type { Inventory } from '../kubernetes/inventory.ts';
 import type { Label } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Labelled } from '../kubernetes/selectors/indexes.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
+import type { Workload } from '../kubernetes/workloads/workload.ts';
 import type { Path, Value } from '../manifests/value.ts';
 import type { RuleId } from './catalogue.ts';
-
-export interface Context {
-  /** The input as the earlier rules left it, with the neighbours. */
-  inventory: Inventory;
-  /** Absent when nothing says what is deployed. */
-  baseline?: Baseline;
-  settings: Settings;
-}
-
-/** Checks see the output in `inventory`. */
-export interface CheckContext extends Context {
-  /** The input as it was written. */
-  input: Inventory;
-}
+import type { Context } from './context.ts';
 
 /** An error refuses the sync. `fixed` reports an edit. */
 export type Severity = 'error' | 'warning' | 'fixed' | 'note';
 
+/** Words for people. Code reads decisions, and never these. */
 export interface Finding {
   rule: RuleId;
   severity: Severity;
-  /** Absent for a finding about the whole run. */
+  /** Absent for a finding about the whole application. */
   object?: KubeObject;
   path?: Path;
   /** What is so, and what comes of it. It reads on from the object's name. */
@@ -36,51 +22,61 @@ export interface Finding {
   remedy?: string;
 }
 
+export type Subject = Pick<Finding, 'object' | 'path'>;
+
+export function podLabelsOf({ object, labelsPath }: Workload): Subject {
+  return { object, path: labelsPath };
+}
+
+export function finding(rule: RuleId, severity: Severity, at: Subject, message: string, remedy?: string): Finding {
+  return { rule, severity, object: at.object, path: at.path, message, remedy };
+}
+
+/** Looks at the output, and edits nothing. */
+export type Check = (context: Context) => Finding[];
+
 export interface Edit {
   object: KubeObject;
   path: Path;
   value: Value;
 }
 
-/** What an edited selector is meant to reach. Verification holds the output to it. */
-export interface Aim {
-  selector: Selector;
-  reach: readonly Labelled[];
-}
-
-/** Whose a selector was found to be, and how. */
-export interface Attribution {
-  selector: Selector;
-  owners: readonly Labelled[];
-  evidence: string;
-}
-
-export interface Outcome {
-  findings: Finding[];
-  edits: Edit[];
-  aims: Aim[];
-  attributions: Attribution[];
-}
-
-export type Rewrite = (context: Context) => Outcome;
-export type Check = (context: CheckContext) => Finding[];
-
-export function emptyOutcome(): Outcome {
-  return { findings: [], edits: [], aims: [], attributions: [] };
-}
-
-export function finding(
-  rule: RuleId,
-  severity: Severity,
-  { object, path }: { object: KubeObject; path?: Path },
-  message: string,
-  remedy?: string,
-): Finding {
-  return { rule, severity, object, path, message, remedy };
-}
+export const METADATA_LABELS: Path = ['metadata', 'labels'];
 
 export function setLabel(object: KubeObject, mapPath: Path, { key, value }: Label): Edit {
   return { object, path: [...mapPath, key], value };
 }
 
-export const METADATA_LABELS: Path = ['metadata', 'labels'];
+/** What a rewrite concluded about one object. */
+export interface Decided<Type extends string = string> {
+  type: Type;
+  object: KubeObject;
+  edits?: readonly Edit[];
+  /** What each selector that it edits is to reach afterwards. Verification holds the output to that. */
+  expected?: readonly { selector: Selector; reach: readonly Labelled[] }[];
+  /** It stays on record, but makes no edit and no finding. */
+  isWaived?: boolean;
+}
+
+export interface Rewrite<Decision extends Decided> {
+  /** An object that waives this rule is left alone. `null` if no one rule stands for all its decisions. */
+  waivedBy: RuleId | null;
+  /** The input or the baseline asks for it, so what selectors reach afterwards needs no verifying. */
+  isRequested?: true;
+  decide(context: Context): Decision[];
+  describe(decision: Decision, context: Context): Finding[];
+}
+
+export interface RuleInfo {
+  /** What it looks for. */
+  summary: string;
+  /** What happens if that is left alone. */
+  consequence: string;
+  remedy: string;
+  /** The severity of its gravest finding. */
+  severity: 'error' | 'warning' | 'note';
+  /** How `syncguard.dev/ignore` turns it off. By default `"true"` does, and so does its id. */
+  waiver?: 'by-id' | 'never';
+  /** What reports it. Absent if only decisions do: a rewrite's, the gate's or a network's. */
+  checks?: readonly Check[];
+}

@@ -1,12 +1,20 @@
 import { machineTemplateOf } from '../cluster-api/defaulting.ts';
 import { flatMap } from '../collections.ts';
-import { formatLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
+import { formatLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { formatQuery, holds, matches, mayHold, pinnedLabel, type LabelQuery } from '../kubernetes/selectors/query.ts';
+import {
+  formatRequirements,
+  holds,
+  matches,
+  mayHold,
+  pinnedLabel,
+  type LabelQuery,
+  type Requirement,
+} from '../kubernetes/selectors/query.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { valueAt, type Path } from '../manifests/value.ts';
-import { isWaived } from './annotations.ts';
-import { emptyOutcome, finding, setLabel, type Context, type Outcome, type Rewrite } from './rule.ts';
+import type { Context } from './context.ts';
+import { finding, setLabel, type Decided, type Finding, type Rewrite } from './rule.ts';
 
 interface Pairing {
   object: KubeObject;
@@ -27,58 +35,48 @@ function pairings({ inventory }: Context): Pairing[] {
   });
 }
 
-function complete({ object, query, labels, labelsPath }: Pairing, outcome: Outcome): void {
-  const at = { object, path: labelsPath };
+export interface TemplateDecision extends Decided<'template-mismatch'>, Pairing {
+  /** Labels that the selector asks for, and that are added unless it contradicts the template. */
+  missing: Label[];
+  contradicted: Requirement[];
+  /** Whether these are met depends on a placeholder. */
+  unknown: Requirement[];
+}
+
+function complete(pairing: Pairing): TemplateDecision {
+  const { object, query, labels, labelsPath } = pairing;
   const missing = query.requirements.flatMap((each) => (labels.has(each.key) ? [] : (pinnedLabel(each) ?? [])));
   const completed = withLabels(labels, missing);
-  const unmet = query.requirements.filter((each) => !holds(each, completed));
   // A controller's own label is there, but its value is not known.
-  const contradicted = unmet.filter((each) => !mayHold(each, completed) && completed.get(each.key) !== '*');
+  const unknown = query.requirements.filter((each) => !holds(each, completed) && completed.get(each.key) !== '*');
+  const contradicted = unknown.filter((each) => !mayHold(each, completed));
+  const edits = contradicted.length > 0 ? [] : missing.map((label) => setLabel(object, labelsPath, label));
+  return { ...pairing, type: 'template-mismatch', missing, contradicted, unknown, edits };
+}
+
+function describe({ object, labels, labelsPath, missing, contradicted, unknown }: TemplateDecision): Finding[] {
+  const at = { object, path: labelsPath };
   if (contradicted.length > 0) {
     const actual = contradicted.map(({ key }) => (labels.has(key) ? `${key}=${labels.get(key)}` : `no ${key}`));
-    outcome.findings.push(
-      finding(
-        'template-mismatch',
-        'error',
-        at,
-        `The selector asks for ${formatQuery({ requirements: contradicted })} but the template has ${actual.join(', ')}, so the API server would reject it.`,
-        'Make the template and the selector agree.',
-      ),
-    );
-    return;
+    const message = `The selector asks for ${formatRequirements(contradicted)} but the template has ${actual.join(', ')}, so the API server would reject it.`;
+    return [finding('template-mismatch', 'error', at, message, 'Make the template and the selector agree.')];
   }
-  const open = unmet.filter(({ key }) => completed.get(key) !== '*');
-  if (open.length > 0) {
-    outcome.findings.push(
-      finding(
-        'not-compared',
-        'warning',
-        at,
-        `A placeholder hides whether the template meets ${formatQuery({ requirements: open })} in the selector.`,
-      ),
-    );
-  }
-  if (missing.length > 0) {
-    outcome.edits.push(...missing.map((label) => setLabel(object, labelsPath, label)));
-    outcome.findings.push(
-      finding(
-        'template-mismatch',
-        'fixed',
-        at,
-        `Added ${formatLabels(missing)} to the template. The selector asks for it, so the API server would have rejected the object.`,
-      ),
-    );
-  }
+  const hidden = `A placeholder hides whether the template meets ${formatRequirements(unknown)} in the selector.`;
+  const added = `Added ${formatLabels(missing)} to the template. The selector asks for it, so the API server would have rejected the object.`;
+  return [
+    ...(unknown.length > 0 ? [finding('not-compared', 'warning', at, hidden)] : []),
+    ...(missing.length > 0 ? [finding('template-mismatch', 'fixed', at, added)] : []),
+  ];
 }
 
 /** A selector's labels are on its template. */
-export const completeTemplates: Rewrite = (context) => {
-  const outcome = emptyOutcome();
-  for (const pairing of pairings(context)) {
-    const { object, query, labels, labelsPath } = pairing;
-    if (matches(query, labels)) continue;
-    const isClosed = object.encrypted || isOpaque(valueAt(object.body, labelsPath));
-    if (!isClosed && !isWaived(object, 'template-mismatch', context.settings)) complete(pairing, outcome);
-  }
-  return outcome;
+export const completeTemplates: Rewrite<TemplateDecision> = {
+  waivedBy: 'template-mismatch',
+  isRequested: true,
+  decide: (context) =>
+    pairings(context)
+      .filter(({ query, labels }) => !matches(query, labels))
+      .filter(({ object, labelsPath }) => !object.encrypted && !isOpaque(valueAt(object.body, labelsPath)))
+      .map(complete),
+  describe,
 };

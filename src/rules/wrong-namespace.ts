@@ -8,7 +8,7 @@ const namesakeKey = ({ type, name }: KubeObject): string => `${type} ${name}`;
 
 /** A forgotten --namespace makes everything look new, which would pass for clean. */
 export const checkNamespaces: Check = ({ inventory, baseline }) => {
-  if (!baseline || baseline.snapshot.source === 'cluster') return [];
+  if (!baseline || baseline.snapshot.isLive) return [];
   const unclaimed = groupBy(
     baseline.inventory.objects.filter(({ id }) => !inventory.get(id)),
     namesakeKey,
@@ -17,12 +17,8 @@ export const checkNamespaces: Check = ({ inventory, baseline }) => {
   return (unclaimed.size > 0 ? inventory.objects : []).flatMap((object) => {
     const namesake = unclaimed.get(namesakeKey(object))?.find((other) => !isNamed(object) || !isNamed(other));
     if (!namesake || object.generated || baseline.deployed(object)) return [];
-    return finding(
-      'not-compared',
-      'warning',
-      { object },
-      `It is treated as new, but the baseline has one of this name in the namespace ${namesake.namespace}.`,
-      `If they are the same, pass --namespace ${shellWord(isNamed(object) ? object.namespace : namesake.namespace)}.`,
-    );
+    const message = `It is treated as new, but the baseline has one of this name in the namespace ${namesake.namespace}.`;
+    const remedy = `If they are the same, pass --namespace ${shellWord(isNamed(object) ? object.namespace : namesake.namespace)}.`;
+    return finding('not-compared', 'warning', { object }, message, remedy);
   });
 };

@@ -113,5 +113,6 @@ export const RULE_CASES: Record<RuleId, { failing: Run; passing: Run }> = {
     passing: [web({ image: 'example.com/web:${TAG}' }), { baseline: web() }],
   },
   duplicate: { failing: [[web(), web()]], passing: [[web(), web({ namespace: 'other' })]] },
+  'not-rendered': { failing: ['broken: [', { asFile: true }], passing: ['# nothing yet', { asFile: true }] },
   'no-baseline': { failing: [pair], passing: [pair, { baseline: 'first-install' }] },
 };

@@ -139,7 +139,7 @@ test('--keep-selectors does not undo a chosen name', () => {
 
 test('with no baseline everything is new, which is said, and in a host refused', () => {
   assert.deepEqual(fixed(both, { baseline: undefined }).said('no-baseline'), ['warning']);
-  assert.match(refused(both, { baseline: undefined, baselineAdvice: 'Add a lock.' }).report, /Add a lock/);
+  assert.match(refused(both, { baseline: undefined, host: { baselineAdvice: 'Add a lock.' } }).report, /Add a lock/);
 });
 
 test('a deployed workload that Flux will not update is not labelled, so its Service never waits on a label that cannot come', () => {

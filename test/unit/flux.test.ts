@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
-import { withSpec } from '../../src/hosts/flux/build.ts';
-import { BadSubstitution, substitute } from '../../src/hosts/flux/envsubst.ts';
-import { copySource } from '../../src/hosts/flux/source.ts';
-import { replaceFolder, staleFiles, withMarker } from '../../src/hosts/overlay/folder.ts';
+import { replaceFolder, staleFiles } from '../../src/hosts/overlay/folder.ts';
+import { withSpec } from '../../src/render/flux/build.ts';
+import { BadSubstitution, substitute } from '../../src/render/flux/envsubst.ts';
+import { copySource } from '../../src/render/flux/source.ts';
+import { withMarker } from '../../src/render/marker.ts';
 import { folderWith, syncguard, writeFiles } from '../support/cli.ts';
 import { object, toYaml } from '../support/manifests.ts';
 import { suite } from '../support/suite.ts';

@@ -8,6 +8,7 @@ import { CannotRun } from '../../src/errors.ts';
 import { OTHER_KINDS } from '../../src/kubernetes/kind-facts.ts';
 import { SELECTOR_LOCATIONS } from '../../src/kubernetes/selectors/locations.ts';
 import { WORKLOAD_KINDS } from '../../src/kubernetes/workloads/kinds.ts';
+import { editsOf } from '../../src/report/model.ts';
 import { UPDATES } from '../cluster/fixtures/updates.ts';
 import { cluster, provider, workers } from '../support/cluster-api.ts';
 import { application, config, print, style } from '../support/generators.ts';
@@ -103,7 +104,7 @@ function outcomeOf({ input, ...options }) {
     return 'could not run';
   }
   if (result.refused) return 'refused';
-  if (result.plan.edits.length === 0) {
+  if (editsOf(result).length === 0) {
     assert.equal(result.output, input);
     return 'unchanged';
   }

@@ -17,6 +17,7 @@ const secret = (body) => object('v1', 'Secret', 'token', { immutable: true, ...b
 const fromCluster = (manifests) => ({
   deployed: {
     source: 'cluster',
+    isLive: true,
     name: 'test',
     objects: readObjects({ name: 'cluster', text: toYaml(manifests) }, 'default'),
   },

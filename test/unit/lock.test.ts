@@ -4,15 +4,14 @@ import fc from 'fast-check';
 import * as assert from 'uvu/assert';
 import { parse, stringify } from 'yaml';
 import { FIRST_INSTALL } from '../../src/baseline/baseline.ts';
-import { findNamed } from '../../src/cli/request.ts';
+import { findNamed } from '../../src/commands/setup.ts';
 import { editedEntries } from '../../src/lock/edited.ts';
+import { staleEntries } from '../../src/lock/entries.ts';
 import { lockSnapshot, parseLock, printLock } from '../../src/lock/format.ts';
-import { staleEntries } from '../../src/lock/stale.ts';
 import { asDeployed, updateLock } from '../../src/lock/update.ts';
-import { formatText } from '../../src/report/text.ts';
 import { folderWith, ROOT, syncguard } from '../support/cli.ts';
 import { budget, deployment, job, NAME, object, operator, SCAFFOLD, service, toYaml } from '../support/manifests.ts';
-import { sync } from '../support/pipeline.ts';
+import { reportOf, sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite('the lock');
@@ -24,6 +23,7 @@ const CACHE_KEY = 'Deployment.apps/cache-controller-manager';
 const NARROW = { ...SCAFFOLD, [NAME]: 'cache' };
 const web = (app, options) => [deployment('web', { app }, options), service('web', { app })];
 const read = (text) => parseLock({ name: LOCK, text });
+const bodiesOf = ({ objects }) => objects.map(({ body }) => body);
 const entries = (text) => parse(text).objects;
 
 function update(manifests, text, { from, accept, rolledOut, config, keepSelectors } = {}) {
@@ -33,22 +33,22 @@ function update(manifests, text, { from, accept, rolledOut, config, keepSelector
     request: { ...request, deployed, settings: { ...request.settings, keepSelectors } },
     name: LOCK,
     existing: text && read(text),
-    accepted: findNamed(request.input.objects, accept),
-    rolledOut: findNamed(request.input.objects, rolledOut),
+    accepted: findNamed(request.objects, accept),
+    rolledOut: findNamed(request.objects, rolledOut),
   });
 }
 
 /** The text of the lock after a run that must pass. */
 function lock(...args) {
   const { result, lock } = update(...args);
-  assert.not.ok(result.refused, formatText(result));
+  assert.not.ok(result.refused, reportOf(result));
   return printLock(lock);
 }
 
 /** The objects that --check complains of. */
 function check(manifests, text, { base, ...options } = {}) {
   const next = update(manifests, text, options);
-  assert.not.ok(next.result.refused, formatText(next.result));
+  assert.not.ok(next.result.refused, reportOf(next.result));
   const found = [
     ...staleEntries(read(text), next, LOCK),
     ...(base ? editedEntries(read(text), read(base), next, LOCK) : []),
@@ -168,7 +168,7 @@ test('a change that the gate lets through still needs --accept', () => {
   const setup = (image) => job('setup', {}, { image, spec: { ttlSecondsAfterFinished: 60 } });
   const text = firstLock(setup('a'));
   assert.not.ok(render(setup('b'), text).refused);
-  assert.match(formatText(update(setup('b'), text).result), '--accept Job/setup');
+  assert.match(reportOf(update(setup('b'), text).result), '--accept Job/setup');
   assert.equal(check(setup('b'), lock(setup('b'), text, { accept: ['Job/setup'] }), { base: text }), []);
 });
 
@@ -274,10 +274,10 @@ test('any history: each lock is stable, and a branch of plain updates passes --b
           config,
           rolledOut: present.filter((each) => synced.includes(each)),
         });
-        assert.not.ok(next.result.refused, formatText(next.result));
+        assert.not.ok(next.result.refused, reportOf(next.result));
         text = printLock(next.lock);
         assert.fixture(lock(manifests, text, { config }), text);
-        assert.fixture(render(manifests, text, { config }).output, next.result.output);
+        assert.equal(bodiesOf(render(manifests, text, { config })), bodiesOf(next.result));
         assert.equal(check(manifests, text, { config, base }), []);
         // A workload that leaves and returns on one branch was never deleted, and --base rightly objects.
         const isMerged = merged || inBase.some((each) => !present.includes(each));

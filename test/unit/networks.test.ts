@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import * as assert from 'uvu/assert';
 import { NETWORK_FIELDS } from '../../src/cluster-api/network-fields.ts';
 import { toReport } from '../../src/report/model.ts';
+import { verdictOf } from '../../src/report/verdict.ts';
 import { folderWith, syncguard } from '../support/cli.ts';
 import {
   classUser,
@@ -32,7 +33,7 @@ const POOL = 'InClusterIPPool.ipam.cluster.x-k8s.io';
 const METAL3 = 'IPPool.ipam.metal3.io';
 
 const overlaps = (input, options) => sync(input, options).said('network-overlap');
-const reason = (input, options) => toReport(sync(input, options)).clusters[0].conditions[0].reason;
+const reason = (input, options) => toReport(verdictOf([sync(input, options)])).clusters[0].conditions[0].reason;
 const openStack = (cidr) => provider('OpenStackCluster', { managedSubnets: [{ cidr }] });
 const template = (kind, spec) => provider(`${kind}Template`, { template: { spec } });
 

@@ -1,11 +1,10 @@
 import { deepStrictEqual } from 'node:assert';
 import * as assert from 'uvu/assert';
-import { fieldsOf, nameOf, readObjects } from '../../src/kubernetes/objects.ts';
-import { readDocuments } from '../../src/manifests/documents.ts';
+import { fieldsOf, nameOf, readObjects, requireObjects } from '../../src/kubernetes/objects.ts';
+import { parseSource, readDocuments } from '../../src/manifests/documents.ts';
 import { placeOf } from '../../src/manifests/field.ts';
 import { hasPlaceholder, mayEqual } from '../../src/manifests/placeholders.ts';
-import { printDocuments } from '../../src/pipeline/apply.ts';
-import { readInput } from '../../src/pipeline/input.ts';
+import { printManifests } from '../../src/manifests/print.ts';
 import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
 
@@ -162,11 +161,8 @@ for (const [title, texts, expected] of [
   ['a JSON stream and YAML', [`${json('c')}\n${json('d')}\n`, A], `${json('c')}\n---\n${json('d')}\n---\n${A}`],
 ]) {
   test(`joins files of ${title}`, () => {
-    const input = readInput(
-      texts.map((text, index) => ({ name: `${index}.yaml`, text })),
-      'default',
-    );
-    assert.is(printDocuments(input, new Map()), expected);
-    assert.equal(read(expected).map(nameOf), input.objects.map(nameOf));
+    const sources = texts.map((text, index) => parseSource({ name: `${index}.yaml`, text }));
+    assert.is(printManifests(sources), expected);
+    assert.equal(read(expected).map(nameOf), sources.flatMap((each) => requireObjects(each, 'default')).map(nameOf));
   });
 }

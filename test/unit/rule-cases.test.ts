@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { staleEntries } from '../../src/lock/stale.ts';
+import { staleEntries } from '../../src/lock/entries.ts';
 import { updateLock } from '../../src/lock/update.ts';
 import { RULE_IDS } from '../../src/rules/catalogue.ts';
+import { syncguard } from '../support/cli.ts';
+import { toYaml } from '../support/manifests.ts';
 import { sync } from '../support/pipeline.ts';
 import { RULE_CASES } from '../support/rule-cases.ts';
 import { suite } from '../support/suite.ts';
@@ -11,11 +13,14 @@ const name = 'syncguard.lock';
 const lockOf = (manifests, existing?) =>
   updateLock({ request: sync(manifests).request, name, existing, accepted: [], rolledOut: [] });
 
-function findingsOf(rule, [manifests, { locked, ...options } = {}]) {
+async function findingsOf(rule, [manifests, { locked, asFile, ...options } = {}]) {
   const existing = locked && lockOf(locked).lock;
-  const found = existing
-    ? staleEntries(existing, lockOf(manifests, existing), name)
-    : sync(manifests, options).findings;
+  let found;
+  if (existing) found = staleEntries(existing, lockOf(manifests, existing), name);
+  else if (asFile) {
+    const files = { 'a/a.yaml': toYaml(manifests), 'b/b.yaml': '' };
+    found = JSON.parse((await syncguard(['check', 'a', 'b', '--format=json'], { files })).stdout).findings;
+  } else found = sync(manifests, options).findings;
   return found.filter((each) => each.rule === rule).map(({ severity, message }) => `${severity}: ${message}`);
 }
 
@@ -24,11 +29,11 @@ test('the cases are those of the catalogue', () => {
 });
 
 for (const rule of RULE_IDS) {
-  test(`${rule} speaks in its failing case`, () => {
-    assert.notDeepEqual(findingsOf(rule, RULE_CASES[rule].failing), []);
+  test(`${rule} speaks in its failing case`, async () => {
+    assert.notDeepEqual(await findingsOf(rule, RULE_CASES[rule].failing), []);
   });
 
-  test(`${rule} is silent in its passing case`, () => {
-    assert.deepEqual(findingsOf(rule, RULE_CASES[rule].passing), []);
+  test(`${rule} is silent in its passing case`, async () => {
+    assert.deepEqual(await findingsOf(rule, RULE_CASES[rule].passing), []);
   });
 }

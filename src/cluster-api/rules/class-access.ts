@@ -2,16 +2,16 @@ import type { ClassPolicy } from '../../config/schema.ts';
 import { globs } from '../../globs.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { matches, queryOf, requireLabel } from '../../kubernetes/selectors/query.ts';
-import { finding, type Check, type Context, type Finding } from '../../rules/rule.ts';
+import type { Context } from '../../rules/context.ts';
+import { finding, type Check, type Finding } from '../../rules/rule.ts';
 import { classOf, grants, REFERENCE_GRANT, type ClassReference } from '../classes.ts';
 import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
-import { clustersIn } from './networks.ts';
 
 const NAMESPACE_NAME_KEY = 'kubernetes.io/metadata.name';
 
 /** Grants and Namespaces that the tenant did not write. A lock is made from the input, so it is never such a source. */
 function trustedObjects({ baseline, settings }: Context): KubeObject[] {
-  const deployed = baseline && baseline.snapshot.source !== 'lock' ? baseline.snapshot.objects : [];
+  const deployed = baseline && !baseline.snapshot.isAbridged ? baseline.snapshot.objects : [];
   return [...deployed, ...settings.trusted].filter(({ type }) => type === REFERENCE_GRANT || type === 'Namespace');
 }
 
@@ -49,47 +49,33 @@ function isAllowed(
 
 const describe = ({ name, namespace }: ClassReference): string => `ClusterClass ${namespace}/${name}`;
 
-function judge(
+function judgeRebase(cluster: KubeObject, reference: ClassReference, { baseline }: Context): Finding[] {
+  const deployed = baseline?.deployed(cluster);
+  const before = deployed && classOf(deployed);
+  if (!before || describe(before) === describe(reference)) return [];
+  const message = `It moves from ${describe(before)} to ${describe(reference)}. That is a rebase, which can replace every machine.`;
+  const remedy = 'Check that both classes exist and are compatible.';
+  return [finding('cluster-rebase', 'warning', { object: cluster, path: reference.path }, message, remedy)];
+}
+
+function judgeAccess(
   cluster: KubeObject,
   reference: ClassReference,
   trusted: readonly KubeObject[],
-  { settings, baseline }: Context,
+  policies?: readonly ClassPolicy[],
 ): Finding[] {
+  if (isAllowed(cluster, reference, policies ?? [], trusted)) return [];
   const at = { object: cluster, path: reference.path };
-  const deployed = baseline?.deployed(cluster);
-  const before = deployed && classOf(deployed);
-  const findings: Finding[] = [];
-  if (before && describe(before) !== describe(reference)) {
-    findings.push(
-      finding(
-        'cluster-rebase',
-        'warning',
-        at,
-        `It moves from ${describe(before)} to ${describe(reference)}. That is a rebase, which can replace every machine.`,
-        'Check that both classes exist and are compatible.',
-      ),
-    );
-  }
-  if (isAllowed(cluster, reference, settings.clusterClasses ?? [], trusted)) return findings;
   const use = `It uses ${describe(reference)} from the namespace ${cluster.namespace}`;
-  return [
-    ...findings,
-    settings.clusterClasses
-      ? finding(
-          'cluster-class-denied',
-          'error',
-          at,
-          `${use}, which neither the clusterClasses policy nor a deployed ReferenceGrant allows.`,
-          "Ask the class's owner for a policy entry or a ReferenceGrant. Grants and Namespace labels in the input or in a lock do not count.",
-        )
-      : finding(
-          'foreign-cluster-class',
-          'warning',
-          at,
-          `${use}. Cluster API lets anyone do that, with that class's templates and credentials.`,
-          'Say who may use it under clusterClasses in the config.',
-        ),
-  ];
+  if (!policies) {
+    const message = `${use}. Cluster API lets anyone do that, with that class's templates and credentials.`;
+    const remedy = 'Say who may use it under clusterClasses in the config.';
+    return [finding('foreign-cluster-class', 'warning', at, message, remedy)];
+  }
+  const message = `${use}, which neither the clusterClasses policy nor a deployed ReferenceGrant allows.`;
+  const remedy =
+    "Ask the class's owner for a policy entry or a ReferenceGrant. Grants and Namespace labels in the input or in a lock do not count.";
+  return [finding('cluster-class-denied', 'error', at, message, remedy)];
 }
 
 /** Deployed Clusters whose next sync the policy, or the input's version of a grant, would refuse. */
@@ -102,10 +88,10 @@ function cutOff(
     ({ type, id }) => type === REFERENCE_GRANT || (type === 'Namespace' && trusted.some((each) => each.id === id)),
   );
   const after = [...trusted.filter(({ id }) => !incoming.some((each) => each.id === id)), ...incoming];
-  const own = new Map(clustersIn({ inventory }).map((cluster) => [cluster.id, cluster]));
+  const own = new Map(inventory.ownOfType(CLUSTER).map((cluster) => [cluster.id, cluster]));
   // For a tenant's input, only the grants and labels that its own Clusters need are read from the cluster.
   const seesAll =
-    baseline.snapshot.source !== 'cluster' ||
+    !baseline.snapshot.isLive ||
     inventory.objects.some(({ type }) => type === CLUSTER_CLASS || type === REFERENCE_GRANT);
   const read = new Set(
     [...own.values()].flatMap((cluster) => {
@@ -124,22 +110,20 @@ function cutOff(
   });
   if (lost.length === 0) return [];
   const changed = incoming.find(({ id }) => trusted.some((each) => each.id === id));
-  return [
-    {
-      rule: 'cluster-class-cutoff',
-      severity: 'warning',
-      object: changed,
-      message: `After this sync, no policy or grant allows these deployed Clusters their class, so their next sync will be refused: ${lost.join(', ')}.`,
-      remedy: 'Allow them again, or move them to another class first.',
-    },
-  ];
+  const message = `After this sync, no policy or grant allows these deployed Clusters their class, so their next sync will be refused: ${lost.join(', ')}.`;
+  const remedy = 'Allow them again, or move them to another class first.';
+  return [finding('cluster-class-cutoff', 'warning', { object: changed }, message, remedy)];
 }
 
 export const checkClassAccess: Check = (context) => {
   const trusted = trustedObjects(context);
-  const judged = clustersIn(context).flatMap((cluster) => {
+  const judged = context.inventory.ownOfType(CLUSTER).flatMap((cluster) => {
     const reference = classOf(cluster);
-    return reference ? judge(cluster, reference, trusted, context) : [];
+    if (!reference) return [];
+    return [
+      ...judgeRebase(cluster, reference, context),
+      ...judgeAccess(cluster, reference, trusted, context.settings.clusterClasses),
+    ];
   });
   return [...judged, ...cutOff(trusted, context)];
 };

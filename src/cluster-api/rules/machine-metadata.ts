@@ -5,8 +5,9 @@ import { fieldsOf, nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { LabelIndex } from '../../kubernetes/selectors/indexes.ts';
 import { formatQuery, matches, readLabelSelector } from '../../kubernetes/selectors/query.ts';
 import { formatPath, valueAt } from '../../manifests/value.ts';
+import type { Context } from '../../rules/context.ts';
 import { otherNames, some } from '../../rules/phrases.ts';
-import { finding, type Check, type CheckContext, type Finding } from '../../rules/rule.ts';
+import { finding, METADATA_LABELS, type Check, type Finding } from '../../rules/rule.ts';
 import { machineTemplateOf } from '../defaulting.ts';
 import { CLUSTER_API_KINDS, FOR_NODES } from '../kinds.ts';
 import { machineSelectorsAffected, machineSourcesOf } from '../machine-labels.ts';
@@ -54,13 +55,8 @@ function strandedKeys(object: KubeObject): Finding[] {
       const remedy = templates[0]
         ? `Set it in ${formatPath(templates[0].key(section).path)}, or list it in propagate.`
         : "Set it on the machine template of the MachineDeployment, the control plane or the Cluster's topology.";
-      return finding(
-        'stranded-node-key',
-        'warning',
-        { object, path: field.path },
-        `${some(keys, String)} is meant for Nodes, but nothing travels to Machines from ${formatPath(field.path)}.`,
-        remedy,
-      );
+      const message = `${some(keys, String)} is meant for Nodes, but nothing travels to Machines from ${formatPath(field.path)}.`;
+      return finding('stranded-node-key', 'warning', { object, path: field.path }, message, remedy);
     }),
   );
 }
@@ -77,9 +73,8 @@ function labelsLeft(deployed: KubeObject, object: KubeObject): [string, string][
   );
 }
 
-function reselections(object: KubeObject, { inventory, baseline }: CheckContext): Finding[] {
-  // A lock holds no machine labels.
-  const deployed = baseline?.snapshot.source === 'lock' ? undefined : baseline?.deployed(object);
+function reselections(object: KubeObject, { inventory, baseline }: Context): Finding[] {
+  const deployed = baseline?.snapshot.isAbridged ? undefined : baseline?.deployed(object);
   if (!baseline || !deployed) return [];
   const remedy = 'Check that this is meant.';
   const earlier = machineSourcesOf(deployed, inventory);
@@ -92,13 +87,8 @@ function reselections(object: KubeObject, { inventory, baseline }: CheckContext)
       ...affected(baseline.inventory).filter(({ id }) => !inventory.get(id)),
     ].filter(({ type }) => type === HEALTH_CHECK);
     if (checks.length === 0) return [];
-    return finding(
-      'machine-reselection',
-      'warning',
-      { object, path: source.labelsPath },
-      `Its labels change whether ${some(checks, nameOf)} selects its Machines, and so whether they are remediated.`,
-      remedy,
-    );
+    const message = `Its labels change whether ${some(checks, nameOf)} selects its Machines, and so whether they are remediated.`;
+    return finding('machine-reselection', 'warning', { object, path: source.labelsPath }, message, remedy);
   });
   const sets =
     object.type === CLUSTER
@@ -115,22 +105,14 @@ function reselections(object: KubeObject, { inventory, baseline }: CheckContext)
     );
   });
   if (moved.length === 0) return machines;
-  return [
-    ...machines,
-    finding(
-      'machine-reselection',
-      'warning',
-      { object, path: ['metadata', 'labels'] },
-      `Its labels change whether ${some(moved, nameOf)} selects it, and so which add-ons are installed.`,
-      remedy,
-    ),
-  ];
+  const message = `Its labels change whether ${some(moved, nameOf)} selects it, and so which add-ons are installed.`;
+  return [...machines, finding('machine-reselection', 'warning', { object, path: METADATA_LABELS }, message, remedy)];
 }
 
 export const checkReselections: Check = (context) =>
-  MACHINE_MAKERS.flatMap((type) => context.inventory.ofType(type))
-    .filter((object) => context.inventory.owns(object))
-    .flatMap((object) => reselections(object, context));
+  MACHINE_MAKERS.flatMap((type) => context.inventory.ownOfType(type)).flatMap((object) =>
+    reselections(object, context),
+  );
 
 /** Defaulting puts the cluster's name into each selector, so only one cluster's MachineDeployments can meet. */
 export const checkMachineSelectors: Check = ({ inventory }) => {
@@ -141,12 +123,9 @@ export const checkMachineSelectors: Check = ({ inventory }) => {
     const reach = inventory.owns(object) ? index.reach(query, [object.namespace]) : [];
     const itself = matches(query, labels) ? [template] : [];
     if (reach.length <= itself.length) return [];
-    return finding(
-      'machine-selector-collision',
-      'warning',
-      { object, path: ['spec', 'selector'] },
-      `After defaulting, the selector ${formatQuery(query)} also matches the Machines of ${otherNames(reach, itself)}, so it can adopt their orphaned MachineSets.`,
-      'Leave the selector of a new MachineDeployment empty, and Cluster API makes it unique. Adding a key to a deployed one duplicates its Machines.',
-    );
+    const message = `After defaulting, the selector ${formatQuery(query)} also matches the Machines of ${otherNames(reach, itself)}, so it can adopt their orphaned MachineSets.`;
+    const remedy =
+      'Leave the selector of a new MachineDeployment empty, and Cluster API makes it unique. Adding a key to a deployed one duplicates its Machines.';
+    return finding('machine-selector-collision', 'warning', { object, path: ['spec', 'selector'] }, message, remedy);
   });
 };

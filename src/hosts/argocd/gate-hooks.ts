@@ -2,7 +2,7 @@ import { listRules } from '../../cluster/rbac.ts';
 import { groupBy } from '../../collections.ts';
 import { shortHash } from '../../kubernetes/labels.ts';
 import type { Mapping } from '../../manifests/value.ts';
-import type { Result } from '../../pipeline/run.ts';
+import type { Analysis } from '../../pipeline/analyse.ts';
 import { partName, type Payload } from './gate-payload.ts';
 import type { SidecarOptions } from './operator.ts';
 
@@ -61,17 +61,16 @@ function jobSpec(
 
 /** A PreSync Job that checks the output against the destination, and before it all that the Job needs. */
 export function gateHooks(
-  { after, request }: Result,
+  { inventory, request }: Analysis,
   { parts, listings }: Payload,
-  application: string,
   options: GateOptions,
 ): Mapping[] {
   const destination = request.settings.namespace;
-  const name = `syncguard-gate-${shortHash(`${application} ${destination}`)}`;
+  const name = `syncguard-gate-${shortHash(`${request.name} ${destination}`)}`;
   // On a first install, only a namespace that the application uses is sure to be there.
-  const used = after.objects.map(({ namespace }) => namespace).filter(Boolean);
+  const used = inventory.objects.map(({ namespace }) => namespace).filter(Boolean);
   const home = used.includes(destination) ? destination : (used[0] ?? destination);
-  const firstWave = after.objects.reduce(
+  const firstWave = inventory.objects.reduce(
     (first, { annotations }) =>
       Math.min(
         first,

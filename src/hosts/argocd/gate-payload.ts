@@ -3,14 +3,15 @@ import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { listingsFor, type Listing } from '../../cluster/live.ts';
 import type { Config } from '../../config/schema.ts';
-import { toSettings, type Settings } from '../../config/settings.ts';
+import { toSettings } from '../../config/settings.ts';
 import { CannotRun, messageOf } from '../../errors.ts';
 import { comparable, rowsFor } from '../../kubernetes/immutability/changes.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isHook } from '../../kubernetes/sync-markers.ts';
 import { LIMITS } from '../../manifests/limits.ts';
 import { parsePath, toJson, withValue, type Path, type Value } from '../../manifests/value.ts';
-import type { Result } from '../../pipeline/run.ts';
+import type { Analysis } from '../../pipeline/analyse.ts';
+import type { Settings } from '../../rules/context.ts';
 
 const VERSION = 1;
 /** Client-side apply copies an object into an annotation, and annotations hold 256 KiB in all. */
@@ -22,7 +23,7 @@ export interface GateRequest {
   namespace: string;
   layers: Config[];
   enforced: Settings['enforced'];
-  /** The followers that syncguard narrowed, by the id of their object. */
+  /** The selectors of Services and the like that syncguard narrowed, by the id of their object. */
   narrowed: { id: string; path: Path }[];
   /** A JSON stream. */
   manifests: string;
@@ -48,7 +49,7 @@ function slim({ type, body }: KubeObject, { immutableFields }: Settings): Value 
 
 /** `undefined` if the output holds nothing to compare. */
 export function payloadOf(
-  { after, plan, request: { settings: rendered } }: Result,
+  { inventory, decisions, settings: rendered }: Analysis,
   renderedLayers: Config[],
 ): Payload | undefined {
   // The sidecar has judged class access by the operator's file, which the Job does not have.
@@ -57,7 +58,7 @@ export function payloadOf(
     { rules: { 'cluster-class-denied': 'off', 'cluster-class-cutoff': 'off', 'foreign-cluster-class': 'off' } },
   ];
   const settings = { ...toSettings(rendered.namespace, ...layers), enforced: rendered.enforced };
-  const candidates = after.objects.filter(
+  const candidates = inventory.objects.filter(
     (object) => object.type !== 'Secret' && !object.encrypted && !object.generated && !isHook(object),
   );
   const listings = listingsFor(candidates, settings).filter(({ type }) => type !== 'Secret');
@@ -69,7 +70,8 @@ export function payloadOf(
     namespace: settings.namespace,
     layers,
     enforced: settings.enforced,
-    narrowed: plan.aims
+    narrowed: decisions
+      .flatMap(({ expected = [] }) => expected)
       .filter(({ selector }) => selector.location.role !== 'controller')
       .map(({ selector }) => ({ id: selector.object.id, path: selector.path })),
     manifests: objects.map((object) => toJson(slim(object, settings))).join('\n'),

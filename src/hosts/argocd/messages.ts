@@ -1,8 +1,8 @@
 import { groupBy } from '../../collections.ts';
-import { nameOf } from '../../kubernetes/objects.ts';
+import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { recreationOf } from '../../kubernetes/sync-markers.ts';
-import { amendObjects } from '../../pipeline/amend.ts';
-import type { Result } from '../../pipeline/run.ts';
+import { withValue, type Mapping } from '../../manifests/value.ts';
+import type { Result } from '../../pipeline/findings.ts';
 import { count, plain } from '../../report/plain.ts';
 import { WARNINGS } from '../../rules/annotations.ts';
 import type { Finding } from '../../rules/rule.ts';
@@ -22,8 +22,7 @@ export function formatRefusal({ findings }: Result): string {
   const subject = ({ object }: Finding): string => (object ? `${nameOf(object)}: ` : '');
   const shown = errors.slice(0, MAX_ERRORS).map((each, index) => {
     const isRepeat = errors.slice(index + 1, MAX_ERRORS).some(({ remedy }) => remedy === each.remedy);
-    const remedy = each.remedy?.replace('--keep-selectors', 'the keepSelectors parameter');
-    return `${cut(subject(each) + each.message)}${remedy && !isRepeat ? ` ${cut(remedy)}` : ''} [${each.rule}]`;
+    return `${cut(subject(each) + each.message)}${each.remedy && !isRepeat ? ` ${cut(each.remedy)}` : ''} [${each.rule}]`;
   });
   const rest = errors.slice(MAX_ERRORS);
   const names = rest.slice(0, MAX_NAMES).map(({ object, rule }) => (object ? nameOf(object) : rule));
@@ -35,18 +34,22 @@ export function formatRefusal({ findings }: Result): string {
 }
 
 /** The output with each object's warnings in an annotation. They hold no line numbers, which would change with every commit. */
-export function withWarnings(result: Result): string {
+export function withWarnings(result: Result): KubeObject[] {
   const warnings = groupBy(
     result.findings.filter(({ severity }) => severity === 'warning'),
     ({ object }) => object?.origin,
   );
-  return amendObjects(result, ['metadata', 'annotations', WARNINGS], (object) => {
+  return result.objects.map((object) => {
     const own = warnings.get(object.origin);
     // Any change would break the first one's MAC, and would have the second one recreated.
-    if (!own || object.encrypted || recreationOf(object, object)?.always) return undefined;
+    if (!own || object.encrypted || recreationOf(object, object)?.always) return object;
     const lines = own
       .slice(0, MAX_WARNINGS)
       .map(({ rule, message, remedy }) => `[${rule}] ${cut(message)}${remedy ? ` ${cut(remedy)}` : ''}`);
-    return [...lines, ...(own.length > MAX_WARNINGS ? [`and ${own.length - MAX_WARNINGS} more`] : [])].join('\n');
+    if (own.length > MAX_WARNINGS) lines.push(`and ${own.length - MAX_WARNINGS} more`);
+    return {
+      ...object,
+      body: withValue(object.body, ['metadata', 'annotations', WARNINGS], lines.join('\n')) as Mapping,
+    };
   });
 }

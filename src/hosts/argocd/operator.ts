@@ -2,13 +2,15 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { configSchema, type Config } from '../../config/schema.ts';
-import { toSettings, type Settings } from '../../config/settings.ts';
-import { soleDocument, toConfig, validate } from '../../config/validate.ts';
+import { toSettings } from '../../config/settings.ts';
+import { toConfig, validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
 import { readObjects, type KubeObject } from '../../kubernetes/objects.ts';
+import { soleDocument } from '../../manifests/documents.ts';
 import { readSource } from '../../manifests/sources.ts';
 import { child, withValue } from '../../manifests/value.ts';
 import type { RuleId } from '../../rules/catalogue.ts';
+import type { Settings } from '../../rules/context.ts';
 
 /** Beside plugin.yaml. Argo CD prefixes every variable that a committer can set, so they cannot move it. */
 const DEFAULT_PATH = '/home/argocd/cmp-server/config/syncguard.yaml';

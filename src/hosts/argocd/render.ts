@@ -1,14 +1,14 @@
-import { FIRST_INSTALL, type Snapshot } from '../../baseline/baseline.ts';
-import { LOCK_FILE } from '../../baseline/file.ts';
+import { load } from '../../apps/application.ts';
+import { firstInstall, LOCK_FILE, type BaselineReader } from '../../apps/baselines.ts';
+import { HOSTS } from '../../apps/hosts.ts';
 import { CONFIG_FILE, readConfig, toSettings } from '../../config/settings.ts';
 import { CannotRun } from '../../errors.ts';
 import { lockSnapshot, parseLock } from '../../lock/format.ts';
 import { joinSources } from '../../manifests/documents.ts';
+import { printManifests } from '../../manifests/print.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { readSource } from '../../manifests/sources.ts';
-import { readInput } from '../../pipeline/input.ts';
-import { runPipeline, type Result } from '../../pipeline/run.ts';
-import { kustomizeBuild } from '../kustomize.ts';
+import { judge, type Result } from '../../pipeline/findings.ts';
 import { gateHooks } from './gate-hooks.ts';
 import { payloadOf } from './gate-payload.ts';
 import { withWarnings } from './messages.ts';
@@ -16,18 +16,15 @@ import { checkSelectorPolicy, enforcedRules, readOperatorConfig, underOperator }
 import { readParameters, type PluginParameters } from './parameters.ts';
 import { Repository } from './repository.ts';
 
-const BASELINE_ADVICE = `Commit a ${LOCK_FILE} in the application's folder: kustomize build . | syncguard lock --live -n NAMESPACE (or --first-install if nothing is deployed).`;
-
-async function readBaseline(
-  repository: Repository,
-  { lock, firstInstall }: PluginParameters,
-  namespace: string,
-): Promise<Snapshot | undefined> {
-  const name = lock ?? LOCK_FILE;
+function baselineOf(repository: Repository, parameters: PluginParameters): BaselineReader | undefined {
+  const name = parameters.lock ?? LOCK_FILE;
   const path = repository.find(name);
-  if (path !== undefined) return lockSnapshot(parseLock(await readSource(path, name)), name, namespace);
-  if (lock !== undefined) throw new CannotRun(`${lock}: the lock parameter names no file in the repository`);
-  return firstInstall ? FIRST_INSTALL : undefined;
+  if (path !== undefined)
+    return async (_, { namespace }) => ({
+      snapshot: lockSnapshot(parseLock(await readSource(path, name)), name, namespace),
+    });
+  if (parameters.lock !== undefined) throw new CannotRun(`${name}: the lock parameter names no file in the repository`);
+  return parameters.firstInstall ? firstInstall : undefined;
 }
 
 /** What the sidecar does for one application. `manifests` is absent on a refusal. */
@@ -51,15 +48,13 @@ export async function renderApplication(
     trusted: operator.trusted,
   };
   checkSelectorPolicy(settings, operator);
-  const deployed = await readBaseline(repository, parameters, settings.namespace);
-  const input = readInput(
-    [await kustomizeBuild(folder, { flags: kustomizeFlags, timeoutSeconds })],
-    settings.namespace,
-  );
-  const result = runPipeline({ input, settings, deployed, baselineAdvice: BASELINE_ADVICE });
+  const name = env.ARGOCD_APP_NAME ?? '';
+  const spec = { renderer: 'kustomize', folder, flags: kustomizeFlags, timeoutSeconds } as const;
+  const baseline = baselineOf(repository, parameters);
+  const { rendering, request } = await load({ name, spec, host: HOSTS.argocd, settings, baseline });
+  const result = judge(request);
   if (result.refused) return { result };
   const payload = liveGate && payloadOf(result, layers);
-  const hooks =
-    liveGate && payload ? [renderDocuments(gateHooks(result, payload, env.ARGOCD_APP_NAME ?? '', liveGate))] : [];
-  return { result, manifests: joinSources([withWarnings(result), ...hooks]) };
+  const hooks = liveGate && payload ? [renderDocuments(gateHooks(result, payload, liveGate))] : [];
+  return { result, manifests: joinSources([printManifests(rendering.sources, withWarnings(result)), ...hooks]) };
 }

@@ -1,15 +1,18 @@
 import { join, posix } from 'node:path';
 import { CannotRun } from '../../errors.ts';
+import { relativePath, writeFiles, type Files } from '../../folders.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
+import { printManifests } from '../../manifests/print.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { isMapping, type Mapping, type Value } from '../../manifests/value.ts';
-import type { Result } from '../../pipeline/run.ts';
+import type { Analysis } from '../../pipeline/analyse.ts';
+import { pathIn } from '../../render/flux/build.ts';
+import { buildInput, type FluxRendering } from '../../render/flux/index.ts';
+import type { Spec } from '../../render/flux/kustomization.ts';
+import { withMarker } from '../../render/marker.ts';
+import { wrapperFiles } from '../../render/wrapper.ts';
 import { firstDifference } from '../overlay/changes.ts';
-import { wrapperFiles } from '../overlay/files.ts';
-import { relativePath, withMarker, writeFiles, type Files } from '../overlay/folder.ts';
-import { buildInput, deliverable, type Application } from './application.ts';
-import { pathIn } from './build.ts';
-import type { Spec } from './kustomization.ts';
+import { carryBack } from './carry-back.ts';
 import type { Delivery } from './overlay.ts';
 
 const MANIFESTS_FILE = 'manifests.yaml';
@@ -42,7 +45,7 @@ function requireDecryptable(objects: readonly KubeObject[]): void {
 }
 
 /** The Kustomization that applies the artifact: the given one, less what has been done. */
-function consumerOf({ object }: Application): Mapping {
+function consumerOf({ object }: FluxRendering): Mapping {
   const { apiVersion, kind, metadata, spec } = object.body;
   const kept = Object.entries(spec as Mapping).filter(([key]) => !BUILT_IN.some((done) => done === key));
   const sourceRef = { kind: 'OCIRepository', name: object.name };
@@ -50,16 +53,19 @@ function consumerOf({ object }: Application): Mapping {
 }
 
 /** A folder that was seen to give the result when built with the Kustomization that will apply it. */
-export async function fluxArtifact(application: Application, result: Result, output: string): Promise<Delivery> {
-  const { spec, namespace, scratch } = application;
-  const { text, input } = deliverable(application, result);
+export async function fluxArtifact(rendering: FluxRendering, analysis: Analysis, output: string): Promise<Delivery> {
+  const { spec, namespace, scratch } = rendering;
+  const input = carryBack(rendering, analysis);
   if (spec.decryption) requireDecryptable(input.objects);
   // One that reads from a registry is the cluster's own, and will be applied to the artifact as it stands.
   const isConsumer = spec.sourceRef?.kind === 'OCIRepository';
   const consumer: Spec = isConsumer ? spec : { targetNamespace: spec.targetNamespace };
   const root = join(scratch, 'artifact');
   const folder = relativePath(root, pathIn(root, consumer));
-  const content = { ...wrapperFiles({ resources: [MANIFESTS_FILE], patches: [] }), [MANIFESTS_FILE]: text };
+  const content = {
+    ...wrapperFiles({ resources: [MANIFESTS_FILE], patches: [] }),
+    [MANIFESTS_FILE]: printManifests(input.sources),
+  };
   const files: Files = Object.fromEntries(
     Object.entries(content).map(([name, each]) => [posix.join(folder, name), each]),
   );
@@ -81,7 +87,7 @@ export async function fluxArtifact(application: Application, result: Result, out
   }
   if (isConsumer) return { files: withMarker(files) };
   return {
-    files: withMarker({ ...files, [CONSUMER_FILE]: renderDocuments([consumerOf(application)]) }),
+    files: withMarker({ ...files, [CONSUMER_FILE]: renderDocuments([consumerOf(rendering)]) }),
     advice: `apply the artifact with ${join(output, CONSUMER_FILE)}, which does not repeat what is built into it`,
   };
 }

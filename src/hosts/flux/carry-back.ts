@@ -1,8 +1,9 @@
+import { CannotRun } from '../../errors.ts';
 import { child, isMapping, withValue, type Value } from '../../manifests/value.ts';
-import type { Input } from '../../pipeline/input.ts';
-import type { Result } from '../../pipeline/run.ts';
-import { changesBetween } from '../overlay/changes.ts';
-import { withBodies } from './post-build.ts';
+import type { Analysis } from '../../pipeline/analyse.ts';
+import type { FluxRendering } from '../../render/flux/index.ts';
+import { afterBuild, withBodies, type Build } from '../../render/flux/post-build.ts';
+import { changesBetween, firstDifference } from '../overlay/changes.ts';
 
 /** How each string that still has a `$` after substitution was written before it. */
 function spellings(before: Value | undefined, after: Value | undefined): [string, string][] {
@@ -22,15 +23,17 @@ function respell(value: Value | undefined, spelling: ReadonlyMap<string, string>
  * The build as it was before substitution, with the result's edits. The cluster substitutes once,
  * so a value that an edit copies goes back with its escapes.
  */
-export function carryBack(built: Input, { request, plan }: Result): string {
-  return withBodies(built, ({ body }, index) => {
-    const analysed = request.input.objects[index]?.body;
-    const changes = changesBetween(analysed, plan.objects[index]?.body);
-    if (changes.length === 0) return body;
-    const spelling = new Map(spellings(body, analysed));
+export function carryBack(rendering: FluxRendering, { request, objects }: Analysis): Build {
+  const build = withBodies(rendering.built, rendering.namespace, ({ body }, index) => {
+    const analysed = request.objects[index]?.body;
+    const changes = changesBetween(analysed, objects[index]?.body);
+    const spelling = new Map(changes.length > 0 ? spellings(body, analysed) : []);
     return changes.reduce<Value | undefined>(
       (edited, { path, value }) => withValue(edited, path, respell(value, spelling)),
       body,
     );
   });
+  const difference = firstDifference(afterBuild(build, rendering).objects, objects);
+  if (difference === undefined) return build;
+  throw new CannotRun(`an edit does not survive substitution: ${difference}. Write that field without a variable`);
 }

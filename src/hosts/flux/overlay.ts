@@ -1,13 +1,16 @@
 import { join, relative } from 'node:path';
 import { CannotRun } from '../../errors.ts';
+import { isWithin, realPath, relativePath, type Files } from '../../folders.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import type { Result } from '../../pipeline/run.ts';
+import type { Analysis } from '../../pipeline/analyse.ts';
+import { pathIn } from '../../render/flux/build.ts';
+import { buildInput, writeWrapper, type FluxRendering } from '../../render/flux/index.ts';
+import { findKustomizationFile } from '../../render/kustomization-file.ts';
+import { withMarker } from '../../render/marker.ts';
+import type { Patch } from '../../render/wrapper.ts';
 import { firstDifference } from '../overlay/changes.ts';
-import { isWithin, realPath, relativePath, withMarker, type Files } from '../overlay/folder.ts';
-import { findKustomizationFile } from '../overlay/kustomization-file.ts';
-import { fitPatches, type Patch } from '../overlay/patches.ts';
-import { buildInput, deliverable, writeWrapper, type Application } from './application.ts';
-import { pathIn } from './build.ts';
+import { fitPatches } from '../overlay/patches.ts';
+import { carryBack } from './carry-back.ts';
 
 export interface Delivery {
   files: Files;
@@ -15,7 +18,7 @@ export interface Delivery {
   advice?: string;
 }
 
-function placeInCopy({ source, root, base }: Application, output: string): string {
+function placeInCopy({ source, root, base }: FluxRendering, output: string): string {
   if (!isWithin(source, realPath(output)))
     throw new CannotRun(`${output} is outside the source, where Flux cannot reach it`);
   const folder = join(root, relative(source, realPath(output)));
@@ -25,23 +28,23 @@ function placeInCopy({ source, root, base }: Application, output: string): strin
 }
 
 /** An overlay that was seen to give the result when built as Flux builds it. */
-export async function fluxOverlay(application: Application, result: Result, output: string): Promise<Delivery> {
-  const { root, base, spec, namespace, built } = application;
-  const folder = placeInCopy(application, output);
+export async function fluxOverlay(rendering: FluxRendering, analysis: Analysis, output: string): Promise<Delivery> {
+  const { root, base, spec, namespace, built } = rendering;
+  const folder = placeInCopy(rendering, output);
   const path = `./${relativePath(root, folder)}`;
   const components = spec.components?.map((each) => relativePath(folder, join(pathIn(root, spec), each)));
   const build = async (patches: readonly Patch[]): Promise<readonly KubeObject[]> => {
     await writeWrapper(folder, base, patches);
     return (await buildInput(root, { ...spec, path, components }, namespace)).objects;
   };
-  const isInUse = application.overlay === folder;
+  const isInUse = rendering.overlay === folder;
   const difference = isInUse ? undefined : firstDifference(await build([]), built.objects);
   if (difference !== undefined) {
     throw new CannotRun(
       `behind an overlay, ${difference}: Flux would apply its prefix, suffix, patches, components and images after those of the folder's kustomization file instead of merging them. Set each in one of the two places`,
     );
   }
-  const patches = await fitPatches(built.objects, deliverable(application, result).input.objects, build, spec);
+  const patches = await fitPatches(built.objects, carryBack(rendering, analysis).objects, build, spec);
   const files = withMarker(await writeWrapper(folder, base, patches), relativePath(folder, base));
   if (isInUse) return { files };
   const moved =

@@ -1,14 +1,10 @@
 import { CannotRun } from '../../errors.ts';
+import { escapeRegExp } from '../../globs.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { renderBlock, renderFlow } from '../../manifests/render.ts';
 import { isMapping, valueAt, withValue, type Value } from '../../manifests/value.ts';
+import type { Patch } from '../../render/wrapper.ts';
 import { firstDifference, objectChanges, type Change } from './changes.ts';
-
-export interface Patch {
-  target: { group?: string; kind: string; name: string; namespace?: string };
-  /** JSON patch operations, or a strategic merge patch. */
-  patch: string;
-}
 
 /** What a host adds to every name. Targets match with and without it, so the overlay also works alone. */
 export interface Affixes {
@@ -19,10 +15,6 @@ export interface Affixes {
 const MAX_ROUNDS = 5;
 
 /** Every part of a target is a regular expression. */
-export function escapeRegExp(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
-
 function namePattern(name: string, { namePrefix = '', nameSuffix = '' }: Affixes): string {
   if (!name.startsWith(namePrefix) || !name.endsWith(nameSuffix)) return escapeRegExp(name);
   const optional = (affix: string): string => affix && `(${escapeRegExp(affix)})?`;

@@ -1,12 +1,13 @@
 import { CannotRun } from '../../errors.ts';
+import { inScratch, isFolder, isWithin, realPath, relativePath, writeFiles, type Files } from '../../folders.ts';
 import { readObjects } from '../../kubernetes/objects.ts';
-import type { Source } from '../../manifests/documents.ts';
-import type { Result } from '../../pipeline/run.ts';
-import { kustomizeBuild } from '../kustomize.ts';
-import { wrapperFiles } from './files.ts';
-import { inScratch, isWithin, realPath, relativePath, withMarker, writeFiles, type Files } from './folder.ts';
-import { findKustomizationFile, isFolder, readKustomizationFile } from './kustomization-file.ts';
-import { fitPatches, type Patch } from './patches.ts';
+import type { Analysis } from '../../pipeline/analyse.ts';
+import { findKustomizationFile, readKustomizationFile } from '../../render/kustomization-file.ts';
+import { kustomizeBuild } from '../../render/kustomize.ts';
+import { withMarker } from '../../render/marker.ts';
+import type { RenderSpec } from '../../render/renderers.ts';
+import { wrapperFiles, type Patch } from '../../render/wrapper.ts';
+import { fitPatches } from './patches.ts';
 
 export interface Wrapping {
   folder: string;
@@ -23,21 +24,24 @@ function requireKustomization(folder: string): string {
   return file;
 }
 
-export function buildWrapped({ folder, output, flags }: Wrapping): Promise<Source> {
+export function specToWrap({ folder, output, flags }: Wrapping): RenderSpec {
   requireKustomization(folder);
   if (isWithin(realPath(folder), realPath(output)))
     throw new CannotRun(`${output} is inside ${folder}, which kustomize takes for a cycle. Put the overlay beside it`);
-  return kustomizeBuild(folder, { flags });
+  return { renderer: 'kustomize', folder, flags };
 }
 
 /** An overlay that real kustomize was seen to build into the result's objects. */
-export async function plainOverlay({ folder, output, flags }: Wrapping, { request, plan }: Result): Promise<Files> {
+export async function plainOverlay(
+  { folder, output, flags }: Wrapping,
+  { request, objects }: Analysis,
+): Promise<Files> {
   const { buildMetadata } = await readKustomizationFile(requireKustomization(folder));
   const wayFrom = (place: string): string => relativePath(realPath(place), realPath(folder));
   const filesAt = (place: string, patches: readonly Patch[]): Files =>
     wrapperFiles({ resources: [wayFrom(place)], buildMetadata, patches });
   const patches = await inScratch((scratch) =>
-    fitPatches(request.input.objects, plan.objects, async (tried) => {
+    fitPatches(request.objects, objects, async (tried) => {
       await writeFiles(scratch, filesAt(scratch, tried));
       const built = await kustomizeBuild(scratch, { flags, name: 'the build of the overlay' });
       return readObjects(built, request.settings.namespace);

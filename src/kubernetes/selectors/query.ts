@@ -39,6 +39,12 @@ export function narrowed(query: LabelQuery, labels: readonly Label[]): LabelQuer
   return queryOf([...query.requirements, ...labels.map(requireLabel)]);
 }
 
+/** What the query asks for and none of the others does. */
+export function requirementsBeyond(query: LabelQuery, ...others: (LabelQuery | undefined)[]): Requirement[] {
+  const known = new Set(others.flatMap((each) => each?.requirements ?? []).map(keyOf));
+  return query.requirements.filter((each) => !known.has(keyOf(each)));
+}
+
 export function readLabelMap(field: Field): LabelQuery {
   return queryOf(
     Object.keys(field.mapping() ?? {}).map((key) => requireLabel({ key, value: field.key(key).string() ?? '' })),
@@ -105,8 +111,12 @@ export function pins(query: LabelQuery, label: Label): boolean {
   return pinnedLabels(query).some(({ key, value }) => key === label.key && value === label.value);
 }
 
+export function formatQuery({ requirements }: LabelQuery): string {
+  return formatRequirements(requirements);
+}
+
 /** In the syntax of `kubectl get -l`. */
-export function formatQuery({ requirements }: Pick<LabelQuery, 'requirements'>): string {
+export function formatRequirements(requirements: readonly Requirement[]): string {
   const terms = requirements.map(({ key, operator, values }) => {
     if (operator === 'Exists') return key;
     if (operator === 'DoesNotExist') return `!${key}`;

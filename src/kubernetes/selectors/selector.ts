@@ -25,6 +25,10 @@ export function inScope(scope: Scope, namespace: string): boolean {
   return scope === 'any' || scope.includes(namespace);
 }
 
+export function selectsServices({ location }: Selector): boolean {
+  return location.target === 'services';
+}
+
 export function isEditable(selector: Selector): boolean {
   return !selector.location.readOnly && !selector.object.encrypted;
 }

@@ -12,7 +12,7 @@ import {
 import { SelectorIndex } from '../../kubernetes/selectors/indexes.ts';
 import { narrowed } from '../../kubernetes/selectors/query.ts';
 import { stemOf, type Workload } from '../../kubernetes/workloads/workload.ts';
-import type { Context } from '../rule.ts';
+import type { Context } from '../context.ts';
 import { includesAnotherWorkload } from './collisions.ts';
 import type { EarlierLabel } from './earlier.ts';
 
@@ -50,11 +50,11 @@ export class IdentityCandidates {
   }
 
   /** The labels that would set the workload apart and change no other selector's reach, best first. */
-  for(workload: Workload, earlier: readonly Label[]): Label[] {
+  for(workload: Workload, earlier: readonly EarlierLabel[]): Label[] {
     const { labels } = workload;
     const running = this.context.baseline?.deployedWorkload(workload)?.labels ?? new Map<string, string>();
     const candidates = [
-      ...earlier,
+      ...earlier.map(({ label }) => label),
       // Its pods got this in the first step of a fix. Another choice would restart them again.
       ...ADDED_KEYS.map((key) => (labels.has(key) ? undefined : labelOf(running, key))),
       // Pods that have syncguard's own label get no name on top of it in a second pass.

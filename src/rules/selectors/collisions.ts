@@ -1,10 +1,9 @@
-import { cached, memoize } from '../../collections.ts';
-import type { Settings } from '../../config/settings.ts';
+import { cached, groupBy, memoize } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { formatLabels, type Label } from '../../kubernetes/labels.ts';
 import { pinnedLabel, type LabelQuery } from '../../kubernetes/selectors/query.ts';
-import type { Selector } from '../../kubernetes/selectors/selector.ts';
-import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import { programOf, type Workload } from '../../kubernetes/workloads/workload.ts';
+import type { Settings } from '../context.ts';
 
 type Reach = readonly Workload[];
 
@@ -22,13 +21,6 @@ export const setOf = memoize((reach: Reach): ReadonlySet<Workload> => new Set(re
 
 export function includesAnotherWorkload(reach: Reach, workload: Workload): boolean {
   return reach.some(({ group }) => group !== workload.group);
-}
-
-/** The workload's selector that also matches another's pods, if one does. */
-export function collidingSelector(inventory: Inventory, workload: Workload): Selector | undefined {
-  return inventory
-    .controllersOf(workload)
-    .find((selector) => includesAnotherWorkload(inventory.reach(selector), workload));
 }
 
 /** Those of the workloads that collide with another of them, as the one that hits or the one that is hit. */
@@ -53,3 +45,6 @@ export const collisionsAmong = memoize((inventory: Inventory): ((reach: Reach) =
   });
   return (reach) => (reach.length > 1 ? amongSeveral(reach) : NOBODY);
 });
+
+export const byProgram = memoize((reach: Reach) => groupBy(reach, programOf));
+export const jobsIn = memoize((reach: Reach) => reach.filter(({ kind }) => kind.runsToCompletion));

@@ -1,42 +1,26 @@
 import { groupBy } from '../../collections.ts';
-import {
-  COMPONENT_KEY,
-  formatLabels,
-  hasLabel,
-  NAME_KEY,
-  withLabels,
-  WORKLOAD_KEY,
-  type Label,
-} from '../../kubernetes/labels.ts';
-import { LabelIndex, type Labelled } from '../../kubernetes/selectors/indexes.ts';
-import { formatQuery, narrowed, pins } from '../../kubernetes/selectors/query.ts';
-import { isEditable, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
+import { COMPONENT_KEY, hasLabel, NAME_KEY, WORKLOAD_KEY, type Label } from '../../kubernetes/labels.ts';
+import { narrowed, pins } from '../../kubernetes/selectors/query.ts';
+import { isEditable, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { skipReason } from '../../kubernetes/sync-markers.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { valueAt } from '../../manifests/value.ts';
-import { chosenName, isWaived, NAME } from '../annotations.ts';
-import { otherNames, waysToMove } from '../phrases.ts';
-import { ALLOW_RESTART_REMEDY, restartObstacle } from '../restarts.ts';
-import { finding, setLabel, type Context, type Outcome } from '../rule.ts';
+import { chosenName } from '../annotations.ts';
+import type { Context } from '../context.ts';
+import { restartObstacle } from '../restarts.ts';
 import { IdentityCandidates } from './candidates.ts';
-import { collidingSelector, includesAnotherWorkload, isScaffold, setOf } from './collisions.ts';
-import { consequenceOf } from './consequences.ts';
-import { labelPods, type EarlierLabel } from './earlier.ts';
+import { includesAnotherWorkload, isScaffold } from './collisions.ts';
+import type { Identity, Need } from './decisions.ts';
+import type { EarlierLabel } from './earlier.ts';
+import { mayLabel } from './exemptions.ts';
 
 export interface Identities {
+  decisions: readonly Identity[];
+  /** With those that the workloads' own deployed selectors hold. */
   labels: ReadonlyMap<Workload, Label>;
-  /** Workloads that need a label and cannot have one. Each has had its warning, or waived it. */
+  /** Workloads that need a label and get none. */
   unlabelled: ReadonlySet<Workload>;
-  /** The workloads that have an identity label, with the labels that their pods will have. */
-  planned: LabelIndex<Labelled & { workload: Workload }>;
-}
-
-interface Need {
-  selector: Selector;
-  /** A sentence, less its subject "The selector …". */
-  reason: string;
-  collides: boolean;
 }
 
 function isNamed({ labels }: Workload, { query }: Selector): boolean {
@@ -47,178 +31,76 @@ function isNamed({ labels }: Workload, { query }: Selector): boolean {
 }
 
 function needOf(workload: Workload, { inventory, settings }: Context): Need | undefined {
-  const selectors = inventory.controllersOf(workload);
-  const colliding = collidingSelector(inventory, workload);
-  if (colliding) {
-    const reach = inventory.reach(colliding);
-    const rivals = otherNames(reach, setOf(reach).has(workload) ? [workload] : []);
-    return {
-      selector: colliding,
-      collides: true,
-      reason: `also matches the pods of ${rivals}: ${consequenceOf(colliding, inventory)}`,
-    };
-  }
-  const scaffold = selectors.find(({ query }) => isScaffold(query, settings));
-  if (scaffold)
-    return {
-      selector: scaffold,
-      collides: false,
-      reason: 'holds only scaffold labels, so it matches any other scaffolded operator in the namespace',
-    };
-  const isChosen = chosenName(workload.object) !== undefined;
-  const unnamed =
-    (settings.all || isChosen) && selectors.find((selector) => isEditable(selector) && !isNamed(workload, selector));
-  return unnamed
-    ? { selector: unnamed, collides: false, reason: `has no name label, and ${isChosen ? NAME : '--all'} asks for one` }
-    : undefined;
-}
-
-/** A Rollout's waiver covers the Deployment whose template it runs. */
-export function isLeftAlone(workload: Workload, { inventory, settings }: Context): boolean {
-  return [workload, ...inventory.controllersOf(workload)].some(({ object }) =>
-    isWaived(object, 'selector-collision', settings),
-  );
-}
-
-function isOpen(workload: Workload, selector: Selector): boolean {
+  const find = (cause: Need['cause'], shows: (selector: Selector) => boolean): Need | undefined => {
+    const selector = inventory.controllersOf(workload).find(shows);
+    return selector && { workload, selector, cause };
+  };
+  const asked = chosenName(workload.object) === undefined ? settings.all && 'all' : 'annotation';
   return (
-    workload.kind.takesIdentity === true &&
-    isEditable(selector) &&
-    !workload.object.encrypted &&
-    !isOpaque(valueAt(workload.object.body, workload.labelsPath))
+    find('collision', (selector) => includesAnotherWorkload(inventory.reach(selector), workload)) ??
+    find('scaffold', ({ query }) => isScaffold(query, settings)) ??
+    (asked ? find(asked, (selector) => isEditable(selector) && !isNamed(workload, selector)) : undefined)
   );
 }
 
-function give(workload: Workload, label: Label, need: Need, context: Context, outcome: Outcome): void {
+function chooseLabel(need: Need, candidates: () => Label[], context: Context): Identity {
   const { inventory, baseline } = context;
-  const text = formatLabels([label]);
-  const problem = `The selector ${formatQuery(need.selector.query)} ${need.reason}.`;
-  const isNew = !workload.labels.has(label.key);
-  if (isNew) outcome.edits.push(...labelPods(workload, label));
-  for (const selector of inventory.controllersOf(workload)) {
-    if (
-      baseline?.deployed(selector.object) ||
-      !inventory.owns(selector.object) ||
-      !isEditable(selector) ||
-      pins(selector.query, label)
-    )
-      continue;
-    outcome.edits.push(setLabel(selector.object, labelsPath(selector), label));
-    // A selector that its template contradicts, or meets only through a placeholder, does not reach its own pods.
-    const own = setOf(inventory.reach(selector)).has(workload) ? [workload] : [];
-    outcome.aims.push({ selector, reach: isNew ? own : inventory.reach(selector, narrowed(selector.query, [label])) });
-    outcome.findings.push(
-      finding(
-        'selector-collision',
-        'fixed',
-        selector,
-        `${problem} Added ${text} to the selector${isNew ? ', the pods and the workload' : ''}.`,
-      ),
+  const { workload } = need;
+  const { object, labels } = workload;
+  if (
+    !isEditable(need.selector) ||
+    object.encrypted ||
+    !workload.kind.takesIdentity ||
+    isOpaque(valueAt(object.body, workload.labelsPath))
+  )
+    return { ...need, object, type: 'not-labelled', reason: 'uneditable' };
+  const running = baseline?.deployedWorkload(workload);
+  const skipped = running && skipReason(object, running.object);
+  const detail = skipped ?? restartObstacle(workload, context);
+  const isOnPods = (label: Label): boolean =>
+    labels.has(label.key) || (running !== undefined && hasLabel(running.labels, label));
+  const options = candidates();
+  const label = options.find((each) => detail === undefined || isOnPods(each));
+  const obstacle = skipped ? 'skipped' : 'downtime';
+  if (!label)
+    return { ...need, object, type: 'not-labelled', reason: options.length > 0 ? obstacle : 'no-label', detail };
+  const narrows = inventory
+    .controllersOf(workload)
+    .filter(
+      (each) =>
+        !baseline?.deployed(each.object) && inventory.owns(each.object) && isEditable(each) && !pins(each.query, label),
     );
-  }
-  if (!baseline?.deployed(need.selector.object)) return;
-  const running = baseline.deployedWorkload(workload);
-  if (isNew && !(running && hasLabel(running.labels, label))) {
-    outcome.findings.push(
-      finding(
-        'selector-collision',
-        'fixed',
-        need.selector,
-        `${problem} It is deployed, so it stays. Step 1 of 2: the pods get ${text}, which restarts them.`,
-      ),
-    );
-  } else {
-    outcome.findings.push(
-      finding(
-        'selector-collision',
-        need.collides ? 'warning' : 'note',
-        need.selector,
-        `${problem} It is deployed, so it stays. Its pods carry ${text} for other selectors to use.`,
-        `To finish the job, ${waysToMove(workload.object)}.`,
-      ),
-    );
-  }
+  return { ...need, object, type: 'labelled', label, narrows, restarts: !isOnPods(label) };
 }
 
-/** Chooses each workload's identity label, and plans it onto the workload, its pods and a selector that is not deployed. */
-export function planIdentities(context: Context, earlier: readonly EarlierLabel[], outcome: Outcome): Identities {
-  const { inventory, baseline } = context;
-  const labels = new Map<Workload, Label>();
-  const unlabelled = new Set<Workload>();
+/** Chooses an identity label for each workload that needs one. */
+export function chooseIdentities(context: Context, earlier: readonly EarlierLabel[]): Identities {
+  const { inventory } = context;
+  const [labels, unlabelled] = [new Map<Workload, Label>(), new Set<Workload>()];
+  const decisions: Identity[] = [];
   const earlierByWorkload = groupBy(earlier, ({ workload }) => workload);
   let candidates: IdentityCandidates | undefined;
+  const pool = (): IdentityCandidates => (candidates ??= new IdentityCandidates(context, earlier));
   for (const workload of inventory.workloads.filter(({ object }) => inventory.owns(object))) {
     const given = earlierByWorkload.get(workload) ?? [];
-    const inOwnSelector = given.find(({ selector }) => selector.location.role === 'controller');
+    const kept = given.find(({ selector }) => selector.location.role === 'controller');
     if (
-      inOwnSelector &&
-      !includesAnotherWorkload(
-        inventory.reach(inOwnSelector.selector, narrowed(inOwnSelector.selector.query, [inOwnSelector.label])),
-        workload,
-      )
+      kept &&
+      !includesAnotherWorkload(inventory.reach(kept.selector, narrowed(kept.selector.query, [kept.label])), workload)
     ) {
-      labels.set(workload, inOwnSelector.label);
+      labels.set(workload, kept.label);
       continue;
     }
     const need = needOf(workload, context);
     if (!need) continue;
-    unlabelled.add(workload);
-    if (isLeftAlone(workload, context)) continue;
-    const problem = `The selector ${formatQuery(need.selector.query)} ${need.reason}.`;
-    if (!isOpen(workload, need.selector)) {
-      outcome.findings.push(
-        finding(
-          'uneditable-selector',
-          'warning',
-          need.selector,
-          `${problem} syncguard does not edit this object.`,
-          'Give it a label of its own at its source.',
-        ),
-      );
-      continue;
-    }
-    candidates ??= new IdentityCandidates(context, earlier);
-    const downtime = restartObstacle(workload, context);
-    const running = baseline?.deployedWorkload(workload);
-    const options = candidates.for(
-      workload,
-      given.map(({ label }) => label),
-    );
-    const skipped = running && skipReason(workload.object, running.object);
-    const label = options.find(
-      (each) => !(downtime ?? skipped) || workload.labels.has(each.key) || (running && hasLabel(running.labels, each)),
-    );
-    if (label) {
-      candidates.take(workload, label);
-      labels.set(workload, label);
-      unlabelled.delete(workload);
-      give(workload, label, need, context, outcome);
-    } else if (options.length > 0) {
-      outcome.findings.push(
-        finding(
-          'selector-collision',
-          'warning',
-          need.selector,
-          `${problem} It is not labelled: ${skipped ?? `that restarts its pods, and ${downtime}`}.`,
-          skipped ? 'Remove that marker for the fix to go ahead.' : ALLOW_RESTART_REMEDY,
-        ),
-      );
-    } else {
-      outcome.findings.push(
-        finding(
-          'selector-collision',
-          'warning',
-          need.selector,
-          `${problem} No identity label sets it apart without changing what another selector reaches.`,
-          'Give it a label of its own at its source.',
-        ),
-      );
-    }
+    const decision = mayLabel(workload, context)
+      ? chooseLabel(need, () => pool().for(workload, given), context)
+      : undefined;
+    if (decision) decisions.push(decision);
+    if (decision?.type === 'labelled') {
+      pool().take(workload, decision.label);
+      labels.set(workload, decision.label);
+    } else unlabelled.add(workload);
   }
-  const planned = [...labels].map(([workload, label]) => ({
-    workload,
-    object: workload.object,
-    labels: withLabels(workload.labels, [label]),
-  }));
-  return { labels, unlabelled, planned: new LabelIndex(planned) };
+  return { decisions, labels, unlabelled };
 }

@@ -1,12 +1,10 @@
 import { append, memoize, only, unique } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
-import { formatLabels } from '../../kubernetes/labels.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { sourceFileOf } from '../../kubernetes/provenance.ts';
 import { certificateSecretsOf } from '../../kubernetes/references.ts';
 import { pinnedLabels } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
-import { SCAFFOLD_LABELS } from '../../kubernetes/well-known-labels.ts';
 import {
   declaredPorts,
   nameParts,
@@ -16,14 +14,16 @@ import {
   type Workload,
 } from '../../kubernetes/workloads/workload.ts';
 import { declaredTargets, targetKey } from '../annotations.ts';
-import { setOf } from './collisions.ts';
+import type { Context, Settings } from '../context.ts';
+import { isScaffoldLabel, setOf } from './collisions.ts';
+import type { Evidence } from './decisions.ts';
 
 type Candidates = readonly Workload[];
 type Key = string | number;
 
 export interface Owner {
   workload: Workload;
-  evidence: string;
+  evidence: Evidence;
 }
 
 /** An index of candidates by some keys of theirs, built once for each set of candidates. */
@@ -111,12 +111,10 @@ export function namesake(object: KubeObject, candidates: Candidates): Workload |
   return only(hits) ?? only(hits.filter(({ kind }) => kind.takesIdentity));
 }
 
-type Evidence = [
-  name: string,
-  find: (selector: Selector, candidates: Candidates, inventory: Inventory) => Workload | undefined,
-];
+type Finder = (selector: Selector, candidates: Candidates, inventory: Inventory) => Workload | undefined;
 
-const EVIDENCE: readonly Evidence[] = [
+/** Strongest first. */
+const FINDERS: readonly [Evidence, Finder][] = [
   ['sole match', (_, candidates) => only(candidates)],
   [
     'its own pod spec',
@@ -132,6 +130,8 @@ const EVIDENCE: readonly Evidence[] = [
   ['target port', ({ object }, candidates) => only(anyHit(byPort(candidates), targetPortsOf(object)))],
 ];
 
+export const ALL_EVIDENCE = FINDERS.map(([evidence]) => evidence);
+
 /** A Service cannot be meant for pods that come and go, or that lack a named port which another has. */
 function canServe({ object }: Selector, workload: Workload, candidates: Candidates): boolean {
   if (object.type !== 'Service') return true;
@@ -145,17 +145,18 @@ function canServe({ object }: Selector, workload: Workload, candidates: Candidat
  * The Service's name says one workload and its port another, as redis-metrics does of redis and its exporter.
  * Scaffolded operators are exempt: they serve metrics on a port that they do not declare.
  */
-function portSaysOtherwise({ object, query }: Selector, workload: Workload, candidates: Candidates): boolean {
-  const [ports, declared] = [targetPortsOf(object), declaredPorts(workload)];
+function portSaysOtherwise(
+  selector: Selector,
+  workload: Workload,
+  candidates: Candidates,
+  settings: Settings,
+): boolean {
+  const [ports, declared] = [targetPortsOf(selector.object), declaredPorts(workload)];
   const isScaffolded =
     stemOf(workload.object.name) !== workload.object.name ||
-    pinnedLabels(query).some((label) => SCAFFOLD_LABELS.includes(formatLabels([label])));
-  return (
-    !isScaffolded &&
-    declared.size > 0 &&
-    !ports.some((port) => declared.has(port)) &&
-    ports.some((port) => byPort(candidates).has(port))
-  );
+    pinnedLabels(selector.query).some((label) => isScaffoldLabel(label, settings));
+  if (isScaffolded || declared.size === 0 || ports.some((port) => declared.has(port))) return false;
+  return ports.some((port) => byPort(candidates).has(port));
 }
 
 /** Affinity is mostly to other pods, so holding such a term is no evidence, unless it repeats the holder's own selector. */
@@ -166,14 +167,18 @@ function seeksOthers({ object, path, query }: Selector, candidates: Candidates, 
 }
 
 /** Whose selector this is, by the strongest evidence short of the `targets` annotation. */
-export function findOwner(selector: Selector, candidates: Candidates, inventory: Inventory): Owner | undefined {
-  if (seeksOthers(selector, candidates, inventory)) return undefined;
-  for (const [evidence, find] of EVIDENCE) {
-    const workload = find(selector, candidates, inventory);
+export function findOwner(
+  selector: Selector,
+  candidates: Candidates,
+  context: Context,
+  allowed: readonly Evidence[] = ALL_EVIDENCE,
+): Owner | undefined {
+  if (seeksOthers(selector, candidates, context.inventory)) return undefined;
+  for (const [evidence, find] of FINDERS) {
+    const workload = allowed.includes(evidence) && find(selector, candidates, context.inventory);
     if (!workload || !canServe(selector, workload, candidates)) continue;
-    return evidence === 'name' && portSaysOtherwise(selector, workload, candidates)
-      ? undefined
-      : { workload, evidence };
+    const isContested = evidence === 'name' && portSaysOtherwise(selector, workload, candidates, context.settings);
+    return isContested ? undefined : { workload, evidence };
   }
   return undefined;
 }

@@ -1,12 +1,10 @@
 import { groupBy, memoize } from '../../collections.ts';
-import { fieldsOf, nameOf } from '../../kubernetes/objects.ts';
-import { formatQuery } from '../../kubernetes/selectors/query.ts';
+import type { Inventory } from '../../kubernetes/inventory.ts';
+import { fieldsOf } from '../../kubernetes/objects.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
-import { TARGETS } from '../annotations.ts';
-import { names } from '../phrases.ts';
-import { finding, type Context, type Finding } from '../rule.ts';
-import type { FollowerJudge, Intent } from './followers.ts';
+import type { AlikeSelectors } from './alike.ts';
+import type { Obstacle, Ownership } from './decisions.ts';
 
 interface Effect {
   /** Directions in which it shuts out whatever no policy allows. */
@@ -29,104 +27,73 @@ const familyOf = ({ location }: Selector): string => location.family ?? location
 
 /** Policies of one kind, reach and direction, and the workloads that they would all leave. */
 interface Departure {
-  intents: Intent[];
+  policies: Ownership[];
   left: Workload[];
 }
 
 /** A workload's own policy stands in for another's only in the directions that it allows. */
-function departuresOf(alike: readonly Intent[], reach: readonly Workload[], judge: FollowerJudge): Departure[] {
-  const owned = [...alike, ...judge.ownedAlike((alike[0] as Intent).selector, reach)];
+function departuresOf(group: readonly Ownership[], reach: readonly Workload[], alike: AlikeSelectors): Departure[] {
+  const owned = [...group, ...alike.owned((group[0] as Ownership).selector)];
   const ownersOf = (policies: typeof owned): Set<Workload> => new Set(policies.flatMap(({ owners }) => owners));
-  return [...groupBy(alike, ({ selector }) => effectOf(selector).allows.join()).values()].map((intents) => {
-    const allowed = effectOf((intents[0] as Intent).selector).allows.map((direction) =>
+  return [...groupBy(group, ({ selector }) => effectOf(selector).allows.join()).values()].map((policies) => {
+    const allowed = effectOf((policies[0] as Ownership).selector).allows.map((direction) =>
       owned.filter(({ selector }) => effectOf(selector).allows.includes(direction)),
     );
     const covers = [owned, ...allowed].map(ownersOf);
-    return { intents, left: reach.filter((workload) => !covers.every((owners) => owners.has(workload))) };
+    return { policies, left: reach.filter((workload) => !covers.every((owners) => owners.has(workload))) };
   });
 }
 
 function cutOffBy(
-  { intents, left }: Departure,
+  { policies, left }: Departure,
   leaving: ReadonlySet<Selector>,
-  { inventory }: Context,
-): { workload: Workload; policy: Selector } | undefined {
-  const allowed = new Set(intents.flatMap(({ selector }) => effectOf(selector).allows));
-  const family = familyOf((intents[0] as Intent).selector);
-  const stays = memoize((group: readonly Selector[]) =>
-    group.find(
-      (selector) =>
-        !leaving.has(selector) &&
-        familyOf(selector) === family &&
-        effectOf(selector).isolates.some((direction) => allowed.has(direction)),
-    ),
-  );
+  inventory: Inventory,
+): Obstacle | undefined {
+  const allowed = new Set(policies.flatMap(({ selector }) => effectOf(selector).allows));
+  const family = familyOf((policies[0] as Ownership).selector);
+  const shutsOut = (policy: Selector): boolean =>
+    !leaving.has(policy) && familyOf(policy) === family && effectOf(policy).isolates.some((each) => allowed.has(each));
+  const firstIn = memoize((group: readonly Selector[]) => group.find(shutsOut));
   for (const workload of left) {
-    const policy = inventory
-      .selectorsOver('pods', 'subject')
-      .selecting(workload.labels, workload.object.namespace)
-      .map(stays)
-      .find(Boolean);
-    if (policy) return { workload, policy };
+    const groups = inventory.selectorsOver('pods', 'subject').selecting(workload.labels, workload.object.namespace);
+    const policy = groups.map(firstIn).find(Boolean);
+    if (policy) return { reason: 'cuts-off', workload, policy };
   }
   return undefined;
 }
 
-/**
- * Narrowing a policy takes it off other workloads. Returns the policies that must stay as they are,
- * because one of those would then be cut off, and findings for them and for each workload left open.
- */
-export function weighPolicies(
-  intents: readonly Intent[],
-  judge: FollowerJudge,
-  context: Context,
-): { held: Set<Selector>; findings: Finding[]; left: Map<Selector, Workload[]> } {
-  const { inventory } = context;
-  const subjects = intents.filter(({ selector }) => selector.location.role === 'subject');
+export interface PolicyCosts {
+  /** The policies that must stay as they are, because a workload that they would leave would be cut off. */
+  held: ReadonlyMap<Selector, Obstacle>;
+  /** The workloads that each one leaves. Policies that leave together share one array. */
+  left: ReadonlyMap<Selector, readonly Workload[]>;
+}
+
+/** Narrowing a policy takes it off other workloads. */
+export function weighPolicies(owned: readonly Ownership[], alike: AlikeSelectors, inventory: Inventory): PolicyCosts {
+  const subjects = owned.filter(({ selector }) => selector.location.role === 'subject');
   const departures = [...groupBy(subjects, ({ selector }) => inventory.reach(selector))].flatMap(([reach, sameReach]) =>
-    [...groupBy(sameReach, ({ selector }) => selector.object.type).values()].flatMap((alike) =>
-      departuresOf(alike, reach, judge),
-    ),
+    [...groupBy(sameReach, ({ object }) => object.type).values()].flatMap((group) => departuresOf(group, reach, alike)),
   );
   const leaving = new Set(subjects.map(({ selector }) => selector));
-  const held = new Set<Selector>();
-  const findings: Finding[] = [];
+  const held = new Map<Selector, Obstacle>();
   // A policy that stays can in turn cut off what another would leave.
   for (let before = -1; before < held.size;) {
     before = held.size;
     for (const departure of departures) {
-      const guessed = departure.intents.filter(({ selector, evidence }) => evidence === 'name' && !held.has(selector));
-      const cut = guessed.length > 0 && cutOffBy(departure, leaving, context);
-      if (!cut) continue;
-      for (const { selector } of guessed) {
-        held.add(selector);
+      const inferred = departure.policies.filter(
+        ({ selector, evidence }) => evidence !== 'targets annotation' && !held.has(selector),
+      );
+      const obstacle = inferred.length > 0 && cutOffBy(departure, leaving, inventory);
+      if (!obstacle) continue;
+      for (const { selector } of inferred) {
+        held.set(selector, obstacle);
         leaving.delete(selector);
-        findings.push(
-          finding(
-            'wide-selector',
-            'warning',
-            selector,
-            `The selector ${formatQuery(selector.query)} also applies this policy to ${names([cut.workload])}. It is left as it is: without it, ${nameOf(cut.policy.object)} would cut those pods off.`,
-            `Give them a policy of their own, or name this one's owner in ${TARGETS}.`,
-          ),
-        );
       }
     }
   }
   return {
     held,
-    findings,
-    left: new Map(departures.flatMap(({ intents: alike, left }) => alike.map(({ selector }) => [selector, left]))),
+    left: new Map(departures.flatMap(({ policies, left }) => policies.map(({ selector }) => [selector, left]))),
   };
-}
-
-export function unisolated(selector: Selector, left: readonly Workload[]): Finding {
-  const everyName = left.map(({ object }) => nameOf(object)).join(', ');
-  return finding(
-    'wide-selector',
-    'warning',
-    selector,
-    `Once narrowed, this policy no longer isolates ${everyName}.`,
-    'Give each a policy of its own if it needs one.',
-  );
 }

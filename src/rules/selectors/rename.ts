@@ -1,14 +1,26 @@
 import { append, groupBy, memoize, unique } from '../../collections.ts';
+import type { Inventory } from '../../kubernetes/inventory.ts';
 import { NAME_KEY, withLabels, type Labels } from '../../kubernetes/labels.ts';
 import { holds, matches, queryOf } from '../../kubernetes/selectors/query.ts';
 import { describeSelector, isEditable, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { workloadOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { valueAt, type Mapping } from '../../manifests/value.ts';
-import { chosenName, declaredTargets, invalidAnnotation, isWaived, NAME, TARGETS } from '../annotations.ts';
+import { annotationAt, chosenName, declaredTargets, NAME, TARGETS } from '../annotations.ts';
+import type { Context } from '../context.ts';
 import { some } from '../phrases.ts';
 import { restartObstacle } from '../restarts.ts';
-import { emptyOutcome, finding, METADATA_LABELS, setLabel, type Context, type Edit, type Rewrite } from '../rule.ts';
+import {
+  finding,
+  METADATA_LABELS,
+  podLabelsOf,
+  setLabel,
+  type Decided,
+  type Edit,
+  type Finding,
+  type Rewrite,
+} from '../rule.ts';
 import { setOf } from './collisions.ts';
+import { mayLabel } from './exemptions.ts';
 import { findOwner, targetedIn } from './owners.ts';
 
 type Reach = readonly Workload[];
@@ -16,6 +28,14 @@ type Expression = { key: string; operator: string; values?: string[] };
 
 /** The labels of each workload's pods once it is renamed. */
 type Renames = ReadonlyMap<Workload, Labels>;
+
+type RenameObstacle =
+  | { reason: 'loses-pods' | 'uneditable' | 'immutable' | 'deployed' | 'shared' | 'gains-requests'; selector: Selector }
+  | { reason: 'downtime'; downtime: string; selector?: Selector };
+
+export type RenameDecision = { workload: Workload; name: string } & (
+  Decided<'renamed'> | (Decided<'not-renamed'> & { obstacles: RenameObstacle[] })
+);
 
 const isNameKey = (key: string): boolean => key.replace(/^(k8s|any):/, '') === NAME_KEY;
 
@@ -42,7 +62,8 @@ function replaceNames(selector: Selector, valuesFor: (name: string) => string[])
 }
 
 /** Whom the selector is to keep reaching. Where nothing says, everyone that it reaches now. */
-function intendedBy(selector: Selector, { inventory }: Context): Reach {
+function intendedBy(selector: Selector, context: Context): Reach {
+  const { inventory } = context;
   const reach = inventory.reach(selector);
   const { role } = selector.location;
   if (role === 'controller') {
@@ -50,51 +71,51 @@ function intendedBy(selector: Selector, { inventory }: Context): Reach {
     return own && setOf(reach).has(own) ? [own] : [];
   }
   if (declaredTargets(selector.object)) return targetedIn(selector.object, reach, inventory);
-  const owner = role === 'subject' || role === 'peer' ? undefined : findOwner(selector, reach, inventory);
+  const owner = role === 'subject' || role === 'peer' ? undefined : findOwner(selector, reach, context);
   return owner ? [owner.workload] : reach;
 }
 
 /** Why the selector cannot follow the workload to its new name, if it cannot. */
-function obstacleTo(selector: Selector, workload: Workload, renamed: Labels, context: Context): string | undefined {
+function obstacleTo(
+  selector: Selector,
+  workload: Workload,
+  renamed: Labels,
+  context: Context,
+): RenameObstacle | undefined {
   const { inventory, baseline } = context;
-  const old = workload.labels.get(NAME_KEY);
-  const { role } = selector.location;
-  if (old === undefined) return `${describeSelector(selector)} would no longer select its pods`;
-  if (!inventory.owns(selector.object) || !isEditable(selector))
-    return `${describeSelector(selector)} selects on ${old} and cannot be edited from here`;
+  if (!workload.labels.has(NAME_KEY)) return { reason: 'loses-pods', selector };
+  if (!inventory.owns(selector.object) || !isEditable(selector)) return { reason: 'uneditable', selector };
   const deployed = baseline?.deployedSelector(selector)?.query;
   // The deployed selector may also hold an identity label that the pods have yet to get back.
   const takesNewName = deployed?.requirements.every((each) => each.key !== NAME_KEY || holds(each, renamed));
   if (!deployed || takesNewName === matches(selector.query, workload.labels)) return undefined;
   const holder = workloadOf(selector.object);
-  if (holder?.kind.immutableTemplate) return `${describeSelector(selector)} is immutable`;
-  if (role === 'placement') {
+  if (holder?.kind.immutableTemplate) return { reason: 'immutable', selector };
+  if (selector.location.role === 'placement') {
     const downtime = holder && restartObstacle(holder, context);
-    return downtime && `changing ${describeSelector(selector)} would restart its pods, and ${downtime}`;
+    return downtime ? { reason: 'downtime', downtime, selector } : undefined;
   }
   const running = baseline?.deployedWorkload(workload);
-  return running && matches(deployed, running.labels)
-    ? `the deployed selector of ${describeSelector(selector)} holds ${old}, and ${role === 'controller' ? 'is immutable' : 'would be without pods during the rollout'}`
-    : undefined;
+  return running && matches(deployed, running.labels) ? { reason: 'deployed', selector } : undefined;
 }
 
-function findRenames({ inventory, settings }: Context): Renames {
+function findRenames(context: Context): Renames {
   const renames = new Map<Workload, Labels>();
-  for (const workload of inventory.workloads) {
+  for (const workload of context.inventory.workloads) {
     const { object, labels, kind } = workload;
     const name = chosenName(object);
     if (name === undefined || name === labels.get(NAME_KEY) || !kind.takesIdentity) continue;
-    if (inventory.owns(object) && !object.encrypted && !isWaived(object, 'selector-collision', settings))
+    if (context.inventory.owns(object) && !object.encrypted && mayLabel(workload, context))
       renames.set(workload, withLabels(labels, [{ key: NAME_KEY, value: name }]));
   }
   return renames;
 }
 
 /** Edits for the selectors that name a renamed workload, and for each workload what stands in the way. */
-function followRenames(renames: Renames, context: Context): { edits: Edit[]; obstacles: Map<Workload, string[]> } {
+function followRenames(renames: Renames, context: Context): [Edit[], Map<Workload, RenameObstacle[]>] {
   const { inventory } = context;
   const edits: Edit[] = [];
-  const obstacles = new Map<Workload, string[]>();
+  const obstacles = new Map<Workload, RenameObstacle[]>();
   const renamedIn = memoize((reach: Reach) => reach.filter((workload) => renames.has(workload)));
   const byOldName = memoize((reach: Reach) => groupBy(reach, ({ labels }) => labels.get(NAME_KEY)));
   const newNames = (workloads: Reach | undefined): string[] | undefined =>
@@ -116,67 +137,80 @@ function followRenames(renames: Renames, context: Context): { edits: Edit[]; obs
     const replaced = replaceNames(selector, (name) => newNames(byOldName(concerned).get(name)) ?? [name]);
     edits.push(...replaced);
     for (const workload of moved) {
-      const obstacle =
+      const obstacle: RenameObstacle | undefined =
         excludes && matches(selector.query, workload.labels)
-          ? `${describeSelector(selector)} would no longer select its pods`
+          ? { reason: 'loses-pods', selector }
           : obstacleTo(selector, workload, renames.get(workload) as Labels, context);
-      if (obstacle) append(obstacles, workload, obstacle);
-      else if (replaced.length === 0)
-        append(
-          obstacles,
-          workload,
-          `${describeSelector(selector)} selects several workloads by name, and has no ${TARGETS}`,
-        );
+      if (obstacle || replaced.length === 0) append(obstacles, workload, obstacle ?? { reason: 'shared', selector });
     }
   }
-  return { edits, obstacles };
+  return [edits, obstacles];
 }
 
 /** A Service of other pods that the new name would bring the workload under. */
-function serviceGained(
-  { object, labels }: Workload,
-  renamed: Labels,
-  renames: Renames,
-  { inventory }: Context,
-): Selector | undefined {
+function serviceGained(workload: Workload, renames: Renames, inventory: Inventory): Selector | undefined {
   return inventory
     .selectorsOver('pods', 'service')
-    .selecting(renamed, object.namespace)
+    .selecting(renames.get(workload) as Labels, workload.object.namespace)
     .map(([selector]) => selector)
     .find(
-      (selector) => !matches(selector.query, labels) && inventory.reach(selector).some((each) => !renames.has(each)),
+      (each) => !matches(each.query, workload.labels) && inventory.reach(each).some((other) => !renames.has(other)),
     );
 }
 
-/** `syncguard.dev/name` replaces the name label everywhere in the input that selects on it. */
-export const renameWorkloads: Rewrite = (context) => {
-  const outcome = emptyOutcome();
+function decide(context: Context): RenameDecision[] {
   const renames = findRenames(context);
-  if (renames.size === 0) return outcome;
-  const { edits, obstacles } = followRenames(renames, context);
-  for (const [workload, renamed] of renames) {
-    const { object } = workload;
-    const [old, name] = [workload.labels.get(NAME_KEY), renamed.get(NAME_KEY) as string];
+  if (renames.size === 0) return [];
+  const [selectorEdits, obstacles] = followRenames(renames, context);
+  const renamed = [...renames].map(([workload, labels]): RenameDecision => {
+    const { object, labelsPath } = workload;
+    const name = labels.get(NAME_KEY) as string;
     const isRunning = context.baseline?.deployedWorkload(workload)?.labels.get(NAME_KEY) === name;
     const downtime = !isRunning && restartObstacle(workload, context);
-    if (downtime) append(obstacles, workload, `it would restart the pods, and ${downtime}`);
-    const gained = serviceGained(workload, renamed, renames, context);
-    if (gained) append(obstacles, workload, `${describeSelector(gained)} would send it the requests of other pods`);
-    const label = { key: NAME_KEY, value: name };
-    edits.push(setLabel(object, workload.labelsPath, label), setLabel(object, METADATA_LABELS, label));
+    if (downtime) append(obstacles, workload, { reason: 'downtime', downtime });
+    const gained = serviceGained(workload, renames, context.inventory);
+    if (gained) append(obstacles, workload, { reason: 'gains-requests', selector: gained });
+    const own = [labelsPath, METADATA_LABELS].map((path) => setLabel(object, path, { key: NAME_KEY, value: name }));
+    // A shared selector is rewritten once for all of the new names, so the renames stand or fall together.
+    return { type: 'renamed', object, workload, name, edits: [...selectorEdits.splice(0), ...own] };
+  });
+  if (obstacles.size === 0) return renamed;
+  return renamed.flatMap(({ object, workload, name }) =>
+    obstacles.has(workload)
+      ? { type: 'not-renamed', object, workload, name, obstacles: obstacles.get(workload) ?? [] }
+      : [],
+  );
+}
+
+function describeObstacle(obstacle: RenameObstacle, old: string | undefined): string {
+  const selector = obstacle.selector && describeSelector(obstacle.selector);
+  if (obstacle.reason === 'downtime')
+    return `${selector ? `changing ${selector} would restart its` : 'it would restart the'} pods, and ${obstacle.downtime}`;
+  const cost =
+    obstacle.selector.location.role === 'controller' ? 'is immutable' : 'would be without pods during the rollout';
+  return {
+    'loses-pods': `${selector} would no longer select its pods`,
+    uneditable: `${selector} selects on ${old} and cannot be edited from here`,
+    immutable: `${selector} is immutable`,
+    deployed: `the deployed selector of ${selector} holds ${old}, and ${cost}`,
+    shared: `${selector} selects several workloads by name, and has no ${TARGETS}`,
+    'gains-requests': `${selector} would send it the requests of other pods`,
+  }[obstacle.reason];
+}
+
+function describe(decision: RenameDecision): Finding[] {
+  const { object, workload, name } = decision;
+  const old = workload.labels.get(NAME_KEY);
+  if (decision.type === 'renamed') {
     const inPlace = old === undefined ? '' : `, in place of ${old} here and in the selectors that follow it`;
     const message = `Set ${NAME_KEY}=${name}, as ${NAME} asks${inPlace}.`;
-    outcome.findings.push(finding('selector-collision', 'fixed', { object, path: workload.labelsPath }, message));
+    return [finding('selector-collision', 'fixed', podLabelsOf(workload), message)];
   }
-  if (obstacles.size === 0) return { ...outcome, edits };
-  // A shared selector was rewritten for all of the new names, so one refusal withdraws every rename.
-  const refusals = [...obstacles].map(([{ object }, reasons]) =>
-    invalidAnnotation(
-      object,
-      NAME,
-      `cannot name it ${chosenName(object)}: ${some(reasons, String)}.`,
-      'Remove the annotation, or change what is in the way first. "syncguard migrate" renames a deployed workload.',
-    ),
-  );
-  return { ...outcome, findings: refusals };
-};
+  const message = `${NAME} cannot name it ${name}: ${some(decision.obstacles, (each) => describeObstacle(each, old))}.`;
+  const remedy =
+    'Remove the annotation, or change what is in the way first. "syncguard migrate" renames a deployed workload.';
+  return [finding('invalid-annotation', 'error', annotationAt(object, NAME), message, remedy)];
+}
+
+/** `syncguard.dev/name` replaces the name label everywhere in the input that selects on it. */
+export const renameWorkloads: Rewrite<RenameDecision> = { waivedBy: null, isRequested: true, decide, describe };

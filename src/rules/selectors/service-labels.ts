@@ -3,8 +3,9 @@ import { formatLabels, hasLabel, withLabels, type Label, type Labels } from '../
 import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
 import { matches, narrowed, pins } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
-import { isWaived } from '../annotations.ts';
-import { METADATA_LABELS, setLabel, type Context, type Edit } from '../rule.ts';
+import type { Context } from '../context.ts';
+import { METADATA_LABELS, setLabel, type Edit } from '../rule.ts';
+import { mayNarrow } from './exemptions.ts';
 
 const EVERYWHERE = '*';
 
@@ -52,14 +53,14 @@ export class ServiceLabels {
   }
 
   private canCarry(service: Labelled, label: Label): boolean {
-    const { inventory, settings } = this.context;
+    const { inventory } = this.context;
     const { object } = service;
     const labels = this.labelsOf(service);
     if (labels.has(label.key)) return hasLabel(labels, label);
     return (
       inventory.owns(object) &&
       !object.encrypted &&
-      !isWaived(object, 'wide-selector', settings) &&
+      mayNarrow(object, this.context) &&
       inventory.selectorsOver('services').affected(labels, withLabels(labels, [label]), object.namespace).length ===
         0 &&
       !slotsOf(service, label).some((each) => this.monitors.get(each)?.some(({ query }) => matches(query, labels)))

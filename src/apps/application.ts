@@ -1,0 +1,47 @@
+import { flatMap } from '../collections.ts';
+import { objectsIn, requireObjects, type KubeObject } from '../kubernetes/objects.ts';
+import type { Request } from '../pipeline/analyse.ts';
+import { renderSpec, type Rendering, type RenderingOf, type RenderSpec } from '../render/renderers.ts';
+import type { Host, Settings } from '../rules/context.ts';
+import type { BaselineReader } from './baselines.ts';
+
+/** What a host syncs as a unit. */
+export interface Application<Spec extends RenderSpec = RenderSpec> {
+  name: string;
+  /** How its manifests are made. */
+  spec: Spec;
+  host: Host;
+  /** Its config, with its default namespace. */
+  settings: Settings;
+  /** Absent when nothing says what is deployed. */
+  baseline?: BaselineReader;
+  /** Objects of other applications that the user named. */
+  neighbors?: readonly KubeObject[];
+  /** Otherwise a source with no objects is taken for a command that failed. */
+  mayBeEmpty?: boolean;
+}
+
+export function objectsOf(
+  { settings, host, mayBeEmpty }: Omit<Application, 'spec'>,
+  { sources }: Rendering,
+): KubeObject[] {
+  const objects = flatMap(sources, (source) =>
+    mayBeEmpty ? objectsIn(source.documents, settings.namespace) : requireObjects(source, settings.namespace),
+  );
+  return host.drops ? objects.filter((object) => !host.drops?.(object)) : objects;
+}
+
+/** All that the pipeline needs to judge what was rendered. */
+export async function requestFor(application: Omit<Application, 'spec'>, rendering: Rendering): Promise<Request> {
+  const { name, settings, host, baseline, neighbors = [] } = application;
+  const objects = objectsOf(application, rendering);
+  const { snapshot, neighbors: deployedBeside = [] } = (await baseline?.(objects, settings)) ?? {};
+  return { name, objects, settings, host, deployed: snapshot, neighbors: [...deployedBeside, ...neighbors] };
+}
+
+export async function load<Spec extends RenderSpec>(
+  application: Application<Spec>,
+): Promise<{ rendering: RenderingOf<Spec>; request: Request }> {
+  const rendering = await renderSpec(application.spec);
+  return { rendering, request: await requestFor(application, rendering) };
+}

@@ -1,0 +1,26 @@
+import type { Host } from '../rules/context.ts';
+import { LOCK_FILE } from './baselines.ts';
+
+export const HOSTS = {
+  /** It cannot know who applies its output. */
+  pipe: {},
+  argocd: {
+    baselineAdvice: `Commit a ${LOCK_FILE} in the application's folder: kustomize build . | syncguard lock --live -n NAMESPACE (or --first-install if nothing is deployed).`,
+    keepSelectors: 'the keepSelectors parameter',
+  },
+  flux: {
+    baselineAdvice:
+      'Pass --baseline syncguard.lock, --live or --first-install. "syncguard flux … --build-only | syncguard lock --live" writes the lock.',
+  },
+  helm: {
+    baselineAdvice: 'Pass --live with --namespace, --baseline=FILE or --first-install, each in a --post-renderer-args.',
+  },
+  krm: {
+    baselineAdvice: "Set baseline (a lock or earlier output) or firstInstall: true in the function's config.",
+    drops: ({ annotations }) => (annotations.get('config.kubernetes.io/local-config') ?? 'false') !== 'false',
+  },
+  overlay: {
+    baselineAdvice:
+      'Say what is deployed with --baseline syncguard.lock or --live, or that nothing is with --first-install.',
+  },
+} satisfies Record<string, Host>;

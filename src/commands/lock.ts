@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { load } from '../apps/application.ts';
+import { LOCK_FILE } from '../apps/baselines.ts';
+import { HOSTS } from '../apps/hosts.ts';
+import { withRecords } from '../baseline/baseline.ts';
+import { CannotRun } from '../errors.ts';
+import { writeWhole } from '../files.ts';
+import { editedEntries } from '../lock/edited.ts';
+import { staleEntries } from '../lock/entries.ts';
+import { parseLock, printLock } from '../lock/format.ts';
+import { asDeployed, updateLock } from '../lock/update.ts';
+import { readSource } from '../manifests/sources.ts';
+import { withFindings } from '../pipeline/findings.ts';
+import type { PipelineOptions } from './options.ts';
+import { reportResult, tell, type ExitStatus } from './output.ts';
+import { applicationOf, findNamed, specOfFiles } from './setup.ts';
+
+interface LockOptions extends PipelineOptions {
+  lock?: string;
+  deployed?: boolean;
+  accept?: string[];
+  rolledOut?: string[];
+  check?: boolean;
+  base?: string;
+}
+
+export async function lock(files: string[], options: LockOptions): Promise<ExitStatus> {
+  const name = options.lock ?? LOCK_FILE;
+  if (options.base !== undefined && !options.check) throw new CannotRun('--base goes with --check');
+  if (options.check && !existsSync(name)) throw new CannotRun(`${name} does not exist. Make it with "syncguard lock"`);
+  const existing = existsSync(name) ? parseLock(await readSource(name)) : undefined;
+  const base = options.base === undefined ? undefined : parseLock(await readSource(options.base));
+  const { request } = await load({ ...(await applicationOf(options, HOSTS.pipe)), spec: specOfFiles(files) });
+  const { objects } = request;
+  if (options.deployed) request.deployed = asDeployed(request);
+  // A rollout that the lock has yet to record does not make it stale.
+  if (options.check && request.deployed)
+    request.deployed = withRecords(
+      request.deployed,
+      objects.map(({ id }) => [id, { isUnconfirmed: true }]),
+    );
+  if (existing && request.deployed && !options.live)
+    tell(`${name} exists, so it is what says what is deployed. Delete it to start again`);
+  const update = updateLock({
+    request,
+    name,
+    existing,
+    accepted: findNamed(objects, options.accept),
+    rolledOut: findNamed(objects, options.rolledOut),
+  });
+  if (update.result.refused) return reportResult(update.result, options);
+  if (options.check && existing) {
+    const edited = base ? editedEntries(existing, base, update, name) : [];
+    return reportResult(withFindings(update.result, [...staleEntries(existing, update, name), ...edited]), options);
+  }
+  const status = await reportResult(update.result, options);
+  const isCurrent = existing && printLock(existing) === printLock(update.lock);
+  if (!isCurrent) await writeWhole(name, printLock(update.lock));
+  tell(isCurrent ? `${name} is up to date` : `wrote ${name}. Commit it with the manifests`);
+  return status;
+}

@@ -1,0 +1,108 @@
+import { existsSync } from 'node:fs';
+import { objectsOf, requestFor } from '../apps/application.ts';
+import { liveBaseline, LOCK_FILE } from '../apps/baselines.ts';
+import { HOSTS } from '../apps/hosts.ts';
+import type { Snapshot } from '../baseline/baseline.ts';
+import { CannotRun } from '../errors.ts';
+import { writeWhole } from '../files.ts';
+import { hasImmutableSelector, selectorDifferences } from '../kubernetes/immutability/changes.ts';
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { lockSnapshot, parseLock, printLock } from '../lock/format.ts';
+import { updateLock } from '../lock/update.ts';
+import { readSource } from '../manifests/sources.ts';
+import { describePlan } from '../migrate/describe.ts';
+import { canMigrate } from '../migrate/kinds.ts';
+import { preflight } from '../migrate/preflight.ts';
+import { prepare } from '../migrate/prepare.ts';
+import { runMigration } from '../migrate/run.ts';
+import type { Request } from '../pipeline/analyse.ts';
+import { renderSpec } from '../render/renderers.ts';
+import { MIGRATE_TIMEOUT_SECONDS, type PipelineOptions } from './options.ts';
+import { EXIT, tell, type ExitStatus } from './output.ts';
+import { applicationOf, connect, findNamed, specOfFiles } from './setup.ts';
+
+interface MigrateOptions extends PipelineOptions {
+  apply?: boolean;
+  only?: string[];
+  timeout?: number;
+  allowDowntime?: boolean;
+  suspended?: boolean;
+  revert?: boolean;
+  lock?: string;
+}
+
+/** Accepts each selector that the cluster has and the lock does not, so a run that was killed just before this catches up. */
+async function updateLockFile(
+  name: string,
+  request: Request,
+  isChosen: (object: KubeObject) => boolean,
+): Promise<void> {
+  const existing = parseLock(await readSource(name));
+  const live = new Map(request.deployed?.objects.map((object) => [object.id, object]));
+  const hasMoved = (locked: KubeObject): boolean =>
+    selectorDifferences(locked, live.get(locked.id) ?? locked).length > 0;
+  const moved = new Set(
+    lockSnapshot(existing, name, request.settings.namespace)
+      .objects.filter(hasImmutableSelector)
+      .filter(hasMoved)
+      .map(({ id }) => id),
+  );
+  const accepted = request.objects.filter((object) => moved.has(object.id) && isChosen(object));
+  const { result, lock } = updateLock({ request, name, existing, accepted, rolledOut: [] });
+  if (result.refused)
+    return tell(
+      `${name} is not updated, because the input is still refused. Mend that, and run this again before syncing resumes`,
+    );
+  if (printLock(lock) === printLock(existing)) return;
+  await writeWhole(name, printLock(lock));
+  tell(`wrote ${name}. Commit it, with the manifests, before syncing resumes`);
+}
+
+export async function migrate(files: string[], options: MigrateOptions): Promise<ExitStatus> {
+  const cluster = await connect(options);
+  const application = await applicationOf(options, HOSTS.pipe, {}, cluster);
+  const rendering = await renderSpec(specOfFiles(files));
+  const only = options.only && findNamed(objectsOf(application, rendering), options.only);
+  const unsupported = only?.find((object) => !canMigrate(object));
+  if (unsupported)
+    throw new CannotRun(`${nameOf(unsupported)}: only Deployments, StatefulSets and DaemonSets can be migrated`);
+  const lock = options.lock ?? (existsSync(LOCK_FILE) ? LOCK_FILE : undefined);
+  if (lock !== undefined) parseLock(await readSource(lock));
+  const read = async (): Promise<Request & { deployed: Snapshot }> =>
+    (await requestFor({ ...application, baseline: liveBaseline(cluster) }, rendering)) as Request & {
+      deployed: Snapshot;
+    };
+
+  tell(
+    `${options.apply ? 'about to write to' : 'reading'} context ${cluster.client.context} (${cluster.client.server})`,
+  );
+  const { migrations, refusals } = await prepare(cluster, await read(), { ...options, only });
+  process.stdout.write(describePlan({ migrations, refusals }, options.allowDowntime ?? false));
+  if (
+    migrations.some(({ blockers, risks }) => blockers.length > 0 || (risks.length > 0 && !options.allowDowntime)) ||
+    (!only && refusals.length > 0 && !migrations[0]?.resumed)
+  ) {
+    tell('refused, and nothing was changed. The plan says why');
+    return EXIT.refused;
+  }
+  if (!options.apply && migrations.length > 0) tell('nothing was changed. Add --apply to carry this out');
+  if (!options.apply) return EXIT.passed;
+
+  await preflight(cluster, migrations);
+  for (const migration of migrations) {
+    await runMigration(cluster, migration, {
+      progress: tell,
+      timeoutSeconds: options.timeout ?? MIGRATE_TIMEOUT_SECONDS,
+    });
+    tell(`${nameOf(migration.workload)} has its new selector`);
+  }
+  if (options.revert && migrations.length > 0)
+    tell(
+      'the earlier pod spec is back. Put it into the manifests too, or the next sync rolls out the one that stalled',
+    );
+  if (lock !== undefined)
+    await updateLockFile(lock, await read(), ({ id }) => only?.some((each) => each.id === id) ?? true);
+  else if (migrations.length > 0)
+    tell('commit these manifests before syncing resumes. If a lock serves this cluster, run this again with --lock');
+  return EXIT.passed;
+}

@@ -1,0 +1,91 @@
+import type { Application } from '../apps/application.ts';
+import { fileBaseline, firstInstall, liveBaseline } from '../apps/baselines.ts';
+import { parseSpan } from '../cluster-api/addresses.ts';
+import type { Resources } from '../cluster/resources.ts';
+import type { Config } from '../config/schema.ts';
+import { CONFIG_FILE, readConfig, readConfigIfPresent, toSettings } from '../config/settings.ts';
+import { CannotRun } from '../errors.ts';
+import { nameOf, readObjects, type KubeObject } from '../kubernetes/objects.ts';
+import { readSource } from '../manifests/sources.ts';
+import type { RenderSpec } from '../render/renderers.ts';
+import type { Host, Settings } from '../rules/context.ts';
+import type { ClusterOptions, PipelineOptions } from './options.ts';
+
+/** The client is large, and is loaded only here. */
+export async function connect(options: ClusterOptions): Promise<Resources> {
+  const [{ Client }, { Resources }] = await Promise.all([
+    import('../cluster/client.ts'),
+    import('../cluster/resources.ts'),
+  ]);
+  return new Resources(new Client(options));
+}
+
+/** What the options say of the cluster that the applications go to. */
+export interface Destination extends Pick<Application, 'baseline' | 'neighbors'> {
+  namespace: string;
+}
+
+export async function destinationOf(options: PipelineOptions, connected?: Resources): Promise<Destination> {
+  const cluster = connected ?? (options.live ? await connect(options) : undefined);
+  if (!cluster && (options.kubeconfig ?? options.context ?? options.readSecrets) !== undefined)
+    throw new CannotRun('--kubeconfig, --context and --read-secrets go with --live');
+  const namespace = options.namespace ?? cluster?.client.namespace ?? 'default';
+  const sources = await Promise.all((options.neighbors ?? []).map((file) => readSource(file)));
+  const neighbors = sources.flatMap((source) => readObjects(source, namespace));
+  if (cluster) return { namespace, neighbors, baseline: liveBaseline(cluster, options.readSecrets) };
+  if (options.baseline !== undefined) return { namespace, neighbors, baseline: fileBaseline(options.baseline) };
+  return { namespace, neighbors, baseline: options.firstInstall ? firstInstall : undefined };
+}
+
+export async function loadSettings(
+  options: PipelineOptions,
+  namespace: string,
+  hostConfig: Config = {},
+): Promise<Settings> {
+  const { config, all, keepSelectors, propagate, nodeCidr: nodeCidrs, grants } = options;
+  const malformed = nodeCidrs?.find((text) => !parseSpan(text, 'any'));
+  if (malformed !== undefined)
+    throw new CannotRun(`--node-cidr ${malformed}: expected a CIDR, a first-last range or an address`);
+  if (propagate?.some((glob) => glob.includes(',')))
+    throw new CannotRun('no key holds a comma: repeat --propagate for each glob');
+  const file = await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config));
+  const trusted = grants === undefined ? [] : readObjects(await readSource(grants), namespace);
+  return { ...toSettings(namespace, file, hostConfig, { all, keepSelectors, propagate, nodeCidrs }), trusted };
+}
+
+/** The one application of a command, less how it is rendered. */
+export async function applicationOf(
+  options: PipelineOptions,
+  host: Host,
+  hostConfig?: Config,
+  cluster?: Resources,
+): Promise<Omit<Application, 'spec'>> {
+  const { namespace, ...destination } = await destinationOf(options, cluster);
+  return { ...destination, name: 'the input', host, settings: await loadSettings(options, namespace, hostConfig) };
+}
+
+/** `-` stands for stdin, which is not waited for at a terminal. */
+export function inputPaths(paths: readonly string[]): readonly string[] {
+  if (paths.length === 0 && process.stdin.isTTY) throw new CannotRun('no input. Pipe manifests in, or name a file');
+  return paths.length > 0 ? paths : ['-'];
+}
+
+export function specOfFiles(files: readonly string[]): RenderSpec {
+  return { renderer: 'files', files: inputPaths(files).map((path) => ({ path })) };
+}
+
+/** The one object for each `Kind/name` or `namespace/Kind/name`. */
+export function findNamed(objects: readonly KubeObject[], names: readonly string[] = []): KubeObject[] {
+  return names.map((name) => {
+    const found = objects.filter((object) =>
+      [nameOf(object), `${object.namespace}/${nameOf(object)}`].some(
+        (each) => each.toLowerCase() === name.toLowerCase(),
+      ),
+    );
+    const last = found.at(-1);
+    if (!last) throw new CannotRun(`${name} is not in the input. Write Kind/name, as the output names it`);
+    if (found.some(({ id }) => id !== last.id))
+      throw new CannotRun(`${name} is in more than one namespace. Write ${last.namespace}/${nameOf(last)}`);
+    return last;
+  });
+}

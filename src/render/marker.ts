@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { CannotRun } from '../errors.ts';
+import type { Files } from '../folders.ts';
+
+/** Says that a folder is ours to replace. It has no YAML extension, so Flux never takes it for a manifest. */
+export const MARKER_FILE = '.syncguard-generated';
+
+const markerSchema = z.object({
+  /** Of an overlay: the folder that it wraps, relative to it. */
+  wraps: z.string().optional(),
+  files: z.array(z.string()),
+});
+
+export function withMarker(files: Files, wraps?: string): Files {
+  return { ...files, [MARKER_FILE]: `${JSON.stringify({ wraps, files: Object.keys(files) })}\n` };
+}
+
+export async function readMarker(folder: string): Promise<z.infer<typeof markerSchema> | undefined> {
+  const path = join(folder, MARKER_FILE);
+  if (!existsSync(path)) return undefined;
+  try {
+    return markerSchema.parse(JSON.parse(await readFile(path, 'utf8')));
+  } catch {
+    throw new CannotRun(`${path} is damaged. Restore it, or delete the folder and generate it again`);
+  }
+}

@@ -1,0 +1,41 @@
+import { stringify } from 'yaml';
+import type { Files } from '../folders.ts';
+import type { Value } from '../manifests/value.ts';
+
+export interface Patch {
+  target: { group?: string; kind: string; name: string; namespace?: string };
+  /** JSON patch operations, or a strategic merge patch. */
+  patch: string;
+}
+
+export interface Wrapper {
+  resources: readonly string[];
+  /** kustomize reads it from the top file only. */
+  buildMetadata?: Value;
+  patches: readonly Patch[];
+  /** Patch after whatever a host adds to this file: transformers run last, and `patches` early. */
+  last?: boolean;
+}
+
+const HEADER =
+  '# Written by syncguard, which replaces this folder. It is plain kustomize and builds without syncguard.\n';
+const TRANSFORMERS_FILE = 'patches.yaml';
+
+function print(value: object): string {
+  return stringify(value, { version: '1.1', lineWidth: 0, singleQuote: true });
+}
+
+export function wrapperFiles({ resources, buildMetadata, patches, last }: Wrapper): Files {
+  const kustomization = (rest: object): string =>
+    HEADER +
+    print({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources, buildMetadata, ...rest });
+  if (patches.length === 0) return { 'kustomization.yaml': kustomization({}) };
+  if (!last) return { 'kustomization.yaml': kustomization({ patches }) };
+  const transformers = patches.map((patch, index) =>
+    print({ apiVersion: 'builtin', kind: 'PatchTransformer', metadata: { name: `syncguard-${index + 1}` }, ...patch }),
+  );
+  return {
+    'kustomization.yaml': kustomization({ transformers: [TRANSFORMERS_FILE] }),
+    [TRANSFORMERS_FILE]: HEADER + transformers.join('---\n'),
+  };
+}

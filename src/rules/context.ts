@@ -1,0 +1,48 @@
+import type { Baseline } from '../baseline/baseline.ts';
+import type { ClassPolicy, Config } from '../config/schema.ts';
+import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
+import type { Inventory } from '../kubernetes/inventory.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
+import type { RuleId } from './catalogue.ts';
+
+/** Config, options and the built-in tables, combined. */
+export interface Settings {
+  /** Of objects that name none. */
+  namespace: string;
+  all: boolean;
+  keepSelectors: boolean;
+  propagate: readonly string[];
+  nodeCidrs: readonly string[];
+  /** Absent when there is no policy, which is not the same as one that allows nothing. */
+  clusterClasses?: readonly ClassPolicy[];
+  /** ReferenceGrants and Namespaces that count beside the baseline's. */
+  trusted: readonly KubeObject[];
+  severities: NonNullable<Config['rules']>;
+  /** Rules that no annotation waives. */
+  enforced?: readonly RuleId[];
+  scaffoldLabels: ReadonlySet<string>;
+  locations: readonly SelectorLocation[];
+  immutableFields: readonly ImmutableField[];
+}
+
+/** Where syncguard runs: the pipe, Argo CD, Flux, Helm or kustomize. */
+export interface Host {
+  /** How to give a baseline there. Nobody reads a warning in such a host, so a rewrite without one is refused. */
+  baselineAdvice?: string;
+  /** What its users call `--keep-selectors`. */
+  keepSelectors?: string;
+  /** What tells it to recreate any object whose update is rejected, if anything does. */
+  forcedBy?: string;
+  /** Whether it drops this object, which is then no part of the application. */
+  drops?: (object: KubeObject) => boolean;
+}
+
+export interface Context {
+  /** The input as the earlier rewrites left it, with the neighbours. */
+  inventory: Inventory;
+  /** Absent when nothing says what is deployed. */
+  baseline?: Baseline;
+  settings: Settings;
+  host: Host;
+}

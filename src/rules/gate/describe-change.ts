@@ -1,0 +1,31 @@
+import { isNothing, type Difference } from '../../kubernetes/immutability/differences.ts';
+import { formatPath, parsePath, toJson, type Value } from '../../manifests/value.ts';
+import { some } from '../phrases.ts';
+import type { Breach } from './breaches.ts';
+
+const MAX_SHOWN_LENGTH = 120;
+/** A value that came from a Secret can sit in these once it is substituted. */
+const MAY_HOLD_SECRETS =
+  /\b(env|args|command|data|binaryData|annotations|parameters|files|volumeAttributes|httpHeaders|options|userData)\b/;
+
+function show(value: Value | undefined): string {
+  const text = toJson(value);
+  return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH)}…` : text;
+}
+
+function describeOne({ path, before, after, certain }: Difference, skip: number): string {
+  const steps = path.slice(skip);
+  const name = (steps.length === 2 && steps[0] === 'matchLabels' ? String(steps[1]) : formatPath(steps)) || 'it';
+  const isInSelector = path[1] === 'selector';
+  const isHidden =
+    !isInSelector && (!certain || MAY_HOLD_SECRETS.test(`${formatPath(path)} ${toJson(before)} ${toJson(after)}`));
+  if (isNothing(before) && isNothing(after)) return `${before ? 'removes' : 'adds'} the empty ${name}`;
+  if (isNothing(before)) return `adds ${name}${isHidden ? '' : `: ${show(after)}`}`;
+  if (isNothing(after)) return `removes ${name}${isHidden ? '' : `: ${show(before)}`}`;
+  return `changes ${name}${isHidden ? '' : ` from ${show(before)} to ${show(after)}`}`;
+}
+
+/** It reads on from "the input". */
+export function describeChange({ row, field, differences }: Breach): string {
+  return row?.secret ? 'changes it' : some(differences, (each) => describeOne(each, parsePath(field).length));
+}

@@ -1,0 +1,92 @@
+import { hasImmutableSelector, SELECTOR_PATH } from '../../kubernetes/immutability/changes.ts';
+import { isNothing } from '../../kubernetes/immutability/differences.ts';
+import { IDENTITY_KEYS } from '../../kubernetes/labels.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import { hasOpaqueValue } from '../../kubernetes/selectors/query.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
+import { isReplaced } from '../../kubernetes/sync-markers.ts';
+import type { Context } from '../context.ts';
+import { recreationCostOf } from '../kinds.ts';
+import { waysToMove } from '../phrases.ts';
+import { ALLOW_RESTART_REMEDY } from '../restarts.ts';
+import { finding, type Finding, type Severity } from '../rule.ts';
+import type { Breach } from './breaches.ts';
+import { describeChange } from './describe-change.ts';
+import type { GateDecision } from './gate.ts';
+
+const BE_SURE = 'Compare with the cluster, with every value filled in, to be sure.';
+const GONE = { hook: 'it was a hook', ttl: 'it has a TTL' };
+
+type Of<Outcome> = Extract<GateDecision, { outcome: Outcome }>;
+
+const describeBreach = (breach: Breach): string =>
+  `${breach.field} is immutable, and the input ${describeChange(breach)}`;
+
+function waysOut(object: KubeObject, { row, differences }: Breach, { settings, host }: Context): string {
+  if (row) return `Restore the field. ${row.advice ?? 'Or give the object a new name, or delete it before the sync.'}`;
+  const keep = settings.keepSelectors ? '' : `keep the deployed one with ${host.keepSelectors ?? '--keep-selectors'}, `;
+  const mayBeOurs =
+    differences.some(({ path, after }) => isNothing(after) && IDENTITY_KEYS.includes(String(path.at(-1)))) &&
+    differences.some(({ after }) => !isNothing(after));
+  const ours = mayBeOurs ? ' If syncguard added the label that is removed, it keeps it once the rest is restored.' : '';
+  return `Restore the selector, ${keep}or ${waysToMove(object)}.${ours}`;
+}
+
+function describeRejection({ object, deployed, mayBeGone }: Of<'rejected'>, breach: Breach, context: Context): Finding {
+  const { cost, data } = recreationCostOf(object);
+  const lost = data?.(deployed.body);
+  const message = [
+    `${describeBreach(breach)}. The API server would reject it ${breach.row ? 'half-way through the sync' : 'after its Services had changed'}.`,
+    // People set Replace to get past a rejection, and then add Force without knowing what it costs.
+    isReplaced(object, deployed) &&
+      `Argo CD's Replace=true does not get past this, and adding Force=true would recreate it${lost ? `, which loses ${lost}` : `: ${cost}`}.`,
+    mayBeGone && `The deployed one may be gone by now, since ${GONE[mayBeGone]}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+  const [rule, at] = [breach.row ? 'immutable-field' : 'immutable-selector', { object, path: breach.path }] as const;
+  return finding(rule, mayBeGone ? 'warning' : 'error', at, message, waysOut(object, breach, context));
+}
+
+function describeRecreation({ object, marker, loses, isOurDoing }: Of<'recreated'>, breach?: Breach): Finding {
+  const { cost, instead } = recreationCostOf(object);
+  const say = (severity: Severity, message: string, remedy: string): Finding =>
+    finding('recreated', severity, { object, path: breach?.path }, message, `Remove the marker${remedy}`);
+  const cause = breach
+    ? `${describeBreach(breach)}. By ${marker} it will be recreated`
+    : `By ${marker} it will be recreated whenever it is synced`;
+  const restore = breach ? ' from the manifest and the live object, and restore the field.' : '.';
+  if (loses) return say('error', `${cause}, which loses ${loses}.`, restore);
+  if (!isOurDoing)
+    return say('warning', `${cause}: ${cost}.`, ` if that is not wanted${instead ? `, and ${instead}` : ''}.`);
+  const message = `syncguard's own edit would have it recreated, by ${marker}: ${cost}.`;
+  return say('error', message, breach ? '.' : `. Or: ${ALLOW_RESTART_REMEDY}`);
+}
+
+function describeDoubts({ object, breaches }: GateDecision, { inventory }: Context): Finding[] {
+  const isOpen = ({ location, query }: Selector): boolean =>
+    location.role === 'controller' && query.requirements.some(hasOpaqueValue);
+  if (breaches.length === 0 && hasImmutableSelector(object) && inventory.selectorsIn(object).some(isOpen)) {
+    const message = 'The selector holds a placeholder, so only its text was compared. It changes if the variable does.';
+    return [finding('not-compared', 'note', { object, path: SELECTOR_PATH }, message)];
+  }
+  return breaches.flatMap((breach) => {
+    const message = `${describeBreach(breach)}. Whether that differs from what is deployed could not be compared.`;
+    return breach.certain ? [] : finding('not-compared', 'warning', { object, path: breach.path }, message, BE_SURE);
+  });
+}
+
+export function describeGate(decision: GateDecision, context: Context): Finding[] {
+  const { object, deployed, breaches } = decision;
+  const certain = breaches.filter((breach) => breach.certain);
+  if (decision.outcome === 'unknown') {
+    const differs = certain[0] ? ` If it is, the sync fails: ${describeBreach(certain[0])}.` : '';
+    const message = `A placeholder hides whether this is the deployed ${deployed.name}, so it is treated as deployed.${differs}`;
+    const isCompared = breaches.length > 0 || hasImmutableSelector(object);
+    return isCompared ? [finding('not-compared', 'warning', { object }, message, BE_SURE)] : [];
+  }
+  const doubts = describeDoubts(decision, context);
+  if (decision.outcome === 'updated') return doubts;
+  if (decision.outcome === 'recreated') return [...doubts, describeRecreation(decision, certain[0])];
+  return [...doubts, ...certain.map((breach) => describeRejection(decision, breach, context))];
+}

@@ -1,0 +1,44 @@
+import { cached, groupBy, memoize, only } from '../../collections.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import { declaredTargets } from '../annotations.ts';
+import type { Context } from '../context.ts';
+import type { Ownership } from './decisions.ts';
+import { findOwner, targetedIn } from './owners.ts';
+import { roleOf } from './roles.ts';
+
+type Workloads = readonly Workload[];
+
+/** Selectors of one kind and role that reach the same pods, such as one Service for each of two variants. */
+export class AlikeSelectors {
+  private byReach?: ReadonlyMap<Workloads, Selector[]>;
+  private readonly answers = new Map<Workloads, Map<string, (workloads: Workloads) => boolean>>();
+
+  constructor(private readonly context: Context) {}
+
+  /** Those that have an owner, whether or not they are to be narrowed. */
+  owned(selector: Selector): Pick<Ownership, 'selector' | 'owners'>[] {
+    const { inventory } = this.context;
+    const reach = inventory.reach(selector);
+    this.byReach ??= groupBy(inventory.selectors, (each) => inventory.reach(each));
+    return (this.byReach.get(reach) ?? []).flatMap((each) => {
+      if (each.object.type !== selector.object.type || each.location.role !== selector.location.role) return [];
+      const owner = declaredTargets(each.object)?.length
+        ? only(targetedIn(each.object, reach, inventory))
+        : findOwner(each, reach, this.context, roleOf(each).evidence)?.workload;
+      return owner ? [{ selector: each, owners: [owner] }] : [];
+    });
+  }
+
+  eachHasItsOwn(selector: Selector, workloads: Workloads): boolean {
+    const byKind = cached(
+      this.answers,
+      this.context.inventory.reach(selector),
+      () => new Map<string, (workloads: Workloads) => boolean>(),
+    );
+    return cached(byKind, selector.object.type, () => {
+      const owners = new Set(this.owned(selector).flatMap((each) => each.owners));
+      return memoize((some: Workloads) => some.every((workload) => owners.has(workload)));
+    })(workloads);
+  }
+}

@@ -1,0 +1,87 @@
+import type { Label } from '../../kubernetes/labels.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
+import type { Requirement } from '../../kubernetes/selectors/query.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import type { Decided } from '../rule.ts';
+import type { Wait } from '../waiting.ts';
+
+export type Evidence =
+  | 'targets annotation'
+  | 'its deployed selector'
+  | 'sole match'
+  | 'its own pod spec'
+  | 'serviceName'
+  | 'name'
+  | 'certificate'
+  | 'origin'
+  | 'target port';
+
+/** Why a workload needs an identity label, and which of its selectors shows that. */
+export interface Need {
+  workload: Workload;
+  selector: Selector;
+  cause: 'collision' | 'scaffold' | 'annotation' | 'all';
+}
+
+export type Identity = Need &
+  (
+    | (Decided<'labelled'> & {
+        label: Label;
+        /** Its own selectors that get the label too. A deployed one never does. */
+        narrows: Selector[];
+        /** The pods of a deployed workload get the label in this sync. */
+        restarts: boolean;
+      })
+    | (Decided<'not-labelled'> & { reason: 'uneditable' | 'skipped' | 'downtime' | 'no-label'; detail?: string })
+  );
+
+/** Whom a selector is meant for, and how that is known. */
+export interface Ownership {
+  object: KubeObject;
+  selector: Selector;
+  owners: readonly Workload[];
+  /** What it is to reach: the owners' pods or, where it selects Services, their Services. */
+  targets: readonly Labelled[];
+  evidence: Evidence;
+}
+
+/** A selector that may be too wide, and has no owner to be narrowed to. */
+export type Unowned = { selector: Selector; workloads: readonly Workload[] } & (
+  | (Decided<'owner-unknown'> & { isBlocking: boolean })
+  | Decided<'over-variants'>
+  | (Decided<'left-wide'> & { jobs: readonly Workload[] })
+);
+
+export type Attribution = (Decided<'owned'> & Ownership) | Unowned;
+
+export interface Addition {
+  requirements: readonly Requirement[];
+  /** What the owners' running pods must meet first. */
+  awaits: readonly Requirement[];
+}
+
+export type Obstacle =
+  | { reason: 'uneditable' | 'immutable-template' | 'no-replicas' }
+  | { reason: 'no-label'; isOwnerUnlabelled: boolean }
+  | { reason: 'downtime'; downtime: string }
+  | { reason: 'cuts-off'; workload: Workload; policy: Selector };
+
+export type Narrowing = Ownership & {
+  /** Workloads that a policy no longer isolates once it is narrowed. */
+  leaves?: readonly Workload[];
+} & (
+    | (Decided<'narrowed'> & Addition & { isSecondStep: boolean })
+    | (Decided<'waiting'> & Addition & { wait: Wait })
+    | (Decided<'declined'> & Obstacle)
+    /** Its deployed selector holds the label. `leftOut` is a new variant of the owner that it will not reach. */
+    | (Decided<'label-kept'> & { label: Label; leftOut?: Workload })
+  );
+
+export type Remark =
+  | (Decided<'target-missed'> & { target: string; reached?: readonly Labelled[] })
+  | (Decided<'selected-by-neighbors'> & { workload: Workload; selectors: Selector[] })
+  | (Decided<'expression-unread'> & { selector: Selector });
+
+export type SelectorDecision = Identity | Attribution | Narrowing | Remark;

@@ -1,0 +1,22 @@
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import { isEditable, type Selector } from '../../kubernetes/selectors/selector.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import type { Context } from '../context.ts';
+import { isWaived } from '../waivers.ts';
+
+// What is left alone on request. No other stage asks about waivers.
+
+/** A Rollout's waiver covers the Deployment whose template it runs. */
+export function mayLabel(workload: Workload, { inventory, settings }: Context): boolean {
+  const holders = [workload, ...inventory.controllersOf(workload)];
+  return !holders.some(({ object }) => isWaived(object, 'selector-collision', settings));
+}
+
+export function mayNarrow(object: KubeObject, { settings }: Context): boolean {
+  return !isWaived(object, 'wide-selector', settings);
+}
+
+export function mayKeepLabel(selector: Selector, { inventory, settings }: Context): boolean {
+  const { object } = selector;
+  return inventory.owns(object) && isEditable(selector) && !isWaived(object, 'deployed-identity', settings);
+}

@@ -1,0 +1,227 @@
+import type { Inventory } from '../../kubernetes/inventory.ts';
+import { formatLabels } from '../../kubernetes/labels.ts';
+import { nameOf } from '../../kubernetes/objects.ts';
+import { autoscalersIn, webhooksIn } from '../../kubernetes/references.ts';
+import { formatQuery, formatRequirements } from '../../kubernetes/selectors/query.ts';
+import { describeSelector, selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
+import { annotationAt, NAME, spellingOf, TARGETS } from '../annotations.ts';
+import type { RuleId } from '../catalogue.ts';
+import type { Context } from '../context.ts';
+import { names, otherNames, some, waysToMove } from '../phrases.ts';
+import { ALLOW_RESTART_REMEDY } from '../restarts.ts';
+import { finding, podLabelsOf, type Finding, type Severity } from '../rule.ts';
+import { describeWait } from '../waiting.ts';
+import { isScaffold, setOf } from './collisions.ts';
+import type {
+  Addition,
+  Identity,
+  Narrowing,
+  Need,
+  Obstacle,
+  Ownership,
+  Remark,
+  SelectorDecision,
+  Unowned,
+} from './decisions.ts';
+import { roleOf } from './roles.ts';
+
+const AT_SOURCE = 'Narrow it at its source.';
+const LIST_TARGETS = `List whom it is meant for in ${TARGETS}.`;
+const NEXT_STEP =
+  'Sync again after the rollout, with a baseline that shows it (for a lock: "syncguard lock --live"). Step 2 then narrows this selector.';
+
+/** What goes wrong while the selector reaches pods that are not its own. */
+function harmOf(selector: Selector, inventory: Inventory): string {
+  const { object, location } = selector;
+  const [webhook] = webhooksIn(inventory).get(object.id) ?? [];
+  if (webhook) return `webhook calls for ${nameOf(webhook)} reach the wrong pod`;
+  const [autoscaler] = (location.role === 'controller' && autoscalersIn(inventory).get(object.id)) || [];
+  return autoscaler ? `${nameOf(autoscaler)} stops, or scales on foreign pods` : roleOf(selector).harm;
+}
+
+function describeNeed({ workload, selector, cause }: Need, inventory: Inventory): string {
+  const start = `The selector ${formatQuery(selector.query)}`;
+  if (cause === 'scaffold')
+    return `${start} holds only scaffold labels, so it matches any other scaffolded operator in the namespace.`;
+  if (cause !== 'collision') return `${start} has no name label, and ${cause === 'all' ? '--all' : NAME} asks for one.`;
+  const reach = inventory.reach(selector);
+  return `${start} also matches the pods of ${otherNames(reach, setOf(reach).has(workload) ? [workload] : [])}: ${harmOf(selector, inventory)}.`;
+}
+
+function describeIdentity(decision: Identity, { inventory, baseline }: Context): Finding[] {
+  const { workload, selector, cause } = decision;
+  const problem = describeNeed(decision, inventory);
+  const say = (severity: Severity, text: string, remedy?: string, at = selector): Finding =>
+    finding('selector-collision', severity, at, `${problem} ${text}`, remedy);
+  if (decision.type === 'not-labelled') {
+    const { reason, detail } = decision;
+    const byHand = 'Give it a label of its own at its source.';
+    const told: Record<typeof reason, Finding> = {
+      uneditable: { ...say('warning', 'syncguard does not edit this object.', byHand), rule: 'uneditable-selector' },
+      skipped: say('warning', `It is not labelled: ${detail}.`, 'Remove that marker for the fix to go ahead.'),
+      downtime: say('warning', `It is not labelled: that restarts its pods, and ${detail}.`, ALLOW_RESTART_REMEDY),
+      'no-label': say(
+        'warning',
+        'No identity label sets it apart without changing what another selector reaches.',
+        byHand,
+      ),
+    };
+    return [told[reason]];
+  }
+  const label = formatLabels([decision.label]);
+  const also = workload.labels.has(decision.label.key) ? '' : ', the pods and the workload';
+  const added = decision.narrows.map((each) => say('fixed', `Added ${label} to the selector${also}.`, undefined, each));
+  if (!baseline?.deployed(selector.object)) return added;
+  if (decision.restarts)
+    return [
+      ...added,
+      say('fixed', `It is deployed, so it stays. Step 1 of 2: the pods get ${label}, which restarts them.`),
+    ];
+  const stays = `It is deployed, so it stays. Its pods carry ${label} for other selectors to use.`;
+  return [
+    ...added,
+    say(cause === 'collision' ? 'warning' : 'note', stays, `To finish the job, ${waysToMove(workload.object)}.`),
+  ];
+}
+
+function describeUnowned(decision: Unowned, { inventory }: Context): Finding {
+  const { selector, workloads } = decision;
+  const problem = `The selector ${formatQuery(selector.query)} reaches ${names(workloads)}: ${harmOf(selector, inventory)}.`;
+  if (decision.type === 'owner-unknown') {
+    const message = `${problem} Nothing says whose it is, and a guess could cut off its owner.`;
+    const remedy = `Name its ${selectsServices(selector) ? 'Service or workload' : 'owner'}, as in ${TARGETS}: ${names(inventory.selectedBy(selector).slice(0, 1))}, or list all that it is meant for.`;
+    return finding('unknown-owner', decision.isBlocking ? 'error' : 'warning', selector, message, remedy);
+  }
+  if (decision.type === 'over-variants') {
+    const message = `It is left over ${names(workloads)}, which have one image and command and are taken for variants of one program.`;
+    return finding('wide-selector', 'note', selector, message, `If it is meant for only one, name that in ${TARGETS}.`);
+  }
+  const jobs = decision.jobs.length > 0 ? ` That includes the short-lived pods of ${names(decision.jobs)}.` : '';
+  const message = `${problem}${jobs} It is left as it is, since it may be meant.`;
+  return finding('wide-selector', 'warning', selector, message, LIST_TARGETS);
+}
+
+function describeOwnership({ selector, targets, evidence }: Ownership, { inventory, settings }: Context): string {
+  const reach = inventory.selectedBy(selector);
+  const start = `The selector ${formatQuery(selector.query)} is meant for ${names(targets)} (by ${evidence})`;
+  if (reach.length > targets.length)
+    return `${start} but also reaches ${otherNames(reach, targets)}: ${harmOf(selector, inventory)}.`;
+  if (selectsServices(selector)) return `${start}.`;
+  if (!isScaffold(selector.query, settings)) return `${start} and follows its selector.`;
+  return `${start}, but next to any other scaffolded operator ${harmOf(selector, inventory)}.`;
+}
+
+function describeObstacle(decision: Ownership & Obstacle, context: Context): Finding[] {
+  const { object, selector, owners, targets } = decision;
+  const problem = describeOwnership(decision, context);
+  const say = (text: string, remedy: string, rule: RuleId = 'wide-selector'): Finding[] => [
+    finding(rule, 'warning', selector, `${problem} ${text}`.trim(), remedy),
+  ];
+  const isWide = context.inventory.selectedBy(selector).length > targets.length;
+  if (selectsServices(selector)) {
+    const rule = decision.reason === 'uneditable' ? 'uneditable-selector' : 'wide-selector';
+    return isWide ? say('', 'Give its Services a label of their own, and add it to this selector.', rule) : [];
+  }
+  switch (decision.reason) {
+    case 'uneditable':
+      return say('syncguard does not edit this selector.', AT_SOURCE, 'uneditable-selector');
+    case 'immutable-template':
+      return say(`The pod spec of a ${object.kind} is immutable.`, AT_SOURCE, 'uneditable-selector');
+    case 'downtime':
+      return say(`Narrowing it restarts the pods, and ${decision.downtime}.`, ALLOW_RESTART_REMEDY);
+    case 'no-replicas':
+      return say(`It is left as it is: ${names(owners)} has no replicas, so it would have no endpoints.`, LIST_TARGETS);
+    case 'no-label': {
+      const cause =
+        owners.length > 1
+          ? 'Their pods share no label that the others lack.'
+          : 'Its pods have no label that sets them apart.';
+      if (!decision.isOwnerUnlabelled) return say(cause, 'Give those pods a label, and add it to this selector.');
+      return isWide ? say(cause, `See the finding on ${names(owners.slice(0, 1))}.`) : [];
+    }
+    case 'cuts-off': {
+      const message = `The selector ${formatQuery(selector.query)} also applies this policy to ${names([decision.workload])}. It is left as it is: without it, ${names([decision.policy])} would cut those pods off.`;
+      const remedy = `Give them a policy of their own, or name this one's owner in ${TARGETS}.`;
+      return [finding('wide-selector', 'warning', selector, message, remedy)];
+    }
+  }
+}
+
+function describeStep(decision: Narrowing & Addition, context: Context): Finding[] {
+  const { selector, requirements, awaits, leaves = [] } = decision;
+  const [problem, added] = [describeOwnership(decision, context), formatRequirements(requirements)];
+  const left = `Once narrowed, this policy no longer isolates ${leaves.map(({ object }) => nameOf(object)).join(', ')}.`;
+  const costs =
+    leaves.length > 0
+      ? [finding('wide-selector', 'warning', selector, left, 'Give each a policy of its own if it needs one.')]
+      : [];
+  if (decision.type === 'waiting') {
+    const asker = selectsServices(selector) ? 'it is narrowed with its Services, which' : 'it';
+    const step = `Step 1 of 2: ${asker} cannot ask for ${awaits.length > 0 ? formatRequirements(awaits) : added} while ${describeWait(decision.wait)}.`;
+    return [finding('unfinished-fix', 'warning', selector, `${problem} ${step}`, NEXT_STEP), ...costs];
+  }
+  const restarts = selector.location.role === 'placement' ? ', which restarts the pods' : '';
+  const step =
+    decision.type === 'narrowed' && decision.isSecondStep ? `Step 2 of 2: added ${added}${restarts}` : `Added ${added}`;
+  const edit = selectsServices(selector) ? `Added ${added} to it and to its Services` : step;
+  return [finding('wide-selector', 'fixed', selector, `${problem} ${edit}.`), ...costs];
+}
+
+function describeKept({ selector, owners, label, leftOut }: Extract<Narrowing, { type: 'label-kept' }>): Finding[] {
+  const rule = selectsServices(selector) ? 'wide-selector' : 'deployed-identity';
+  const kept = finding(rule, 'fixed', selector, `Kept ${formatLabels([label])}, which its deployed selector holds.`);
+  if (!leftOut) return [kept];
+  const message = `It stays narrowed to ${names(owners)}, so ${names([leftOut])}, a new variant of that program, gets no traffic from it.`;
+  return [
+    kept,
+    finding('wide-selector', 'warning', selector, message, `If that is a canary, list both in ${TARGETS}.`),
+  ];
+}
+
+function describeRemark(remark: Remark, { inventory }: Context): Finding {
+  if (remark.type === 'target-missed') {
+    const { object, target, reached } = remark;
+    const message = `${TARGETS} names ${spellingOf(object, target)}, which its selector does not reach. It reaches ${reached ? names(reached) : 'nothing in the input'}.`;
+    const remedy = 'Write Kind/name, with any prefix or suffix that kustomize adds.';
+    return finding('invalid-annotation', reached ? 'error' : 'warning', annotationAt(object, TARGETS), message, remedy);
+  }
+  if (remark.type === 'expression-unread') {
+    const message =
+      'This expression is more than a conjunction, so what it reaches was not worked out, and it is not edited.';
+    const remedy = 'Check that it reaches only the pods that it is meant for.';
+    return finding('not-compared', 'warning', remark.selector, message, remedy);
+  }
+  const { workload, selectors } = remark;
+  const worst = selectors.find(({ location }) => location.role === 'service') ?? (selectors[0] as Selector);
+  const message = `Its pods are also selected by ${some(selectors, describeSelector)} of another application (${formatQuery(worst.query)}): ${harmOf(worst, inventory)}.`;
+  return finding(
+    'uneditable-selector',
+    'warning',
+    podLabelsOf(workload),
+    message,
+    'Run syncguard on that application too.',
+  );
+}
+
+export function describeDecision(decision: SelectorDecision, context: Context): Finding[] {
+  switch (decision.type) {
+    case 'labelled':
+    case 'not-labelled':
+      return describeIdentity(decision, context);
+    case 'owned':
+      return [];
+    case 'owner-unknown':
+    case 'over-variants':
+    case 'left-wide':
+      return [describeUnowned(decision, context)];
+    case 'narrowed':
+    case 'waiting':
+      return describeStep(decision, context);
+    case 'declined':
+      return describeObstacle(decision, context);
+    case 'label-kept':
+      return describeKept(decision);
+    default:
+      return [describeRemark(decision, context)];
+  }
+}
