@@ -32,5 +32,6 @@ runs:
         paths=()
         while IFS= read -r line; do [ -z "$line" ] || command+=("$line"); done <<< "$ARGS"
         while IFS= read -r line; do [ -z "$line" ] || paths+=("$line"); done <<< "$PATHS"
-        "${command[@]}" --format=markdown -- "${paths[@]}" >> "$GITHUB_STEP_SUMMARY" || [ $? -eq 1 ]
+        # The second run decides the job.
+        "${command[@]}" --format=markdown -- "${paths[@]}" >> "$GITHUB_STEP_SUMMARY" || true
         "${command[@]}" --format=github -- "${paths[@]}"

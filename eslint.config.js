@@ -2,20 +2,19 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-// A folder of src may import only from the folders before it.
+// A folder of src may import only from its own layer and those before it.
 const layers = [
-  'manifests',
-  'kubernetes',
-  'config',
-  'cluster',
-  'baseline',
-  'rules',
-  'pipeline',
-  'report',
-  'explain',
-  'hosts',
-  'migrate',
-  'cli',
+  ['manifests'],
+  ['kubernetes'],
+  ['baseline'],
+  ['rules', 'cluster-api'],
+  ['config'],
+  ['pipeline'],
+  ['cluster', 'lock', 'report', 'render'],
+  ['explain', 'apps', 'migrate'],
+  ['hosts'],
+  ['commands'],
+  ['cli'],
 ];
 
 export default defineConfig(
@@ -29,11 +28,20 @@ export default defineConfig(
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
   layers.slice(0, -1).map((layer, index) => ({
-    files: [`src/${layer}/**/*.ts`],
+    files: layer.map((folder) => `src/${folder}/**/*.ts`),
     rules: {
       'no-restricted-imports': [
         'error',
-        { patterns: [{ regex: `^(\\.\\./)+(${layers.slice(index + 1).join('|')})/` }] },
+        {
+          patterns: [
+            {
+              regex: `^(\\.\\./)+(${layers
+                .slice(index + 1)
+                .flat()
+                .join('|')})/`,
+            },
+          ],
+        },
       ],
     },
   })),

@@ -67,3 +67,8 @@ function compareText(a: string, b: string): number {
 export function sortBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Item[] {
   return [...items].sort((a, b) => compareText(keyOf(a), keyOf(b)));
 }
+
+/** For long lists of names in tables. */
+export function words(text: string): string[] {
+  return text.trim().split(/\s+/);
+}

@@ -1,3 +1,5 @@
+import { getSystemErrorMap } from 'node:util';
+
 /** A reason that syncguard cannot run. Its message is shown as it is, with exit status 2. */
 export class CannotRun extends Error {
   /** Whether the same run may succeed later, with nothing changed by the user. */
@@ -27,4 +29,8 @@ export function describeError(error: unknown): string {
 export function orNothing(error: unknown): [] {
   if (error instanceof CannotRun) return [];
   throw error;
+}
+
+export function describeFileError(error: unknown): string {
+  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
 }

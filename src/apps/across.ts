@@ -5,7 +5,7 @@ import { formatQuery } from '../kubernetes/selectors/query.ts';
 import { inScope, type Selector } from '../kubernetes/selectors/selector.ts';
 import type { Workload } from '../kubernetes/workloads/workload.ts';
 import { analyse, type Analysis, type Request } from '../pipeline/analyse.ts';
-import { conclude, judge, withFindings, type Result } from '../pipeline/findings.ts';
+import { conclude, withFindings, type Result } from '../pipeline/findings.ts';
 import type { Decision } from '../rules/index.ts';
 import { names } from '../rules/phrases.ts';
 import { finding, type Finding } from '../rules/rule.ts';
@@ -14,7 +14,7 @@ import { isScaffold } from '../rules/selectors/collisions.ts';
 // What shows only with several applications side by side.
 
 /** An object that has moved here from another application is still deployed, and only that one's baseline holds it. */
-function withMovedObjects(requests: readonly Request[]): Request[] {
+export function withMovedObjects(requests: readonly Request[]): Request[] {
   const left = new Map<string, { object: KubeObject; record?: DeploymentRecord }>();
   for (const { objects, deployed } of requests) {
     const ids = new Set(objects.map(({ id }) => id));
@@ -29,22 +29,18 @@ function withMovedObjects(requests: readonly Request[]): Request[] {
       request.deployed,
       moved.map(({ object }) => object),
     );
-    return {
-      ...request,
-      deployed: withRecords(
-        deployed,
-        moved.map(({ object, record = {} }) => [object.id, record]),
-      ),
-    };
+    const records = moved.map(({ object, record = {} }) => [object.id, record] as const);
+    return { ...request, deployed: withRecords(deployed, records) };
   });
 }
 
-/** The other's output, as far as it can select the application's pods or be selected by it. */
-function objectsNear(own: Analysis, others: readonly Analysis[]): KubeObject[] {
+/** The others' output, as far as it can select the application's pods or be selected by it. */
+function objectsNear(own: Analysis, all: readonly Analysis[]): KubeObject[] {
   const scopes = own.inventory.selectors.filter(({ object }) => own.inventory.owns(object)).map(({ scope }) => scope);
   const homes = unique(own.objects.map(({ namespace }) => namespace));
   const [reached, reachesAll] = [new Set(['', ...homes, ...scopes.flat()]), scopes.includes('any')];
   const looksHere = ({ scope }: Selector): boolean => homes.some((each) => inScope(scope, each));
+  const others = all.filter((each) => each !== own);
   return flatMap(others, ({ objects, inventory }) =>
     objects.filter(
       (object) => reachesAll || reached.has(object.namespace) || inventory.selectorsIn(object).some(looksHere),
@@ -87,21 +83,15 @@ function judgeBeside(request: Request, others: readonly KubeObject[], homeOf: Re
   });
 }
 
-/** Judges each application against its own baseline, with the others' output as its neighbours. */
-export function judgeSideBySide(requests: readonly Request[]): Result[] {
-  const alone = withMovedObjects(requests).map(judge);
+/** Takes each application as judged alone. Gives what judges one of them again, with the others' output as its neighbours. */
+export function besideOthers(alone: readonly Result[]): (own: Result) => Result {
   const homes = alone.flatMap(({ objects, request }) => objects.map((object) => [object, request.name] as const));
   const [homeOf, lastHomes] = [new Map(homes), new Map(homes.map(([{ id }, name]) => [id, name]))];
-  return alone.map((own) => {
-    const near = objectsNear(
-      own,
-      alone.filter((each) => each !== own),
-    );
+  return (own) => {
+    const near = objectsNear(own, alone);
     const beside = near.length > 0 ? judgeBeside(own.request, near, homeOf) : own;
+    const across = [...collisionsAcross(beside, homeOf), ...duplicatesAcross(own, lastHomes)];
     // Its own sync sees none of the others, so they cannot lift its refusal.
-    return withFindings(own.refused ? own : beside, [
-      ...collisionsAcross(beside, homeOf),
-      ...duplicatesAcross(own, lastHomes),
-    ]);
-  });
+    return withFindings(own.refused ? own : beside, across);
+  };
 }

@@ -21,10 +21,8 @@ export interface Application<Spec extends RenderSpec = RenderSpec> {
   mayBeEmpty?: boolean;
 }
 
-export function objectsOf(
-  { settings, host, mayBeEmpty }: Omit<Application, 'spec'>,
-  { sources }: Rendering,
-): KubeObject[] {
+export function objectsOf(application: Omit<Application, 'spec'>, { sources }: Rendering): KubeObject[] {
+  const { settings, host, mayBeEmpty } = application;
   const objects = flatMap(sources, (source) =>
     mayBeEmpty ? objectsIn(source.documents, settings.namespace) : requireObjects(source, settings.namespace),
   );

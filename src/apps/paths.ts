@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { groupBy, only } from '../collections.ts';
-import { isFolder, realPath } from '../folders.ts';
+import { isFolder, realPath } from '../files.ts';
 import { specOfFolder, type RenderSpec } from '../render/renderers.ts';
 
 /** An application that the user names: a folder, or all the files that stand beside the folders. */
@@ -27,12 +27,12 @@ export function groupPaths(paths: readonly string[]): NamedPaths[] {
   return [...folders, ...files];
 }
 
-/** `locate` says where a path really is, for a copy of the repository. */
-export function specOfPaths(
-  { name, paths, isFolder }: NamedPaths,
-  flags: readonly string[],
-  locate = (path: string): string => path,
-): RenderSpec {
+/** Where a path really is, for a copy of the repository. */
+export type Locate = (path: string) => string;
+
+const inPlace: Locate = (path) => path;
+
+export function specOfPaths({ name, paths, isFolder }: NamedPaths, flags: string[], locate = inPlace): RenderSpec {
   if (isFolder) return specOfFolder(name, locate(name), flags);
   return {
     renderer: 'files',
@@ -41,10 +41,6 @@ export function specOfPaths(
 }
 
 /** The path of a file in the application's folder, if it is there. */
-export function ownFile(
-  { name, isFolder }: NamedPaths,
-  file: string,
-  locate = (path: string): string => path,
-): string | undefined {
+export function ownFile({ name, isFolder }: NamedPaths, file: string, locate = inPlace): string | undefined {
   return isFolder && existsSync(join(locate(name), file)) ? join(locate(name), file) : undefined;
 }

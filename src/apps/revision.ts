@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { execa } from 'execa';
+import { execa, type Options } from 'execa';
 import { withObjects, type Snapshot } from '../baseline/baseline.ts';
 import { CannotRun, reworded } from '../errors.ts';
-import { inScratch, isWithin, realPath } from '../folders.ts';
+import { inScratch, isWithin, realPath } from '../files.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { fingerprint } from '../lock/acceptance.ts';
 import { analyse } from '../pipeline/analyse.ts';
@@ -11,13 +11,9 @@ import type { Settings } from '../rules/context.ts';
 import { load } from './application.ts';
 import { LOCK_FILE, readBaselineFile, type BaselineReader } from './baselines.ts';
 import { HOSTS } from './hosts.ts';
-import { ownFile, specOfPaths, type NamedPaths } from './paths.ts';
+import { ownFile, specOfPaths, type Locate, type NamedPaths } from './paths.ts';
 
-async function git(
-  args: readonly string[],
-  problem: string,
-  options: { cwd?: string; env?: Record<string, string> } = {},
-): Promise<string> {
+async function git(args: readonly string[], problem: string, options?: Pick<Options, 'cwd' | 'env'>): Promise<string> {
   const { failed, stdout, stderr, code } = await execa('git', args, { ...options, stdin: 'ignore', reject: false });
   if (failed)
     throw new CannotRun(
@@ -29,8 +25,7 @@ async function git(
 /** The files of a Git revision, in a temporary folder. */
 export interface Checkout {
   revision: string;
-  /** Where a path of the work tree is in it. */
-  locate: (path: string) => string;
+  locate: Locate;
 }
 
 /** The work tree and its index are left alone. */
@@ -55,7 +50,7 @@ export async function withCheckout<Done>(
   });
 }
 
-function readLock(named: NamedPaths, namespace: string, locate?: Checkout['locate']): Promise<Snapshot> | undefined {
+function readLock(named: NamedPaths, namespace: string, locate?: Locate): Promise<Snapshot> | undefined {
   const path = ownFile(named, LOCK_FILE, locate);
   return path === undefined ? undefined : readBaselineFile(path, namespace, join(named.name, LOCK_FILE));
 }
@@ -64,7 +59,7 @@ function readLock(named: NamedPaths, namespace: string, locate?: Checkout['locat
 async function deployedAt(
   { revision, locate }: Checkout,
   named: NamedPaths,
-  flags: readonly string[],
+  flags: string[],
   settings: Settings,
   current?: Snapshot,
 ): Promise<Snapshot> {
@@ -84,7 +79,7 @@ async function deployedAt(
   return withObjects({ ...snapshot, objects, records: lock.records }, accepted);
 }
 
-export function revisionBaseline(checkout: Checkout, named: NamedPaths, flags: readonly string[]): BaselineReader {
+export function revisionBaseline(checkout: Checkout, named: NamedPaths, flags: string[]): BaselineReader {
   return async (_, settings) => {
     const current = await readLock(named, settings.namespace);
     try {

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { cached } from '../collections.ts';
 import { orNothing } from '../errors.ts';
-import { isWithin } from '../folders.ts';
+import { isWithin } from '../files.ts';
 import { readObjects, type KubeObject } from '../kubernetes/objects.ts';
 import { sourceFileOf } from '../kubernetes/provenance.ts';
 import { placeOf } from '../manifests/field.ts';

@@ -16,7 +16,7 @@ import {
   single,
 } from './options.ts';
 
-export function definePipe(program: Command): void {
+function definePipe(program: Command): void {
   program.hook('preAction', (_, command) => {
     if (command === program && program.args.length === 0 && process.stdin.isTTY) program.help({ error: true });
   });
@@ -39,7 +39,7 @@ function parseThreshold(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...words];
 }
 
-export function defineCheck(program: Command): void {
+function defineCheck(program: Command): void {
   const command = program
     .command('check')
     .description('the same verdict for CI: a report on stdout, and no manifests')
@@ -59,7 +59,7 @@ export function defineCheck(program: Command): void {
   );
 }
 
-export function defineExplain(program: Command): void {
+function defineExplain(program: Command): void {
   const command = program
     .command('explain')
     .description("show which pods each selector reaches and where each metadata key ends up, or print a rule's page")
@@ -75,7 +75,7 @@ export function defineExplain(program: Command): void {
   );
 }
 
-export function defineLock(program: Command): void {
+function defineLock(program: Command): void {
   const command = program
     .command('lock')
     .description(`write or check ${LOCK_FILE}, the baseline kept in Git`)
@@ -113,7 +113,7 @@ export function defineLock(program: Command): void {
   );
 }
 
-export function defineMigrate(program: Command): void {
+function defineMigrate(program: Command): void {
   const command = program
     .command('migrate')
     .description('change deployed selectors without downtime. It prints a plan, and writes only with --apply')
@@ -131,4 +131,8 @@ export function defineMigrate(program: Command): void {
     'kustomize build . | syncguard migrate',
     'kustomize build . | syncguard migrate --apply --context prod --only Deployment/web',
   );
+}
+
+export function defineCoreCommands(program: Command): void {
+  for (const define of [definePipe, defineCheck, defineExplain, defineLock, defineMigrate]) define(program);
 }

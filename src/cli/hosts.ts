@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { isHelmPlugin, showPastHelm } from '../hosts/helm.ts';
 import { addClusterOptions, addExamples, addPipelineOptions, repeatable, run, single } from './options.ts';
 
-export function defineArgocd(program: Command): void {
+function defineArgocd(program: Command): void {
   const command = program
     .command('argocd')
     .summary("the generate command of Argo CD's plugin sidecar")
@@ -21,7 +21,7 @@ export function defineArgocd(program: Command): void {
   );
 }
 
-export function defineFlux(program: Command): void {
+function defineFlux(program: Command): void {
   const command = program
     .command('flux')
     .description('build a Flux Kustomization as its controller would, and print it or make it ready for Flux')
@@ -51,7 +51,7 @@ export function defineFlux(program: Command): void {
   );
 }
 
-export function defineOverlay(program: Command): void {
+function defineOverlay(program: Command): void {
   const command = program
     .command('overlay')
     .description('write the edits as a plain kustomize overlay, which needs no syncguard to build')
@@ -67,7 +67,7 @@ export function defineOverlay(program: Command): void {
   );
 }
 
-export function defineHelm(program: Command): void {
+function defineHelm(program: Command): void {
   const command = program
     .command('helm')
     .description('a post-renderer for Helm 3, and the command of the plugin for Helm 4');
@@ -78,4 +78,8 @@ export function defineHelm(program: Command): void {
     'Helm 3: helm upgrade shop ./chart -n shop --post-renderer syncguard --post-renderer-args helm --post-renderer-args --live --post-renderer-args --namespace=shop',
     'Helm 4: helm upgrade shop ./chart -n shop --post-renderer syncguard --post-renderer-args --live --post-renderer-args --namespace=shop',
   );
+}
+
+export function defineHostCommands(program: Command): void {
+  for (const define of [defineArgocd, defineFlux, defineOverlay, defineHelm]) define(program);
 }

@@ -52,7 +52,7 @@ export function addClusterOptions(command: Command): Command {
     .addOption(seconds('--request-timeout <seconds>', 'for each request to the cluster (default: 30)'));
 }
 
-export function addBaselineOptions(command: Command): Command {
+function addBaselineOptions(command: Command): Command {
   command
     .addOption(single('--baseline <file>', 'what is deployed now: earlier output, a kubectl dump or a lock'))
     .addOption(new Option('--first-install', 'nothing is deployed yet').conflicts('baseline'))

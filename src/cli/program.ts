@@ -1,21 +1,9 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
 import { CannotRun } from '../errors.ts';
-import { plain } from '../report/plain.ts';
-import { defineCheck, defineExplain, defineLock, defineMigrate, definePipe } from './core.ts';
-import { defineArgocd, defineFlux, defineHelm, defineOverlay } from './hosts.ts';
-
-const COMMANDS = [
-  definePipe,
-  defineCheck,
-  defineExplain,
-  defineLock,
-  defineMigrate,
-  defineArgocd,
-  defineFlux,
-  defineOverlay,
-  defineHelm,
-];
+import { plainLines } from '../report/plain.ts';
+import { defineCoreCommands } from './core.ts';
+import { defineHostCommands } from './hosts.ts';
 
 /** They would be the pipe's, and a command that ran without its baseline would pass. */
 function rejectEarlyOptions(program: Command, command: Command): void {
@@ -33,17 +21,11 @@ export function createProgram(): Command {
     .version(version)
     .enablePositionalOptions()
     .configureOutput({
-      outputError: (text, write) =>
-        write(
-          `syncguard: ${text
-            .replace(/^error: /, '')
-            .split('\n')
-            .map(plain)
-            .join('\n')}`,
-        ),
+      outputError: (text, write) => write(`syncguard: ${plainLines(text.replace(/^error: /, ''))}`),
     })
     .hook('preSubcommand', rejectEarlyOptions)
     .exitOverride();
-  for (const define of COMMANDS) define(program);
+  defineCoreCommands(program);
+  defineHostCommands(program);
   return program;
 }

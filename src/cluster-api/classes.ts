@@ -1,6 +1,7 @@
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { fieldsOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
 import type { Path } from '../manifests/value.ts';
+import type { ClassPolicy } from './policy-schema.ts';
 import { CLUSTER_CLASS, findIn, readReference } from './references.ts';
 
 export const REFERENCE_GRANT = 'ReferenceGrant.gateway.networking.k8s.io';
@@ -26,11 +27,8 @@ export function classOf(cluster: KubeObject): ClassReference | undefined {
   const [name, namespace] =
     (isV1beta2(cluster) ? spellings.toReversed() : spellings).find(([each]) => each.string()) ?? [];
   if (!name || !namespace) return undefined;
-  return {
-    name: name.string() ?? '',
-    namespace: namespace.string() || cluster.namespace,
-    path: (namespace.present ? namespace : name).path,
-  };
+  const { path } = namespace.present ? namespace : name;
+  return { name: name.string() ?? '', namespace: namespace.string() || cluster.namespace, path };
 }
 
 /** The kind of control plane that the Cluster's class makes, if the class is at hand. */
@@ -54,4 +52,8 @@ export function grants(grant: KubeObject, cluster: KubeObject, { name, namespace
     entries('from', 'Cluster', 'namespace').includes(cluster.namespace) &&
     entries('to', 'ClusterClass', 'name').some((each) => each === undefined || each === name)
   );
+}
+
+export function selectsNamespaces(policies: readonly ClassPolicy[] = []): boolean {
+  return policies.some(({ allowedNamespaces }) => allowedNamespaces !== 'all' && allowedNamespaces.selector);
 }

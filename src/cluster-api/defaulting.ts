@@ -39,10 +39,6 @@ export const machineTemplateOf = memoize((object: KubeObject): MachineTemplate |
   if (defaulting.addsCluster) added.push({ key: CLUSTER_NAME_KEY, value: spec.key('clusterName').string() ?? '' });
   const kept = queryOf(written.requirements.filter(({ key }) => !added.some((label) => label.key === key)));
   const labels = spec.at('template.metadata.labels');
-  return {
-    object,
-    query: narrowed(kept, added),
-    labels: withLabels(labels.stringMap(), added),
-    labelsPath: labels.path,
-  };
+  const query = narrowed(kept, added);
+  return { object, query, labels: withLabels(labels.stringMap(), added), labelsPath: labels.path };
 });

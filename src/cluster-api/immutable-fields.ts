@@ -1,4 +1,5 @@
 import { rows, type Row } from '../kubernetes/immutability/fields/row.ts';
+import { HEALTH_CHECK, MACHINE, MACHINE_GROUPS } from './references.ts';
 
 const machineTemplates = (...providers: string[]): string[] =>
   providers.map((provider) => `${provider}MachineTemplate.infrastructure.cluster.x-k8s.io`);
@@ -9,21 +10,10 @@ const template: Row = {
 };
 
 export const CLUSTER_API_FIELDS = [
-  ...rows(
-    ['MachineDeployment', 'MachineSet', 'MachinePool', 'Machine', 'MachineHealthCheck'].map(
-      (kind) => `${kind}.cluster.x-k8s.io`,
-    ),
-    'spec.clusterName',
-  ),
+  ...rows([...MACHINE_GROUPS, MACHINE, HEALTH_CHECK], 'spec.clusterName'),
   ...rows('ClusterResourceSet.addons.cluster.x-k8s.io', 'spec.clusterSelector'),
   ...rows('ClusterResourceSet.addons.cluster.x-k8s.io', 'spec.strategy', { default: 'ApplyOnce' }),
-  ...rows(
-    [
-      ...machineTemplates('AWS', 'Azure', 'VSphere', 'OpenStack', 'Docker', 'Dev'),
-      'KubeadmControlPlaneTemplate.controlplane.cluster.x-k8s.io',
-    ],
-    'spec.template.spec',
-    template,
-  ),
+  ...rows(machineTemplates('AWS', 'Azure', 'VSphere', 'OpenStack', 'Docker', 'Dev'), 'spec.template.spec', template),
+  ...rows('KubeadmControlPlaneTemplate.controlplane.cluster.x-k8s.io', 'spec.template.spec', template),
   ...rows(machineTemplates('GCP', 'HCloud', 'Proxmox'), 'spec', template),
 ];

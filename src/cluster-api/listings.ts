@@ -1,7 +1,7 @@
 import { isClusterScoped } from '../kubernetes/api-types.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Settings } from '../rules/context.ts';
-import { classOf, REFERENCE_GRANT } from './classes.ts';
+import { classOf, REFERENCE_GRANT, selectsNamespaces } from './classes.ts';
 import {
   KUBEADM_CONTROL_PLANE,
   METAL3_POOL,
@@ -28,12 +28,7 @@ const WITH_NETWORKS = [
 ].flatMap((type) => (/^\w+Machine\./.test(type) ? [type, type.replace('.', 'Template.')] : [type]));
 
 /** Every kind that the function below may ask for. */
-export const CLUSTER_API_TYPES: readonly string[] = [
-  ...AROUND_A_CLUSTER,
-  ...WITH_NETWORKS,
-  REFERENCE_GRANT,
-  'Namespace',
-];
+export const CLUSTER_API_TYPES = [...AROUND_A_CLUSTER, ...WITH_NETWORKS, REFERENCE_GRANT, 'Namespace'];
 
 /** The lists that the Cluster API rules need. An empty namespace means all of them. */
 export function clusterApiListings(
@@ -43,11 +38,7 @@ export function clusterApiListings(
   const inNamespace = (namespace: string, types: readonly string[]): { type: string; namespace: string }[] =>
     types.map((type) => ({ type, namespace: isClusterScoped(type) ? '' : namespace }));
   const hasPolicy = clusterClasses !== undefined && severities['cluster-class-denied'] !== 'off';
-  const labels = clusterClasses?.some(
-    ({ allowedNamespaces }) => allowedNamespaces !== 'all' && allowedNamespaces.selector,
-  )
-    ? ['Namespace']
-    : [];
+  const labels = selectsNamespaces(clusterClasses) ? ['Namespace'] : [];
   return input
     .filter(({ type }) => type.endsWith('cluster.x-k8s.io') || CLUSTER_API_TYPES.includes(type))
     .flatMap((object) => {

@@ -51,12 +51,8 @@ export function machineSourcesOf(object: KubeObject, inventory: Inventory): Mach
     if (isControlPlane) added.set(`${PREFIX}/control-plane`, '');
     if (isTopology) added.set(`topology.${PREFIX}/owned`, '');
     const labels = template.at('metadata.labels');
-    return {
-      object,
-      labelsPath: labels.path,
-      name: `${nameKey} ${name}`,
-      labels: withLabels(labels.stringMap(), listLabels(added)),
-    };
+    const all = withLabels(labels.stringMap(), listLabels(added));
+    return { object, labelsPath: labels.path, name: `${nameKey} ${name}`, labels: all };
   });
 }
 

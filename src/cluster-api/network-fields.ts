@@ -66,11 +66,8 @@ const isOverlay = (spec: Field): boolean => spec.key('networkPluginMode').string
 function azureSubnetDefault(spec: Field, { path }: Field): string | undefined {
   const isThis = (subnet: Field): boolean => subnet.path.at(-1) === path.at(-2);
   const node = azureSubnets(spec, 'node').findIndex(isThis);
-  return node >= 0
-    ? `10.${node + 1}.0.0/16`
-    : azureSubnets(spec, 'control-plane', 'cluster').some(isThis)
-      ? '10.0.0.0/16'
-      : undefined;
+  if (node >= 0) return `10.${node + 1}.0.0/16`;
+  return azureSubnets(spec, 'control-plane', 'cluster').some(isThis) ? '10.0.0.0/16' : undefined;
 }
 
 const azure = [
@@ -113,43 +110,24 @@ const gcp = [
   }),
 ];
 
-const hasPrivateNetwork: Row = { when: (spec) => spec.at('hcloudNetwork.enabled').boolean() === true };
-const PROXMOX_CONFIGS = ['ipv4Config', 'ipv6Config', 'zoneConfig[].ipv4Config', 'zoneConfig[].ipv6Config'];
+const onHetzner = (cidr: string): Row => ({
+  when: (spec) => spec.at('hcloudNetwork.enabled').boolean() === true,
+  default: cidr,
+});
+const onProxmox = (field: string): string[] =>
+  ['ipv4Config', 'ipv6Config', 'zoneConfig[].ipv4Config', 'zoneConfig[].ipv6Config'].map((each) => `${each}.${field}`);
+const OPENSTACK_SUBNETS = ['managedSubnets[].cidr', 'subnets[].filter.cidr', 'primarySubnet.filter.cidr', 'nodeCidr'];
+const VSPHERE = infrastructure('VSphereMachine');
 
 const others = [
-  ...rows(
-    infrastructure('OpenStackCluster'),
-    ['managedSubnets[].cidr', 'subnets[].filter.cidr', 'primarySubnet.filter.cidr', 'nodeCidr'],
-    'machines',
-  ),
+  ...rows(infrastructure('OpenStackCluster'), OPENSTACK_SUBNETS, 'machines'),
   ...rows(infrastructure('OpenStackMachine'), 'ports[].fixedIPs[].ipAddress', 'machines', host),
-  ...rows(infrastructure('VSphereMachine'), 'network.devices[].ipAddrs[]', 'machines', host),
-  ...rows(
-    infrastructure('VSphereMachine'),
-    ['network.devices[].gateway4', 'network.devices[].gateway6'],
-    'address',
-    host,
-  ),
-  ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.cidrBlock', 'envelope', {
-    ...hasPrivateNetwork,
-    default: '10.0.0.0/16',
-  }),
-  ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.subnetCidrBlock', 'machines', {
-    ...hasPrivateNetwork,
-    default: '10.0.0.0/24',
-  }),
-  ...rows(
-    infrastructure('ProxmoxCluster'),
-    PROXMOX_CONFIGS.map((config) => `${config}.addresses[]`),
-    'machines',
-    { syntax: 'any' },
-  ),
-  ...rows(
-    infrastructure('ProxmoxCluster'),
-    PROXMOX_CONFIGS.map((config) => `${config}.gateway`),
-    'address',
-    host,
-  ),
+  ...rows(VSPHERE, 'network.devices[].ipAddrs[]', 'machines', host),
+  ...rows(VSPHERE, ['network.devices[].gateway4', 'network.devices[].gateway6'], 'address', host),
+  ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.cidrBlock', 'envelope', onHetzner('10.0.0.0/16')),
+  ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.subnetCidrBlock', 'machines', onHetzner('10.0.0.0/24')),
+  ...rows(infrastructure('ProxmoxCluster'), onProxmox('addresses[]'), 'machines', { syntax: 'any' }),
+  ...rows(infrastructure('ProxmoxCluster'), onProxmox('gateway'), 'address', host),
 ];
 
 export const METAL3_POOL = 'IPPool.ipam.metal3.io';
@@ -167,12 +145,7 @@ const pools = [
 export const NETWORK_FIELDS: readonly NetworkField[] = [...aws, ...azure, ...gcp, ...others, ...pools];
 
 /** On a Cluster, its infrastructure and its control plane, whatever their kind. */
-export const ENDPOINT_FIELD: NetworkField = {
-  type: '',
-  path: 'controlPlaneEndpoint.host',
-  role: 'address',
-  syntax: 'name',
-};
+export const ENDPOINT_FIELD = { path: 'controlPlaneEndpoint.host', role: 'address', syntax: 'name' } as const;
 
 /** What a kind changes about the comparison, for a Cluster that refers to it. */
 export interface NetworkTraits {

@@ -116,19 +116,11 @@ export function networkOf(
   const spec = fieldsOf(cluster).key('spec');
   const disagreements: Range[] = [];
   const own = VIRTUAL.flatMap((kind) => {
-    const written = readRanges(
-      { type: '', role: kind.role, path: `clusterNetwork.${kind.role}.cidrBlocks[]` },
-      spec,
-      cluster,
-    );
+    const written = readRanges({ role: kind.role, path: `clusterNetwork.${kind.role}.cidrBlocks[]` }, spec, cluster);
     const inKubeadm = kubeadmRanges(controlPlane, kind);
-    if (written.length > 0)
-      disagreements.push(
-        ...inKubeadm.filter(
-          ({ text, state }) =>
-            state === 'written' && written.every((range) => range.state === 'written' && range.text !== text),
-        ),
-      );
+    const differs = ({ text, state }: Range): boolean =>
+      state === 'written' && written.every((range) => range.state === 'written' && range.text !== text);
+    if (written.length > 0) disagreements.push(...inKubeadm.filter(differs));
     if (written.length + inKubeadm.length > 0) return written.length > 0 ? written : inKubeadm;
     return kind.role === 'services' && controlPlaneType === KUBEADM_CONTROL_PLANE
       ? [assumed('services', KUBEADM_DEFAULT_SERVICES, cluster, ['spec', 'clusterNetwork', 'services'])]

@@ -19,22 +19,10 @@ export interface Range {
   path?: Path;
 }
 
-export function toRange(
-  role: NetworkRole,
-  text: string,
-  syntax: AddressSyntax,
-  object?: KubeObject,
-  path?: Path,
-): Range {
-  const span = parseSpan(text, syntax);
-  return {
-    role,
-    text,
-    object,
-    path,
-    spans: span ? [span] : [],
-    state: span ? 'written' : isOpaque(text) ? 'open' : 'malformed',
-  };
+export function toRange(role: NetworkRole, text: string, as: AddressSyntax, object?: KubeObject, path?: Path): Range {
+  const span = parseSpan(text, as);
+  if (span) return { role, text, object, path, spans: [span], state: 'written' };
+  return { role, text, object, path, spans: [], state: isOpaque(text) ? 'open' : 'malformed' };
 }
 
 export function assumed(role: NetworkRole, cidr: string, object: KubeObject, path: Path): Range {
@@ -54,7 +42,7 @@ function readPool(role: NetworkRole, pool: Field, object: KubeObject): Range[] {
   return [toRange(role, `${first}-${last}`, 'any', object, pool.path)];
 }
 
-function readValue({ role, syntax = 'cidr' }: NetworkField, field: Field, object: KubeObject): Range[] {
+function readValue({ role, syntax = 'cidr' }: Omit<NetworkField, 'type'>, field: Field, object: KubeObject): Range[] {
   if (syntax === 'pool') return readPool(role, field, object);
   if (syntax === 'map' || syntax === 'hostMap')
     return [...field.stringMap()].map(([key, text]) =>
@@ -66,7 +54,7 @@ function readValue({ role, syntax = 'cidr' }: NetworkField, field: Field, object
   return syntax === 'name' && range.state !== 'written' ? [] : [range];
 }
 
-export function readRanges(row: NetworkField, spec: Field, object: KubeObject): Range[] {
+export function readRanges(row: Omit<NetworkField, 'type'>, spec: Field, object: KubeObject): Range[] {
   if (row.when && !row.when(spec)) return [];
   const excluded =
     row.except === undefined ? [] : readRanges({ ...row, path: row.except, except: undefined }, spec, object);

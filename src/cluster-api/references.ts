@@ -14,6 +14,8 @@ export const MACHINE_GROUPS = [MACHINE_DEPLOYMENT, core('MachineSet'), core('Mac
 export const HEALTH_CHECK = core('MachineHealthCheck');
 export const RESOURCE_SET = 'ClusterResourceSet.addons.cluster.x-k8s.io';
 
+type ClusterRef = 'infrastructureRef' | 'controlPlaneRef';
+
 export interface Reference {
   type: string;
   id: string;
@@ -29,10 +31,7 @@ export function readReference(field: Field, from: KubeObject, impliedType?: stri
   return name && type ? { type, id: objectId(type, isClusterScoped(type) ? '' : from.namespace, name) } : undefined;
 }
 
-export function clusterReference(
-  cluster: KubeObject,
-  key: 'infrastructureRef' | 'controlPlaneRef',
-): Reference | undefined {
+export function clusterReference(cluster: KubeObject, key: ClusterRef): Reference | undefined {
   return readReference(fieldsOf(cluster).key('spec').key(key), cluster);
 }
 
@@ -46,12 +45,10 @@ function clusterIdOf(object: KubeObject): string {
   return objectId(CLUSTER, object.namespace, fieldsOf(object).at('spec.clusterName').string() ?? '');
 }
 
-const byCluster = memoize((inventory: Inventory) =>
-  groupBy(
-    [...MACHINE_GROUPS, MACHINE, METAL3_POOL].flatMap((type) => inventory.ofType(type)),
-    clusterIdOf,
-  ),
-);
+const byCluster = memoize((inventory: Inventory) => {
+  const members = [...MACHINE_GROUPS, MACHINE, METAL3_POOL].flatMap((type) => inventory.ofType(type));
+  return groupBy(members, clusterIdOf);
+});
 
 /** The objects that name the Cluster in `spec.clusterName`. */
 export function membersOf(cluster: KubeObject, inventory: Inventory): readonly KubeObject[] {
@@ -80,7 +77,7 @@ export function findIn(inventories: readonly Inventory[], id: string): KubeObjec
 /** A topology's controller fills in the references, so only the deployed Cluster shows them. */
 export function filledReference(
   cluster: KubeObject,
-  key: 'infrastructureRef' | 'controlPlaneRef',
+  key: ClusterRef,
   inventories: readonly Inventory[],
 ): Reference | undefined {
   const versions = fieldsOf(cluster).at('spec.topology').present

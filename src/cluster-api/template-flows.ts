@@ -1,6 +1,6 @@
 import { memoize } from '../collections.ts';
 import { rowsFor } from '../kubernetes/immutability/changes.ts';
-import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
+import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { fromTemplate, OWN_METADATA, type Flow } from '../kubernetes/kind-facts.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
@@ -22,17 +22,15 @@ function referencesIn(value: Value | undefined): string[] {
     : Object.values(value).flatMap(referencesIn);
 }
 
-const classTemplates = memoize(
-  (inventory: Inventory) =>
-    new Set(
-      inventory
-        .ofType(CLUSTER_CLASS)
-        .flatMap(({ namespace, body }) => referencesIn(body.spec).map((name) => `${namespace} ${name}`)),
-    ),
-);
+const classTemplates = memoize((inventory: Inventory) => {
+  const classes = inventory.ofType(CLUSTER_CLASS);
+  return new Set(
+    classes.flatMap(({ namespace, body }) => referencesIn(body.spec).map((name) => `${namespace} ${name}`)),
+  );
+});
 
 /** For a provider's template. Under a ClusterClass a change makes a new copy of it, and so new machines. */
-export function templateFlows(object: KubeObject, inventory: Inventory, table: readonly ImmutableField[]): Flow[] {
+export function templateFlows(object: KubeObject, inventory: Inventory, table: ImmutableTable): Flow[] {
   const makes = MAKES.find(([type]) => type.test(object.type))?.[1];
   if (makes === undefined) return [];
   const isImmutable = rowsFor(table, object.type).some(({ path }) => path === 'spec');

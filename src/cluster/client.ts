@@ -37,6 +37,8 @@ export function hasStatus(error: unknown, status: number): boolean {
   return error instanceof ApiError && error.status === status;
 }
 
+export type ItemFilter = (item: Mapping) => boolean;
+
 interface Reply {
   status: number;
   retryAfter: number;
@@ -100,7 +102,7 @@ export class Client {
   }
 
   /** Every page. If the page token expires, the list starts again, so that it is of one moment. */
-  async list(path: string, keep: (item: Mapping) => boolean = () => true): Promise<Mapping[]> {
+  async list(path: string, keep: ItemFilter = () => true): Promise<Mapping[]> {
     for (let attempt = 1; ; attempt++) {
       try {
         const items: Mapping[] = [];
@@ -127,12 +129,8 @@ export class Client {
   private failure(method: string, path: string, { status, body }: Reply): ApiError {
     const detail = child(body, 'message');
     const cause = CAUSES[status] ?? (status < 300 ? 'the reply is not JSON' : `status ${status}`);
-    return new ApiError(
-      status,
-      this.problem(
-        `${method} ${path.split('?')[0]}: ${cause}${typeof detail === 'string' && status !== 401 ? `: ${detail}` : ''}`,
-      ).message,
-    );
+    const told = typeof detail === 'string' && status !== 401 ? `: ${detail}` : '';
+    return new ApiError(status, this.problem(`${method} ${path.split('?')[0]}: ${cause}${told}`).message);
   }
 
   private async authenticate(): Promise<https.RequestOptions> {

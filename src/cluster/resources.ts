@@ -2,7 +2,7 @@ import { cachedUnlessFailed, unique } from '../collections.ts';
 import { groupOf, splitType } from '../kubernetes/api-types.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import type { Mapping } from '../manifests/value.ts';
-import type { Client } from './client.ts';
+import type { Client, ItemFilter } from './client.ts';
 
 /** A kind as one cluster serves it. */
 export interface Resource {
@@ -21,11 +21,7 @@ interface Group {
 const rootOf = (apiVersion: string): string => `/${groupOf(apiVersion) === '' ? 'api' : 'apis'}/${apiVersion}`;
 
 export function pathOf({ apiVersion, plural, namespaced }: Resource, namespace: string, name?: string): string {
-  const steps = [
-    ...(namespaced && namespace !== '' ? ['namespaces', namespace] : []),
-    plural,
-    ...(name === undefined ? [] : [name]),
-  ];
+  const steps = [namespaced && namespace !== '' ? ['namespaces', namespace] : [], plural, name ?? []].flat();
   return `${rootOf(apiVersion)}/${steps.map(encodeURIComponent).join('/')}`;
 }
 
@@ -39,12 +35,8 @@ export class Resources {
   async find(type: string, preferred?: string): Promise<Resource | undefined> {
     const { group, kind } = splitType(type);
     const served = (await this.readGroups()).find(({ name }) => name === group);
-    const versions =
-      group === ''
-        ? ['v1']
-        : served
-          ? [served.preferredVersion, ...served.versions].map(({ groupVersion }) => groupVersion)
-          : [];
+    const listed = served ? [served.preferredVersion, ...served.versions] : [];
+    const versions = group === '' ? ['v1'] : listed.map(({ groupVersion }) => groupVersion);
     for (const apiVersion of unique([...versions.filter((each) => each === preferred), ...versions])) {
       const resource = (await this.readVersion(apiVersion)).find((each) => each.kind === kind);
       if (resource) return resource;
@@ -53,12 +45,7 @@ export class Resources {
   }
 
   /** An empty namespace means all of them. */
-  async list(
-    resource: Resource,
-    namespace: string,
-    keep?: (item: Mapping) => boolean,
-    query = '',
-  ): Promise<KubeObject[]> {
+  async list(resource: Resource, namespace: string, keep?: ItemFilter, query = ''): Promise<KubeObject[]> {
     const items = await this.client.list(pathOf(resource, namespace) + query, keep);
     return items.map((item) =>
       this.toObject({ apiVersion: resource.apiVersion, kind: resource.kind, ...item }, namespace),

@@ -22,21 +22,10 @@ export async function reviewPaths(given: readonly string[], options: ReviewOptio
       namespace,
     );
     const lock = ownFile(named, LOCK_FILE);
-    const own = checkout
-      ? revisionBaseline(checkout, named, flags)
-      : lock === undefined
-        ? undefined
-        : fileBaseline(lock);
+    const locked = lock === undefined ? undefined : fileBaseline(lock);
+    const baseline = shared ?? (checkout ? revisionBaseline(checkout, named, flags) : locked);
     const { name, isFolder: mayBeEmpty } = named;
-    return {
-      name,
-      spec: specOfPaths(named, flags),
-      host: HOSTS.pipe,
-      settings,
-      baseline: shared ?? own,
-      neighbors,
-      mayBeEmpty,
-    };
+    return { name, spec: specOfPaths(named, flags), host: HOSTS.pipe, settings, baseline, neighbors, mayBeEmpty };
   };
   const run = (checkout?: Checkout): Promise<Verdict> =>
     review(groupPaths(paths).map((named) => ({ name: named.name, open: () => open(named, checkout) })));

@@ -1,7 +1,7 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import { CannotRun } from '../errors.ts';
-import { inScratch } from '../folders.ts';
+import { inScratch } from '../files.ts';
 import { fluxArtifact } from '../hosts/flux/artifact.ts';
 import { fluxOverlay } from '../hosts/flux/overlay.ts';
 import { printManifests } from '../manifests/print.ts';

@@ -41,13 +41,8 @@ export async function lock(files: string[], options: LockOptions): Promise<ExitS
     );
   if (existing && request.deployed && !options.live)
     tell(`${name} exists, so it is what says what is deployed. Delete it to start again`);
-  const update = updateLock({
-    request,
-    name,
-    existing,
-    accepted: findNamed(objects, options.accept),
-    rolledOut: findNamed(objects, options.rolledOut),
-  });
+  const [accepted, rolledOut] = [findNamed(objects, options.accept), findNamed(objects, options.rolledOut)];
+  const update = updateLock({ request, name, existing, accepted, rolledOut });
   if (update.result.refused) return reportResult(update.result, options);
   if (options.check && existing) {
     const edited = base ? editedEntries(existing, base, update, name) : [];

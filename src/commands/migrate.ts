@@ -32,22 +32,14 @@ interface MigrateOptions extends PipelineOptions {
 }
 
 /** Accepts each selector that the cluster has and the lock does not, so a run that was killed just before this catches up. */
-async function updateLockFile(
-  name: string,
-  request: Request,
-  isChosen: (object: KubeObject) => boolean,
-): Promise<void> {
+async function updateLockFile(name: string, request: Request, chosen?: readonly KubeObject[]): Promise<void> {
   const existing = parseLock(await readSource(name));
   const live = new Map(request.deployed?.objects.map((object) => [object.id, object]));
   const hasMoved = (locked: KubeObject): boolean =>
     selectorDifferences(locked, live.get(locked.id) ?? locked).length > 0;
-  const moved = new Set(
-    lockSnapshot(existing, name, request.settings.namespace)
-      .objects.filter(hasImmutableSelector)
-      .filter(hasMoved)
-      .map(({ id }) => id),
-  );
-  const accepted = request.objects.filter((object) => moved.has(object.id) && isChosen(object));
+  const { objects } = lockSnapshot(existing, name, request.settings.namespace);
+  const moved = new Set(objects.filter((each) => hasImmutableSelector(each) && hasMoved(each)).map(({ id }) => id));
+  const accepted = (chosen ?? request.objects).filter(({ id }) => moved.has(id));
   const { result, lock } = updateLock({ request, name, existing, accepted, rolledOut: [] });
   if (result.refused)
     return tell(
@@ -100,8 +92,7 @@ export async function migrate(files: string[], options: MigrateOptions): Promise
     tell(
       'the earlier pod spec is back. Put it into the manifests too, or the next sync rolls out the one that stalled',
     );
-  if (lock !== undefined)
-    await updateLockFile(lock, await read(), ({ id }) => only?.some((each) => each.id === id) ?? true);
+  if (lock !== undefined) await updateLockFile(lock, await read(), only);
   else if (migrations.length > 0)
     tell('commit these manifests before syncing resumes. If a lock serves this cluster, run this again with --lock');
   return EXIT.passed;

@@ -1,3 +1,4 @@
+import { writeWhole } from '../files.ts';
 import type { Result } from '../pipeline/findings.ts';
 import { formatReport } from '../report/formats.ts';
 import { plain } from '../report/plain.ts';
@@ -27,7 +28,7 @@ export async function printVerdict(
   { format = 'text', report }: ReportOptions,
   stream: NodeJS.WriteStream,
 ): Promise<void> {
-  if (report !== undefined) await (await import('../files.ts')).writeWhole(report, await formatReport(format, verdict));
+  if (report !== undefined) await writeWhole(report, await formatReport(format, verdict));
   stream.write(await formatReport(report === undefined ? format : 'text', verdict, hasColor(stream)));
 }
 

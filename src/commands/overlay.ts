@@ -1,6 +1,6 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
-import type { Files } from '../folders.ts';
+import type { Files } from '../files.ts';
 import { replaceFolder, requireOurs, staleFiles } from '../hosts/overlay/folder.ts';
 import { plainOverlay, specToWrap } from '../hosts/overlay/plain.ts';
 import { judge, type Result } from '../pipeline/findings.ts';

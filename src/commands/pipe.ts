@@ -3,8 +3,8 @@ import { requestFor } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import { only } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
-import { isFolder } from '../folders.ts';
-import { typeOf } from '../kubernetes/api-types.ts';
+import { isFolder } from '../files.ts';
+import { groupOf } from '../kubernetes/api-types.ts';
 import type { Document, ParsedSource } from '../manifests/documents.ts';
 import { printManifests } from '../manifests/print.ts';
 import { child } from '../manifests/value.ts';
@@ -18,11 +18,8 @@ import { applicationOf, specOfFiles } from './setup.ts';
 function resourceListIn(sources: readonly ParsedSource[]): Document | undefined {
   const document = only(sources.flatMap(({ documents }) => documents).filter(({ value }) => value !== null));
   const [apiVersion, kind] = [child(document?.value, 'apiVersion'), child(document?.value, 'kind')];
-  return typeof apiVersion === 'string' &&
-    kind === 'ResourceList' &&
-    typeOf(apiVersion, kind) === 'ResourceList.config.kubernetes.io'
-    ? document
-    : undefined;
+  const isKrm = typeof apiVersion === 'string' && groupOf(apiVersion) === 'config.kubernetes.io';
+  return isKrm && kind === 'ResourceList' ? document : undefined;
 }
 
 export async function pipe(files: string[], options: PipelineOptions): Promise<ExitStatus> {

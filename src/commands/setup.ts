@@ -37,11 +37,7 @@ export async function destinationOf(options: PipelineOptions, connected?: Resour
   return { namespace, neighbors, baseline: options.firstInstall ? firstInstall : undefined };
 }
 
-export async function loadSettings(
-  options: PipelineOptions,
-  namespace: string,
-  hostConfig: Config = {},
-): Promise<Settings> {
+export async function loadSettings(options: PipelineOptions, namespace: string, added: Config = {}): Promise<Settings> {
   const { config, all, keepSelectors, propagate, nodeCidr: nodeCidrs, grants } = options;
   const malformed = nodeCidrs?.find((text) => !parseSpan(text, 'any'));
   if (malformed !== undefined)
@@ -50,7 +46,7 @@ export async function loadSettings(
     throw new CannotRun('no key holds a comma: repeat --propagate for each glob');
   const file = await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config));
   const trusted = grants === undefined ? [] : readObjects(await readSource(grants), namespace);
-  return { ...toSettings(namespace, file, hostConfig, { all, keepSelectors, propagate, nodeCidrs }), trusted };
+  return { ...toSettings(namespace, file, added, { all, keepSelectors, propagate, nodeCidrs }), trusted };
 }
 
 /** The one application of a command, less how it is rendered. */
@@ -77,10 +73,9 @@ export function specOfFiles(files: readonly string[]): RenderSpec {
 /** The one object for each `Kind/name` or `namespace/Kind/name`. */
 export function findNamed(objects: readonly KubeObject[], names: readonly string[] = []): KubeObject[] {
   return names.map((name) => {
-    const found = objects.filter((object) =>
-      [nameOf(object), `${object.namespace}/${nameOf(object)}`].some(
-        (each) => each.toLowerCase() === name.toLowerCase(),
-      ),
+    const isNamed = (text: string): boolean => text.toLowerCase() === name.toLowerCase();
+    const found = objects.filter(
+      (object) => isNamed(nameOf(object)) || isNamed(`${object.namespace}/${nameOf(object)}`),
     );
     const last = found.at(-1);
     if (!last) throw new CannotRun(`${name} is not in the input. Write Kind/name, as the output names it`);

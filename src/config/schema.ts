@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { parseSpan } from '../cluster-api/addresses.ts';
+import { classPolicy } from '../cluster-api/policy-schema.ts';
 import { ROLES, SCOPES, SYNTAXES } from '../kubernetes/selectors/locations.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
 
@@ -38,79 +39,31 @@ const immutableField = z.strictObject({
   secret: z.boolean().optional().describe('Its values are never shown or locked.'),
 });
 
-const labelSelector = z
-  .strictObject({
-    matchLabels: z.record(z.string(), z.string()).optional(),
-    matchExpressions: z
-      .array(
-        z
-          .strictObject({
-            key: z.string(),
-            operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
-            values: z.array(z.string()).default([]),
-          })
-          .refine(
-            ({ operator, values }) => (operator === 'In' || operator === 'NotIn') === values.length > 0,
-            'In and NotIn need values, and Exists and DoesNotExist take none',
-          ),
-      )
-      .optional(),
-  })
-  .refine(
-    ({ matchLabels = {}, matchExpressions = [] }) => Object.keys(matchLabels).length + matchExpressions.length > 0,
-    'an empty selector is ambiguous. To allow every namespace, write allowedNamespaces: all',
-  );
-
-const AMBIGUOUS = 'expected the word all, or a list or a selector that is not empty';
-
-const classPolicy = z.strictObject({
-  namespace: z.string().min(1).describe('Where the class lives.'),
-  name: z.string().min(1).optional().describe('A glob of class names. Default: every class there.'),
-  allowedNamespaces: z.union(
-    [
-      z.literal('all'),
-      z
-        .strictObject({ list: z.array(z.string().min(1)).optional(), selector: labelSelector.optional() })
-        .refine(({ list = [], selector }) => list.length > 0 || selector !== undefined, AMBIGUOUS),
-    ],
-    { error: AMBIGUOUS },
-  ),
-});
-
-export type ClassPolicy = z.infer<typeof classPolicy>;
+const nodeRange = z
+  .string()
+  .refine((text) => parseSpan(text, 'any') !== undefined, 'expected a CIDR, a first-last range or an address');
+const label = z.string().regex(/^[^=\s]+=\S*$/, 'expected key=value');
 
 export const configSchema = z
   .strictObject({
-    $schema: z.string().optional(),
+    $schema: z.string(),
     propagate: z
       .array(z.string().min(1))
-      .optional()
       .describe('Label and annotation keys to carry down to templates. * matches / too.'),
-    nodeCidrs: z
-      .array(
-        z
-          .string()
-          .refine((text) => parseSpan(text, 'any') !== undefined, 'expected a CIDR, a first-last range or an address'),
-      )
-      .optional()
-      .describe("The machines' network, where the manifests cannot know it."),
+    nodeCidrs: z.array(nodeRange).describe("The machines' network, where the manifests cannot know it."),
     clusterClasses: z
       .array(classPolicy)
-      .optional()
       .describe('Who may use a ClusterClass from another namespace. Once this is set, anyone else is refused.'),
-    keepSelectors: z.boolean().optional().describe('As --keep-selectors.'),
-    all: z.boolean().optional().describe('As --all.'),
+    keepSelectors: z.boolean().describe('As --keep-selectors.'),
+    all: z.boolean().describe('As --all.'),
     rules: z
       .partialRecord(z.enum(RULE_IDS), z.enum(['error', 'warning', 'note', 'off']))
-      .optional()
       .describe('The severity of each rule. An error refuses the sync.'),
-    scaffoldLabels: z
-      .array(z.string().regex(/^[^=\s]+=\S*$/, 'expected key=value'))
-      .optional()
-      .describe('More labels, as key=value, that many unrelated workloads carry.'),
-    selectorLocations: z.array(selectorLocation).optional().describe('More places where selectors live.'),
-    immutableFields: z.array(immutableField).optional().describe('More fields that cannot change once deployed.'),
+    scaffoldLabels: z.array(label).describe('More labels, as key=value, that many unrelated workloads carry.'),
+    selectorLocations: z.array(selectorLocation).describe('More places where selectors live.'),
+    immutableFields: z.array(immutableField).describe('More fields that cannot change once deployed.'),
   })
+  .partial()
   .meta({ title: 'syncguard.yaml' });
 
 export type Config = z.infer<typeof configSchema>;

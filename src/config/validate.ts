@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { CannotRun } from '../errors.ts';
 import { soleDocument, type Source } from '../manifests/documents.ts';
 import { formatPlace, placeOf, type Origin } from '../manifests/field.ts';
-import { child, formatPath, isMapping, type Path, type Value } from '../manifests/value.ts';
+import { child, formatPath, isMapping, mapValues, type Path, type Value } from '../manifests/value.ts';
 import { configSchema, type Config } from './schema.ts';
 
 /** Checks a value against a schema. The error names the first fault and its line. */
@@ -23,11 +23,8 @@ export function toConfig(value: Value | undefined, origin: Origin): Config {
   // But a policy whose entries are all commented out is still a policy.
   if (isMapping(config) && child(value, 'clusterClasses') === null) config.clusterClasses = [];
   // Manifests read a bare `off` as false.
-  if (isMapping(config) && isMapping(config.rules)) {
-    config.rules = Object.fromEntries(
-      Object.entries(config.rules).map(([id, severity]) => [id, severity === false ? 'off' : severity]),
-    );
-  }
+  if (isMapping(config) && isMapping(config.rules))
+    config.rules = mapValues(config.rules, (severity) => (severity === false ? 'off' : severity));
   return validate(configSchema, config, origin);
 }
 

@@ -29,12 +29,8 @@ export function landingsOf(object: KubeObject, { inventory, input, settings }: A
         (['labels', 'annotations'] as const).flatMap((section) => {
           const field = metadata.key(section);
           return [...field.stringMap()].map(([key, value]): Landing => {
-            const way =
-              section === 'labels'
-                ? flow.to
-                : flow.path === 'metadata' && OWN_ANNOTATIONS.test(key)
-                  ? []
-                  : (flow.annotationsTo ?? flow.to);
+            const staysHere = flow.path === 'metadata' && OWN_ANNOTATIONS.test(key);
+            const way = section === 'labels' ? flow.to : staysHere ? [] : (flow.annotationsTo ?? flow.to);
             const reachesNode = MACHINE_STEPS.some((step) => way.includes(step)) && FOR_NODES[section].test(key);
             return {
               entry: section === 'labels' ? `${key}=${value}` : key,

@@ -1,13 +1,9 @@
 import { cached, groupBy } from '../collections.ts';
 import { nameOf } from '../kubernetes/objects.ts';
 import { plain } from '../report/plain.ts';
-import { describeOutcome, describeTarget, type Route, type Target } from './routes.ts';
+import { describeOutcome, describeTarget, type Route } from './routes.ts';
 
-const STROKES: Readonly<Record<Target['verdict'], string | undefined>> = {
-  right: undefined,
-  wrong: '#d1242f',
-  unclear: '#bf8700',
-};
+const STROKES = { right: undefined, wrong: '#d1242f', unclear: '#bf8700' };
 
 /** Whatever could be Mermaid, Markdown or HTML syntax becomes an entity. */
 function quote(text: string): string {
@@ -32,11 +28,8 @@ export function formatMermaid(routes: readonly Route[]): string {
       links.push({ text: `${node(caller.namespace, nameOf(caller), ['{{', '}}'])} --> ${from}` });
     for (const target of targets) {
       const label = describeOutcome(target) || (evidence && `by ${evidence}`);
-      const to = node(
-        target.object.namespace,
-        describeTarget(target),
-        target.object.type === 'Service' ? undefined : ['([', '])'],
-      );
+      const shape: [string, string] = target.object.type === 'Service' ? ['[', ']'] : ['([', '])'];
+      const to = node(target.object.namespace, describeTarget(target), shape);
       links.push({
         text: `${from} ${target.change === 'dropped' ? '-..->' : '--->'}${label ? `|${quote(label)}|` : ''} ${to}`,
         stroke: STROKES[target.verdict],

@@ -57,11 +57,8 @@ export function routesOf({ input: before, inventory: after, decisions }: Analysi
         return ownerless.has(selectorKey(selector)) ? 'unclear' : 'right';
       };
       // Its own come first, so that they are never among those left out.
-      const candidates = [
-        ...(runner ? [runner] : (attribution?.targets ?? [])),
-        ...is.slice(0, MAX_TARGETS),
-        ...was.slice(0, MAX_TARGETS),
-      ];
+      const own = runner ? [runner] : (attribution?.targets ?? []);
+      const candidates = [...own, ...is.slice(0, MAX_TARGETS), ...was.slice(0, MAX_TARGETS)];
       const shown = [...new Map(candidates.map(({ object }) => [object.id, object])).values()]
         .filter(({ id }) => idsOf(was).has(id) || idsOf(is).has(id))
         .slice(0, MAX_TARGETS);

@@ -53,12 +53,11 @@ function landingBranches(landings: readonly Landing[]): Branch[] {
   }));
 }
 
-function byNamespace<Item>(
+function byNamespace<Item extends { object: KubeObject }>(
   items: readonly Item[],
-  objectOf: (item: Item) => KubeObject,
   toBranch: (item: Item) => Branch,
 ): Branch[] {
-  return [...groupBy(items, (item) => objectOf(item).namespace)].map(([namespace, group]) => ({
+  return [...groupBy(items, (item) => item.object.namespace)].map(([namespace, group]) => ({
     text: namespace ? `namespace ${namespace}` : 'cluster-wide',
     branches: group.map(toBranch),
   }));
@@ -82,14 +81,13 @@ export function formatTree(
     .map((object) => ({ object, landings: landingsOf(object, analysis) }))
     .filter(({ landings }) => landings.length > 0);
   const sections: Branch[] = [
-    { text: 'Selectors', branches: byNamespace(routes, ({ object }) => object, routeBranch) },
+    { text: 'Selectors', branches: byNamespace(routes, routeBranch) },
     {
       text: 'Metadata',
-      branches: byNamespace(
-        metadata,
-        ({ object }) => object,
-        ({ object, landings }) => ({ text: nameOf(object), branches: landingBranches(landings) }),
-      ),
+      branches: byNamespace(metadata, ({ object, landings }) => ({
+        text: nameOf(object),
+        branches: landingBranches(landings),
+      })),
     },
   ];
   return sections

@@ -84,12 +84,10 @@ function flatten(value: Value, origin: Origin, namespace: string): KubeObject[] 
     value.kind === 'List'
       ? undefined
       : { kind: value.kind.slice(0, -'List'.length), apiVersion: list.key('apiVersion').string() };
-  return list
-    .key('items')
-    .items()
-    .flatMap((item) =>
-      flatten(item.value ?? null, { ...origin, path: [...origin.path, ...item.path], implied }, namespace),
-    );
+  const items = list.key('items').items();
+  return flatMap(items, ({ value, path }) =>
+    flatten(value ?? null, { ...origin, path: [...origin.path, ...path], implied }, namespace),
+  );
 }
 
 export function objectsIn(documents: readonly Document[], namespace: string): KubeObject[] {

@@ -1,14 +1,11 @@
 import type { KubeObject } from './objects.ts';
 
 const FLUX = 'kustomize.toolkit.fluxcd.io';
+const HOOK_KEYS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
 
 function listIn({ annotations }: KubeObject, key: string): string[] {
-  return (
-    annotations
-      .get(key)
-      ?.split(',')
-      .map((word) => word.trim()) ?? []
-  );
+  const entries = annotations.get(key)?.split(',') ?? [];
+  return entries.map((entry) => entry.trim());
 }
 
 /** Flux reads its markers from labels and annotations alike, in any case. */
@@ -17,17 +14,10 @@ function fluxMarks({ labels, annotations }: KubeObject, key: string, value: stri
 }
 
 /** The keys that the functions here read. */
-export const SYNC_MARKER_KEYS = [
-  'argocd.argoproj.io/hook',
-  'argocd.argoproj.io/sync-options',
-  'helm.sh/hook',
-  `${FLUX}/force`,
-];
+export const SYNC_MARKER_KEYS = [...HOOK_KEYS, 'argocd.argoproj.io/sync-options', `${FLUX}/force`];
 
 export function isHook(object: KubeObject): boolean {
-  return ['argocd.argoproj.io/hook', 'helm.sh/hook'].some((key) =>
-    listIn(object, key).some((phase) => phase !== 'Skip' && phase !== 'crd-install'),
-  );
+  return HOOK_KEYS.some((key) => listIn(object, key).some((phase) => phase !== 'Skip' && phase !== 'crd-install'));
 }
 
 /** Why a sync would leave the deployed object as it is, if it would. */

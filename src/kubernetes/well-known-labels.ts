@@ -1,16 +1,12 @@
+import { words } from '../collections.ts';
+
 /** Labels that project generators put on every operator, as `key=value`. */
 export const SCAFFOLD_LABELS: readonly string[] = ['control-plane=controller-manager', 'controller-tools.k8s.io=1.0'];
 
 /** Keys whose value changes with each release. */
-export const RELEASE_KEYS: readonly string[] = [
-  'app.kubernetes.io/version',
-  'helm.sh/chart',
-  'chart',
-  'version',
-  'app-version',
-  'appVersion',
-  'tags.datadoghq.com/version',
-];
+export const RELEASE_KEYS: readonly string[] = words(
+  'app.kubernetes.io/version helm.sh/chart chart version app-version appVersion tags.datadoghq.com/version',
+);
 
 /** Globs of keys that steer a controller or track ownership. They never travel to a template. */
 export const STAYING_KEYS: readonly string[] = [

@@ -8,7 +8,7 @@ import type { Settings } from '../rules/context.ts';
 import { breachesOf, withoutSecrets, type Breach } from '../rules/gate/breaches.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import { shellWord } from '../shell.ts';
-import { lockedObject, lockKey, printEntry, type Locked, type LockEntry } from './format.ts';
+import { lockedObject, lockKey, printEntry, type Lock, type LockedById } from './format.ts';
 
 /** Enough for one branch to accept several changes of an object before it is merged. */
 const MAX_ACCEPTED = 5;
@@ -30,8 +30,8 @@ export function lockedBreach(locked: KubeObject, object: KubeObject, settings: S
 /** Notes each accepted change of an immutable field in the new entries, and refuses the others. */
 export function recordAcceptances(
   { inventory, settings }: Analysis,
-  lock: ReadonlyMap<string, LockEntry>,
-  locked: ReadonlyMap<string, Locked>,
+  lock: Lock,
+  locked: LockedById,
   accepted: readonly KubeObject[],
   name: string,
 ): Finding[] {

@@ -10,10 +10,8 @@ import { finding, type Finding } from '../rules/rule.ts';
 import { restoreIdentities, type RestoreDecision } from '../rules/selectors/earlier.ts';
 import { reasonToWait } from '../rules/waiting.ts';
 import { fingerprint, lockedBreach } from './acceptance.ts';
-import { entriesById, lockKey, lockSnapshot, type Lock, type Locked, type LockEntry } from './format.ts';
+import { entriesById, lockKey, lockSnapshot, type Lock, type LockedById, type LockEntry } from './format.ts';
 import type { LockResult } from './update.ts';
-
-type Entries = ReadonlyMap<string, Locked>;
 
 const podLabels = (object: KubeObject | undefined): Labels => (object && workloadOf(object)?.labels) ?? new Map();
 
@@ -23,7 +21,7 @@ function withClaims(entry: LockEntry, { rolledOut = {} }: LockEntry, possible: L
 }
 
 /** The base branch's lock, with those acceptances and rollouts of this one that can be true. */
-function credibleLock(current: Entries, base: Entries, { input, inventory, settings }: Analysis): Lock {
+function credibleLock(current: LockedById, base: LockedById, { input, inventory, settings }: Analysis): Lock {
   const lock = new Map([...base.values()].map(({ key, entry }) => [key, entry]));
   for (const [id, { key, entry, object }] of current) {
     const before = base.get(id);
@@ -58,7 +56,7 @@ function movesEarly(selector: Selector, { input, inventory }: Analysis, honest: 
 /** Judges the output by the base branch's lock, taking from this one only what `syncguard lock` could have put there. */
 export function editedEntries(existing: Lock, base: Lock, { result, lock }: LockResult, name: string): Finding[] {
   const { request, inventory, settings } = result;
-  const byId = (each: Lock): Entries => entriesById(each, name, settings.namespace);
+  const byId = (each: Lock): LockedById => entriesById(each, name, settings.namespace);
   const credible = credibleLock(byId(existing), byId(base), result);
   const locked = byId(credible);
   const honest = analyse({

@@ -7,45 +7,33 @@ import { splitType } from '../kubernetes/api-types.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { soleDocument, type Source } from '../manifests/documents.ts';
 import { renderBlock } from '../manifests/render.ts';
-import { child, isMapping, valueAt, type Mapping, type Value } from '../manifests/value.ts';
+import { child, isMapping, mapValues, valueAt, type Mapping, type Value } from '../manifests/value.ts';
 
 const LOCK_VERSION = 1;
 const HEADER = '# Written by "syncguard lock". Commit it, and do not edit it.';
+
+const fields = z.record(z.string(), z.unknown());
+const labels = z.record(z.string(), z.string());
+const texts = z.array(z.string());
+
+const entrySchema = z.strictObject({
+  apiVersion: z.string(),
+  fields: fields.optional().describe('The fields that the rules compare, at their places in the object.'),
+  rolledOut: labels.optional().describe('Labels that were seen, or stated to be, on all its pods.'),
+  overlaps: texts.optional().describe('Network overlaps that the Cluster is deployed with.'),
+  accepted: texts.optional().describe('Fingerprints of earlier immutable fields whose change was accepted.'),
+});
 
 export const lockSchema = z
   .strictObject({
     lockVersion: z.literal(LOCK_VERSION),
     objects: z
-      .record(
-        z.string().regex(/^([^/]+\/)?[A-Z][^/]*\/[^/]+$/),
-        z.strictObject({
-          apiVersion: z.string(),
-          fields: z
-            .record(z.string(), z.unknown())
-            .optional()
-            .describe('The fields that the rules compare, at their places in the object.'),
-          rolledOut: z
-            .record(z.string(), z.string())
-            .optional()
-            .describe('Labels that were seen, or stated to be, on all its pods.'),
-          overlaps: z.array(z.string()).optional().describe('Network overlaps that the Cluster is deployed with.'),
-          accepted: z
-            .array(z.string())
-            .optional()
-            .describe('Fingerprints of earlier immutable fields whose change was accepted.'),
-        }),
-      )
+      .record(z.string().regex(/^([^/]+\/)?[A-Z][^/]*\/[^/]+$/), entrySchema)
       .describe('By namespace/Kind.group/name. An object that names no namespace has none here.'),
   })
   .meta({ title: 'syncguard.lock' });
 
-export interface LockEntry {
-  apiVersion: string;
-  fields?: Mapping;
-  rolledOut?: Record<string, string>;
-  overlaps?: string[];
-  accepted?: string[];
-}
+export type LockEntry = Omit<z.infer<typeof entrySchema>, 'fields'> & { fields?: Mapping };
 
 export type Lock = ReadonlyMap<string, LockEntry>;
 
@@ -83,35 +71,25 @@ export function parseLock(source: Source): Lock {
 function sorted(value: Value | undefined): Value | undefined {
   if (Array.isArray(value)) return value.map((item) => sorted(item) ?? null);
   if (!isMapping(value)) return value;
-  return Object.fromEntries(
-    sortBy(Object.entries(value), ([key]) => key).flatMap(([key, item]) =>
-      item === undefined ? [] : [[key, sorted(item)]],
-    ),
-  );
+  const entries = sortBy(Object.entries(value), ([key]) => key).filter(([, item]) => item !== undefined);
+  return mapValues(Object.fromEntries(entries), sorted);
 }
 
 export function printEntry(entry: LockEntry | undefined): string {
-  return renderBlock(sorted(entry as Mapping | undefined)).join('\n');
+  return renderBlock(sorted(entry)).join('\n');
 }
 
 export function printLock(lock: Lock): string {
-  const objects = sorted(Object.fromEntries(lock) as unknown as Mapping);
+  const objects = sorted(Object.fromEntries(lock));
   return [HEADER, ...renderBlock({ lockVersion: LOCK_VERSION, objects }), ''].join('\n');
 }
 
-export function lockedObject(
-  key: string,
-  { apiVersion, fields = {} }: LockEntry,
-  lockName: string,
-  defaultNamespace: string,
-): KubeObject {
+export function lockedObject(key: string, entry: LockEntry, lockName: string, defaultNamespace: string): KubeObject {
+  const { apiVersion, fields = {} } = entry;
   const [name, type = '', namespace] = key.split('/').reverse();
   const metadata = { ...(isMapping(fields.metadata) ? fields.metadata : {}), name, ...(namespace && { namespace }) };
-  return toObject(
-    { ...fields, apiVersion, kind: splitType(type).kind, metadata },
-    { document: lockName, path: [] },
-    defaultNamespace,
-  );
+  const body = { ...fields, apiVersion, kind: splitType(type).kind, metadata };
+  return toObject(body, { document: lockName, path: [] }, defaultNamespace);
 }
 
 export interface Locked {
@@ -120,7 +98,9 @@ export interface Locked {
   object: KubeObject;
 }
 
-export function entriesById(lock: Lock | undefined, name: string, namespace: string): Map<string, Locked> {
+export type LockedById = ReadonlyMap<string, Locked>;
+
+export function entriesById(lock: Lock | undefined, name: string, namespace: string): LockedById {
   const all = [...(lock ?? [])].map(([key, entry]) => ({
     key,
     entry,
@@ -135,11 +115,6 @@ export function lockSnapshot(lock: Lock, name: string, namespace: string): Snaps
     object.id,
     { isUnconfirmed: true, rolledOut: new Map(Object.entries(rolledOut ?? {})), overlaps, accepted },
   ]);
-  return {
-    source: 'lock',
-    name,
-    objects: entries.map(({ object }) => object),
-    isAbridged: true,
-    records: new Map(records),
-  };
+  const objects = entries.map(({ object }) => object);
+  return { source: 'lock', name, objects, isAbridged: true, records: new Map(records) };
 }

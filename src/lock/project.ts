@@ -1,14 +1,23 @@
 import { globs } from '../globs.ts';
 import { comparable, hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
 import { digestOf } from '../kubernetes/immutability/differences.ts';
-import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
+import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
 import { IDENTITY_KEYS } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { SYNC_MARKER_KEYS } from '../kubernetes/sync-markers.ts';
 import { podAnnotationsOf, workloadOf } from '../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
-import { child, isMapping, parsePath, valueAt, type Mapping, type Path, type Value } from '../manifests/value.ts';
+import {
+  child,
+  isMapping,
+  mapValues,
+  parsePath,
+  valueAt,
+  type Mapping,
+  type Path,
+  type Value,
+} from '../manifests/value.ts';
 import type { Analysis } from '../pipeline/analyse.ts';
 import { factsOf } from '../rules/kinds.ts';
 
@@ -16,7 +25,7 @@ const MAX_LITERAL_LENGTH = 100;
 
 /** What of an output is worth locking. */
 export interface Relevance {
-  immutableFields: readonly ImmutableField[];
+  immutableFields: ImmutableTable;
   /** Label keys that a selector asks about, or could be made to. */
   isSelected: (key: string) => boolean;
   /** Keys whose mere presence on a template matters: a later change to Recreate must not take them off the pods. */
@@ -43,20 +52,20 @@ export function relevanceOf({ inventory, input, settings }: Analysis): Relevance
 
 function compact(value: Value | undefined): Value | undefined {
   if (Array.isArray(value)) return value.map((item) => compact(item) ?? null);
-  if (isMapping(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, compact(item)]));
+  if (isMapping(value)) return mapValues(value, compact);
   return typeof value === 'string' && value.length > MAX_LITERAL_LENGTH && !isOpaque(value) ? digestOf(value) : value;
 }
 
 /** Lays `value` over what is at `path`. Lists are padded, so that each selector keeps its place. */
 function graft(root: Value | undefined, path: Path, value: Value): Value {
   const [step, ...rest] = path;
-  if (step === undefined)
-    return isMapping(root) && isMapping(value)
-      ? Object.entries(value).reduce<Value>(
-          (all, [key, item]) => (item === undefined ? all : graft(all, [key], item)),
-          root,
-        )
-      : value;
+  if (step === undefined) {
+    if (!isMapping(root) || !isMapping(value)) return value;
+    return Object.entries(value).reduce<Value>(
+      (all, [key, item]) => (item === undefined ? all : graft(all, [key], item)),
+      root,
+    );
+  }
   const inner = graft(child(root, step), rest, value);
   if (typeof step === 'string') return { ...(isMapping(root) ? root : {}), [step]: inner };
   const list = Array.isArray(root) ? root : [];
@@ -87,13 +96,9 @@ export function project(object: KubeObject, relevance: Relevance): Mapping | und
   const workload = workloadOf(object);
   const rows = rowsFor(relevance.immutableFields, object.type);
   const locked = factsOf(object)?.locked ?? [];
-  const isCompared =
-    hasImmutableSelector(object) ||
-    selectors.length > 0 ||
-    workload ||
-    rows.some((row) => row.when?.({ old: body, new: body }) ?? true) ||
-    locked.length > 0;
-  if (!isCompared) return undefined;
+  const hasRows = rows.some((row) => row.when?.({ old: body, new: body }) ?? true);
+  if (!hasImmutableSelector(object) && !workload && !hasRows && selectors.length + locked.length === 0)
+    return undefined;
   const parts = [...immutableParts(object, relevance), ...locked.map((path) => copy(parsePath(path)))];
   if (hasImmutableSelector(object)) parts.push(copy(SELECTOR_PATH), copy(['spec', 'workloadRef']));
   if (object.type === 'Service')

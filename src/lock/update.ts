@@ -9,7 +9,7 @@ import { isStopped } from '../rules/gate/gate.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import { recordAcceptances } from './acceptance.ts';
 import { toLock } from './entries.ts';
-import { entriesById, lockSnapshot, type Lock, type Locked } from './format.ts';
+import { entriesById, lockSnapshot, type Lock, type LockedById } from './format.ts';
 
 export interface LockRequest {
   /** Its `deployed` is the cluster or a file, where one was named. */
@@ -46,11 +46,7 @@ function firstSource(request: Request): Snapshot {
   );
 }
 
-function withRollouts(
-  snapshot: Snapshot,
-  { rolledOut, name }: LockRequest,
-  locked: ReadonlyMap<string, Locked>,
-): Snapshot {
+function withRollouts(snapshot: Snapshot, { rolledOut, name }: LockRequest, locked: LockedById): Snapshot {
   const stated = rolledOut.map((object) => {
     const before = locked.get(object.id)?.object;
     const labels = before && workloadOf(before)?.labels;

@@ -6,12 +6,7 @@ const ANCHOR = /(^|[\s[{,])&[^\s&]/;
 /** After these, where an entry ends is not plain to see: a comment, a block scalar, a blank line. */
 const UNCLEAR_END = /[#|>]|\n\s*\n/;
 
-function append(
-  text: string,
-  before: Value | undefined,
-  after: Value | undefined,
-  newline: string,
-): string | undefined {
+function append(text: string, newline: string, before?: Value, after?: Value): string | undefined {
   if (!isMapping(before) || !isMapping(after)) return undefined;
   const entries = entriesOf(before, text);
   const last = entries.at(-1);
@@ -24,7 +19,7 @@ function append(
       continue;
     }
     const keyLine = KEY_LINE.exec(entry)?.[0];
-    const below = keyLine && append(entry.slice(keyLine.length), before[key], after[key], newline);
+    const below = keyLine && append(entry.slice(keyLine.length), newline, before[key], after[key]);
     if (!below) return undefined;
     result += keyLine + below;
   }
@@ -33,12 +28,7 @@ function append(
   const tail = text.slice(last.start);
   if (UNCLEAR_END.test(tail) || !tail.endsWith('\n')) return undefined;
   const margin = ' '.repeat(tail.search(/\S/));
-  return (
-    result +
-    renderBlock(added)
-      .map((line) => margin + line + newline)
-      .join('')
-  );
+  return renderBlock(added).reduce((all, line) => all + margin + line + newline, result);
 }
 
 /**
@@ -46,5 +36,5 @@ function append(
  * would take a quarter of a large run's time. `undefined` for any other edit or layout.
  */
 export function appendKeys(text: string, before: Value, after: Value): string | undefined {
-  return ANCHOR.test(text) ? undefined : append(text, before, after, text.includes('\r\n') ? '\r\n' : '\n');
+  return ANCHOR.test(text) ? undefined : append(text, text.includes('\r\n') ? '\r\n' : '\n', before, after);
 }

@@ -98,15 +98,8 @@ export function itemOf({ file, line, text, value, itemSpans }: Document, index: 
   const padding = isBlock ? start - text.lastIndexOf('\n', start) - 1 : 0;
   // The parser leaves a block map only at the next token, past that line's indentation.
   const end = start + text.slice(start, found.end).replace(/(?<=\n) +$/, '').length;
-  return {
-    file,
-    line: line + found.line,
-    text: ' '.repeat(padding) + text.slice(start, end),
-    value: valueAt(value, ['items', index]) as Value,
-    lead: '',
-    span: { ...found, end },
-    padding,
-  };
+  const item = { text: ' '.repeat(padding) + text.slice(start, end), value: valueAt(value, ['items', index]) as Value };
+  return { ...item, file, line: line + found.line, lead: '', span: { ...found, end }, padding };
 }
 
 /** Joins the texts of several sources into one stream: JSON if all of them are, and otherwise YAML. */

@@ -33,6 +33,7 @@ const scalar = (tag: string, resolve: (text: string) => boolean, construct: (tex
     resolve: (text: string | null) => resolve(text ?? ''),
     construct: (text: string | null) => construct(text ?? ''),
   });
+const fromBase64 = (text: string): string => Buffer.from(text, 'base64').toString();
 const isTyped = (text: string): boolean => typeof typePlainScalar(text) !== 'string';
 
 const schema = FAILSAFE_SCHEMA.extend({
@@ -40,11 +41,7 @@ const schema = FAILSAFE_SCHEMA.extend({
   explicit: [
     ...['null', 'bool', 'float'].map((tag) => scalar(tag, isTyped, typePlainScalar)),
     scalar('timestamp', () => true, String),
-    scalar(
-      'binary',
-      () => true,
-      (text) => Buffer.from(text, 'base64').toString(),
-    ),
+    scalar('binary', () => true, fromBase64),
   ],
 });
 

@@ -27,13 +27,7 @@ export function syntaxAlong(document: Document, paths: readonly Path[]): Syntax 
 }
 
 function parseTree(text: string): SyntaxDocument {
-  return parseDocument(text, {
-    schema,
-    merge: true,
-    uniqueKeys: false,
-    prettyErrors: false,
-    logLevel: 'silent',
-  });
+  return parseDocument(text, { schema, merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'silent' });
 }
 
 export function syntaxOf({ text }: Document): Syntax {

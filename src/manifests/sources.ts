@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import type { Readable } from 'node:stream';
-import { getSystemErrorMap } from 'node:util';
-import { CannotRun, messageOf } from '../errors.ts';
+import { CannotRun, describeFileError } from '../errors.ts';
 import type { Source } from './documents.ts';
 import { LIMITS, MIB } from './limits.ts';
 
@@ -31,8 +30,4 @@ export function decodeSource(name: string, bytes: Buffer): Source {
   throw new CannotRun(
     `${name}:${line}: the text is not UTF-8. Save it as UTF-8 (Windows PowerShell's > writes UTF-16)`,
   );
-}
-
-export function describeFileError(error: unknown): string {
-  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
 }

@@ -29,6 +29,25 @@ export function withValue(root: Value | undefined, path: Path, value: Value | un
   return copy;
 }
 
+export function withValues(root: Value | undefined, changes: readonly { path: Path; value?: Value }[]): Mapping {
+  return changes.reduce((all, { path, value }) => withValue(all, path, value), root) as Mapping;
+}
+
+/** A copy of `root` that has these fields as `other` has them. */
+export function withFieldsOf(other: Value | undefined, root: Value | undefined, paths: readonly Path[]): Mapping {
+  return paths.reduce((all, path) => withValue(all, path, valueAt(other, path)), root) as Mapping;
+}
+
+export function without(root: Value | undefined, ...paths: readonly (string | Path)[]): Value | undefined {
+  return paths
+    .map((path) => (typeof path === 'string' ? parsePath(path) : path))
+    .reduce((rest, path) => (valueAt(rest, path) === undefined ? rest : withValue(rest, path, undefined)), root);
+}
+
+export function mapValues(map: Mapping, change: (item: Value | undefined, key: string) => Value | undefined): Mapping {
+  return Object.fromEntries(Object.entries(map).map(([key, item]) => [key, change(item, key)]));
+}
+
 /** `spec.rules[].from` as steps, with `[]` a step of its own. */
 export function parsePath(text: string): string[] {
   return text === '' ? [] : (text.includes('[') ? text.replaceAll('[]', '.[]') : text).split('.');

@@ -44,11 +44,7 @@ export function describePlan({ migrations, refusals }: Preparation, hasConsent: 
   const others = refusals.map(
     ({ object, message }) => `The next sync would still be refused: ${object ? `${nameOf(object)}: ` : ''}${message}`,
   );
-  const lines = [
-    ...(migrations.length === 0
-      ? ['No selector needs to move.']
-      : migrations.flatMap((each) => describeMigration(each, hasConsent))),
-    ...others,
-  ];
+  const plans = migrations.flatMap((each) => describeMigration(each, hasConsent));
+  const lines = [...(plans.length === 0 ? ['No selector needs to move.'] : plans), ...others];
   return lines.map((line) => `${plain(line)}\n`).join('');
 }

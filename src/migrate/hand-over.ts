@@ -2,7 +2,7 @@
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { NO_SCHEDULER } from '../kubernetes/workloads/kinds.ts';
 import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
-import { isMapping, valueAt, withValue, type Mapping } from '../manifests/value.ts';
+import { isMapping, valueAt, withFieldsOf, withValue, type Mapping } from '../manifests/value.ts';
 import { POD, REPLICA_SET, REVISION } from './kinds.ts';
 import { moveServices, restoreServiceManagers } from './services.ts';
 import { MIGRATION_KEY, migrationId } from './state.ts';
@@ -33,14 +33,8 @@ export async function create(task: Task): Promise<void> {
 export async function adopt(task: Task): Promise<void> {
   const { space, kind, workload, journal } = task;
   const successor = await getSuccessor(task);
-  const owner = {
-    apiVersion: kind.resource.apiVersion,
-    kind: workload.kind,
-    name: workload.name,
-    uid: uidOf(successor),
-    controller: true,
-    blockOwnerDeletion: true,
-  };
+  const reference = { apiVersion: kind.resource.apiVersion, kind: workload.kind, name: workload.name };
+  const owner = { ...reference, uid: uidOf(successor), controller: true, blockOwnerDeletion: true };
   const holder = journal.owner.uid as string;
   for (const child of await space.ownedBy(kind.children, holder)) {
     await space.patch(kind.children, child, (current) =>
@@ -77,11 +71,7 @@ async function put(task: Task, isBridged: boolean): Promise<void> {
       .map((each) => valueAt(each, ['metadata', 'annotations']))
       .filter(isMapping)
       .reduce((all, each) => ({ ...all, ...each }), {});
-    return withValue(
-      withValue(next, ['metadata', 'annotations'], annotations),
-      ['spec', 'replicas'],
-      valueAt(body, ['spec', 'replicas']),
-    ) as Mapping;
+    return withFieldsOf(body, withValue(next, ['metadata', 'annotations'], annotations), [['spec', 'replicas']]);
   });
 }
 

@@ -54,18 +54,11 @@ export class Journal {
     const path = pathOf(CONFIG_MAP, workload.namespace, stateName(workload));
     try {
       if (!resumed) {
-        const metadata = {
-          name: stateName(workload),
-          labels: { [MIGRATION_KEY]: migrationId(workload) },
-          finalizers: [MIGRATION_KEY],
-        };
+        const labels = { [MIGRATION_KEY]: migrationId(workload) };
+        const metadata = { name: stateName(workload), labels, finalizers: [MIGRATION_KEY] };
         const data = { workload: nameOf(workload), holder: HOLDER, state: toJson(state) };
-        return new Journal(
-          cluster,
-          workload,
-          await cluster.client.request('POST', pathOf(CONFIG_MAP, workload.namespace), { metadata, data }),
-          state,
-        );
+        const made = await cluster.client.request('POST', pathOf(CONFIG_MAP, workload.namespace), { metadata, data });
+        return new Journal(cluster, workload, made, state);
       }
       const body = await cluster.client.request('GET', path);
       if (!isKnownDead(valueAt(body, ['data', 'holder']))) {
@@ -83,13 +76,8 @@ export class Journal {
   }
 
   get owner(): Mapping {
-    return {
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      name: stateName(this.workload),
-      uid: valueAt(this.body, ['metadata', 'uid']),
-      controller: true,
-    };
+    const uid = valueAt(this.body, ['metadata', 'uid']);
+    return { apiVersion: 'v1', kind: 'ConfigMap', name: stateName(this.workload), uid, controller: true };
   }
 
   /** A run that was held up may have lost its lease, and must find that out before it writes. */
@@ -123,12 +111,8 @@ export class Journal {
   }
 
   private patch(base: Mapping, metadata: Mapping, data: Mapping): Promise<Mapping> {
-    return this.cluster.client.request(
-      'PATCH',
-      this.path,
-      { metadata: { ...metadata, resourceVersion: versionOf(base) as string }, data },
-      'application/merge-patch+json',
-    );
+    const patch = { metadata: { ...metadata, resourceVersion: versionOf(base) as string }, data };
+    return this.cluster.client.request('PATCH', this.path, patch, 'application/merge-patch+json');
   }
 
   /** Writes go one after another, each on the version that the last one left. */

@@ -3,14 +3,11 @@ import { splitType } from '../kubernetes/api-types.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { MigrationFacts } from '../kubernetes/workloads/kind.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
-import { parsePath, withValue, type Mapping } from '../manifests/value.ts';
+import { parsePath, withValues, type Mapping } from '../manifests/value.ts';
 
-const resource = (apiVersion: string, kind: string): Resource => ({
-  apiVersion,
-  kind,
-  plural: `${kind.toLowerCase()}s`,
-  namespaced: true,
-});
+function resource(apiVersion: string, kind: string): Resource {
+  return { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: true };
+}
 
 export const POD = resource('v1', 'Pod');
 export const SERVICE = resource('v1', 'Service');
@@ -31,14 +28,11 @@ export function canMigrate({ type }: KubeObject): boolean {
 
 export function migratedKind({ type, kind }: KubeObject): MigratedKind {
   const facts = WORKLOAD_KINDS.get(type)?.migration as MigrationFacts;
+  const idle = Object.entries(facts.idle).map(([path, value]) => ({ path: parsePath(path), value }));
   return {
     ...facts,
     resource: resource(`${splitType(type).group}/v1`, kind),
     children: facts.children === 'Pod' ? POD : REPLICA_SET,
-    idle: (workload) =>
-      Object.entries(facts.idle).reduce(
-        (body, [path, value]) => withValue(body, parsePath(path), value) as Mapping,
-        workload,
-      ),
+    idle: (workload) => withValues(workload, idle),
   };
 }

@@ -46,7 +46,7 @@ interface Sides {
 }
 
 /** The deployed selectors, other than controllers', that reach the workload's pods. */
-function followersOf({ live, before }: Sides): Selector[] {
+function selectorsReaching({ live, before }: Sides): Selector[] {
   return live
     .selectorsOver('pods')
     .selecting(before.labels, before.object.namespace)
@@ -60,7 +60,7 @@ function planServices(
 ): Pick<State, 'services' | 'marks' | 'bridged'> {
   const { live, next, before, after } = sides;
   const bridge = { [MIGRATION_KEY]: migrationId(after.object) };
-  const services = followersOf(sides)
+  const services = selectorsReaching(sides)
     .filter(({ object }) => object.type === 'Service')
     .flatMap((selector): State['services'] => {
       const wanted = next.get(selector.object.id);
@@ -86,22 +86,16 @@ function planServices(
         (label) => !before.labels.has(label.key) || hasLabel(before.labels, label),
       );
       const interim = stillReaches ? undefined : isAddable ? Object.fromEntries(final) : bridge;
-      return [
-        {
-          name: selector.object.name,
-          interim,
-          final: Object.fromEntries(final),
-          managedFields: managedFieldsOf(selector.object.body),
-        },
-      ];
+      const { name, body } = selector.object;
+      return [{ name, interim, final: Object.fromEntries(final), managedFields: managedFieldsOf(body) }];
     });
   const marks = Object.fromEntries(services.flatMap(({ interim = {} }) => Object.entries(interim)));
   // A ReplicaSet's selector is immutable too, so its pods cannot take on a new value, as pods that are owned directly can.
   return { services, marks, bridged: MIGRATION_KEY in marks && migratedKind(after.object).children !== POD };
 }
 
-function weighOtherFollowers(sides: Sides, { risks, notes }: Pick<Migration, 'risks' | 'notes'>): void {
-  for (const selector of followersOf(sides).filter(
+function weighOtherSelectors(sides: Sides, { risks, notes }: Pick<Migration, 'risks' | 'notes'>): void {
+  for (const selector of selectorsReaching(sides).filter(
     ({ object, query }) => object.type !== 'Service' && !matches(query, sides.after.labels),
   )) {
     const problem = `${describeSelector(selector)} selects the old labels, and misses the new pods until a sync moves it.`;
@@ -117,7 +111,7 @@ export function planMigration(id: string, live: Inventory, next: Inventory): Mig
   const sides = { live, next, before: workloadOf(deployed) as Workload, after: workloadOf(workload) as Workload };
   const findings = { blockers: [], risks: [], notes: [] };
   const { services, marks, bridged } = planServices(sides, findings);
-  weighOtherFollowers(sides, findings);
+  weighOtherSelectors(sides, findings);
   const ownKeys = next.controllersOf(sides.after).flatMap(({ query }) => query.requirements.map(({ key }) => key));
   const written = fieldsOf(workload).at('spec.template.metadata.labels').stringMap();
   const keys = unique([...ownKeys, ...services.flatMap(({ final }) => Object.keys(final))]).filter(
@@ -125,10 +119,6 @@ export function planMigration(id: string, live: Inventory, next: Inventory): Mig
   );
   const relabel = Object.fromEntries(keys.map((key) => [key, written.get(key) ?? null]));
   const old = withValue(deployed.body, ['status'], undefined) as Mapping;
-  return {
-    workload,
-    resumed: false,
-    ...findings,
-    state: newState({ old, manifest: workload.body, marks, relabel, bridged, services }),
-  };
+  const state = newState({ old, manifest: workload.body, marks, relabel, bridged, services });
+  return { workload, resumed: false, ...findings, state };
 }

@@ -1,7 +1,7 @@
 import { pathOf, type Resource, type Resources } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
 import { groupOf } from '../kubernetes/api-types.ts';
-import { valueAt, withValue } from '../manifests/value.ts';
+import { valueAt, without, withValue } from '../manifests/value.ts';
 import { CLAIM, CONFIG_MAP, migratedKind, POD, REPLICA_SET, REVISION, SERVICE } from './kinds.ts';
 import type { Migration } from './plan.ts';
 import { successorOf } from './successor.ts';
@@ -45,11 +45,8 @@ export async function preflight({ client }: Resources, migrations: readonly Migr
     const successor = successorOf(state.old, state.manifest, workload.namespace);
     for (const body of [successor, kind.idle(successor)]) {
       // Under another name, since its own is taken.
-      const trial = withValue(
-        withValue(body, ['metadata', 'name'], undefined),
-        ['metadata', 'generateName'],
-        `${workload.name.slice(0, 40)}-`,
-      );
+      const generateName = `${workload.name.slice(0, 40)}-`;
+      const trial = withValue(without(body, 'metadata.name'), ['metadata', 'generateName'], generateName);
       await client.request('POST', `${pathOf(kind.resource, workload.namespace)}?dryRun=All`, trial);
     }
   }

@@ -60,14 +60,8 @@ function resume(workload: KubeObject, state: State, revert = false): Migration {
     : [
         'The input now has another selector or other pod labels. The move that has begun is finished first: run migrate again after it.',
       ];
-  return {
-    workload,
-    state: toJson(manifest) === toJson(state.manifest) ? state : { ...state, manifest },
-    resumed: true,
-    blockers: [],
-    risks: [],
-    notes,
-  };
+  const isMended = toJson(manifest) !== toJson(state.manifest);
+  return { workload, state: isMended ? { ...state, manifest } : state, resumed: true, blockers: [], risks: [], notes };
 }
 
 /** Reads what a plan needs beyond the baseline, and plans. It writes nothing. */

@@ -37,11 +37,8 @@ export async function runMigration(
 ): Promise<void> {
   const { workload } = migration;
   const journal = await Journal.open(cluster, migration, progress);
-  const space = new Workspace(cluster, workload.namespace, {
-    progress,
-    timeoutSeconds,
-    beforeWrite: () => journal.confirmLease(),
-  });
+  const beforeWrite = (): Promise<void> => journal.confirmLease();
+  const space = new Workspace(cluster, workload.namespace, { progress, timeoutSeconds, beforeWrite });
   try {
     await takeManifest(journal, migration);
     const steps = stepsOf({ workload, state: journal.state });

@@ -49,11 +49,8 @@ export function downtimeIn(
   { workload, state }: Pick<Migration, 'workload' | 'state'>,
   claims: readonly KubeObject[],
 ): string[] {
-  const successor = toObject(
-    successorOf(state.old, state.manifest, workload.namespace),
-    workload.origin,
-    workload.namespace,
-  );
+  const { origin, namespace } = workload;
+  const successor = toObject(successorOf(state.old, state.manifest, namespace), origin, namespace);
   const spec = fieldsOf(successor).key('spec');
   if (!restartsPods(state) || spec.at('updateStrategy.type').string() === 'OnDelete') return [];
   const mounted = spec.each('template.spec.volumes[].persistentVolumeClaim.claimName').map((name) => name.string());

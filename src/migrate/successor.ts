@@ -1,9 +1,10 @@
 import { globs } from '../globs.ts';
 import {
-  child,
   isMapping,
   toJson,
   valueAt,
+  withFieldsOf,
+  without,
   withValue,
   type Mapping,
   type Path,
@@ -49,32 +50,22 @@ function carriedKeys(old: Mapping, manifest: Mapping): Path[] {
   );
   return paths.filter((path) => {
     const key = path[2] as string;
-    return (
-      valueAt(manifest, path) === undefined &&
-      !isControllers(key) &&
-      (isTracking(key) || valueAt(applier, inFieldSet(path)) === undefined)
-    );
+    if (valueAt(manifest, path) !== undefined || isControllers(key)) return false;
+    return isTracking(key) || valueAt(applier, inFieldSet(path)) === undefined;
   });
 }
 
 /** The manifest, with what the cluster had added to the workload that it replaces. */
 export function successorOf(old: Mapping, manifest: Mapping, namespace: string): Mapping {
   const written = withValue(manifest, ['metadata', 'namespace'], namespace);
-  const kept = [
-    ...carriedKeys(old, manifest),
-    REPLICAS,
-    ...(valueAt(manifest, RESTARTED_AT) === undefined ? [RESTARTED_AT] : []),
-  ];
-  const carried = kept.reduce(
-    (body, path) => (valueAt(old, path) === undefined ? body : withValue(body, path, valueAt(old, path))),
-    written,
+  const restartedAt = valueAt(manifest, RESTARTED_AT) === undefined ? [RESTARTED_AT] : [];
+  const kept = [...carriedKeys(old, manifest), REPLICAS, ...restartedAt].filter(
+    (path) => valueAt(old, path) !== undefined,
   );
+  const carried = withFieldsOf(old, written, kept);
   const lastApplied = ['metadata', 'annotations', LAST_APPLIED];
   const recorded = valueAt(old, lastApplied) === undefined ? carried : withValue(carried, lastApplied, toJson(written));
-  return ['status', 'metadata.uid', 'metadata.resourceVersion', 'metadata.managedFields'].reduce(
-    (body, path) => withValue(body, path.split('.'), undefined),
-    recorded,
-  ) as Mapping;
+  return without(recorded, 'status', 'metadata.uid', 'metadata.resourceVersion', 'metadata.managedFields') as Mapping;
 }
 
 /** With a label, since a Deployment copies its annotations to its ReplicaSets. */
@@ -101,16 +92,8 @@ export function handedBack(current: Mapping, old: Mapping, manifest: Mapping): V
   return managedFieldsOf(current).flatMap((entry) => {
     if (entry.manager !== FIELD_MANAGER) return [entry];
     if (!applier) return [];
-    const less = (rest: Value | undefined, path: Path): Value | undefined =>
-      valueAt(rest, path) === undefined ? rest : withValue(rest, path, undefined);
-    const trimmed = [...carried.map(inFieldSet), ...containers.map((path) => [...path, '.'])].reduce(less, entry);
+    const trimmed = without(entry, ...carried.map(inFieldSet), ...containers.map((path) => [...path, '.']));
     const emptied = containers.filter((path) => Object.keys(valueAt(trimmed, path) ?? {}).length === 0);
-    return [
-      {
-        ...(emptied.reduce(less, trimmed) as Mapping),
-        manager: applier.manager,
-        operation: child(applier, 'operation'),
-      },
-    ];
+    return [{ ...(without(trimmed, ...emptied) as Mapping), manager: applier.manager, operation: applier.operation }];
   });
 }

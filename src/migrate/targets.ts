@@ -1,7 +1,7 @@
 import { FIRST_INSTALL, withObjects, type Snapshot } from '../baseline/baseline.ts';
 import { selectorDifferences } from '../kubernetes/immutability/changes.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
-import { valueAt, withValue, type Mapping, type Value } from '../manifests/value.ts';
+import { withFieldsOf, without, type Mapping, type Value } from '../manifests/value.ts';
 import { analyse, type Request } from '../pipeline/analyse.ts';
 import { judge, type Result } from '../pipeline/findings.ts';
 import { canMigrate } from './kinds.ts';
@@ -22,13 +22,11 @@ export const IDENTITY = [
 
 /** The deployed workload with another's selector and pod labels, and nothing left to roll out. */
 function asMigrated(deployed: Mapping, wanted: Mapping, like: KubeObject): KubeObject {
-  const moved = IDENTITY.reduce<Value | undefined>(
-    (body, path) => withValue(body, path, valueAt(wanted, path)),
-    deployed,
-  );
-  const settled = [['status'], ['metadata', 'generation'], ['spec', 'updateStrategy']].reduce(
-    (body, path) => withValue(body, path, undefined),
-    moved,
+  const settled = without(
+    withFieldsOf(wanted, deployed, IDENTITY),
+    'status',
+    'metadata.generation',
+    'spec.updateStrategy',
   );
   return toObject(settled as Value, like.origin, like.namespace);
 }

@@ -3,7 +3,7 @@ import { hasStatus } from '../cluster/client.ts';
 import { pathOf, type Resource, type Resources } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
-import { valueAt, withValue, type Mapping } from '../manifests/value.ts';
+import { valueAt, withFieldsOf, type Mapping } from '../manifests/value.ts';
 import { FIELD_MANAGER } from './successor.ts';
 
 const POLL_MILLISECONDS = 250;
@@ -18,6 +18,8 @@ export function ownerUids(object: KubeObject): (string | undefined)[] {
     .each('metadata.ownerReferences[].uid')
     .map((uid) => uid.string());
 }
+
+type Revise = (current: KubeObject) => Mapping | undefined;
 
 export interface Hooks {
   /** Throws unless this run may still write. */
@@ -51,20 +53,12 @@ export class Workspace {
   }
 
   /** `change` gives a merge patch, or nothing if none is needed. It is asked again if the object changes meanwhile. */
-  async patch(
-    resource: Resource,
-    object: KubeObject,
-    change: (current: KubeObject) => Mapping | undefined,
-  ): Promise<void> {
-    await this.update('PATCH', resource, object, change);
+  patch(resource: Resource, object: KubeObject, change: Revise): Promise<void> {
+    return this.update('PATCH', resource, object, change);
   }
 
-  async replace(
-    resource: Resource,
-    object: KubeObject,
-    change: (current: KubeObject) => Mapping | undefined,
-  ): Promise<void> {
-    await this.update('PUT', resource, object, change);
+  replace(resource: Resource, object: KubeObject, change: Revise): Promise<void> {
+    return this.update('PUT', resource, object, change);
   }
 
   /** In the background: what it owns stays until it is gone. */
@@ -92,12 +86,7 @@ export class Workspace {
     }
   }
 
-  private async update(
-    method: string,
-    resource: Resource,
-    object: KubeObject,
-    change: (current: KubeObject) => Mapping | undefined,
-  ): Promise<void> {
+  private async update(method: string, resource: Resource, object: KubeObject, change: Revise): Promise<void> {
     let current: KubeObject | undefined = object;
     for (let attempt = 1; current && uidOf(current) === uidOf(object); attempt++) {
       const body = change(current);
@@ -107,7 +96,7 @@ export class Workspace {
         await this.write(
           method,
           pathOf(resource, this.namespace, object.name),
-          withValue(body, version, valueAt(current.body, version)) as Mapping,
+          withFieldsOf(current.body, body, [version]),
         );
         return;
       } catch (error) {

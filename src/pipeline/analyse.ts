@@ -4,7 +4,7 @@ import { clusterNetworks, type ClusterNetwork } from '../cluster-api/rules/clust
 import { flatMap, groupBy } from '../collections.ts';
 import { Inventory } from '../kubernetes/inventory.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
-import { withValue, type Value } from '../manifests/value.ts';
+import { withValues } from '../manifests/value.ts';
 import type { Context, Host, Settings } from '../rules/context.ts';
 import { gate, type GateDecision } from '../rules/gate/gate.ts';
 import { REWRITES, type Decision } from '../rules/index.ts';
@@ -53,10 +53,8 @@ function applyEdits(objects: readonly KubeObject[], edits: readonly Edit[], conf
   return objects.map((object) => {
     const own = byId.get(object.generated ? object : object.id);
     if (!own?.[0]) return object;
-    if (own[0].object === object || isDeepStrictEqual(content(own[0].object), content(object))) {
-      const body = own.reduce<Value | undefined>((value, edit) => withValue(value, edit.path, edit.value), object.body);
-      return toObject(body as Value, object.origin, object.namespace);
-    }
+    if (own[0].object === object || isDeepStrictEqual(content(own[0].object), content(object)))
+      return toObject(withValues(object.body, own), object.origin, object.namespace);
     conflicts.push(object);
     return object;
   });
@@ -89,15 +87,6 @@ export function analyse(request: Request, rewrites = REWRITES): Analysis {
     context = { ...context, inventory };
   }
   const decisions = steps.flatMap((step) => step.decisions);
-  return {
-    ...context,
-    request,
-    input,
-    objects,
-    steps,
-    decisions,
-    conflicts,
-    networks: clusterNetworks(context),
-    gate: gate(context, input),
-  };
+  const compared = { networks: clusterNetworks(context), gate: gate(context, input) };
+  return { ...context, ...compared, request, input, objects, steps, decisions, conflicts };
 }

@@ -12,28 +12,23 @@ function sameMembers(a: readonly Labelled[], b: readonly Labelled[]): boolean {
   return fingerprint(a) === fingerprint(b);
 }
 
-const fingerprint = memoize((reach: readonly Labelled[]): string =>
-  shortHash(
-    reach
-      .map(({ object }) => object.id)
-      .sort()
-      .join('\n'),
-  ),
-);
+const fingerprint = memoize((reach: readonly Labelled[]): string => {
+  const ids = reach.map(({ object }) => object.id);
+  return shortHash(ids.sort().join('\n'));
+});
 
 /** Fails unless every selector reaches what the decisions expect of it, or else what it reached before them. */
 export function verifyReach(decisions: readonly Decided[], before: Inventory, after: Inventory): void {
-  const keyOf = ({ path }: Selector): string => path.join();
-  const stated = new Map(
-    flatMap(decisions, ({ expected = [] }) => expected).map(({ selector, reach }) => [selector, reach]),
-  );
-  const earlier = groupBy(before.selectors, ({ object }) => object.origin);
-  const missed = after.selectors.find((selector) => {
-    const was = earlier
-      .get(selector.object.origin)
-      ?.find((each) => each === selector || keyOf(each) === keyOf(selector));
-    return !sameMembers(after.selectedBy(selector), was ? (stated.get(was) ?? before.selectedBy(was)) : []);
-  });
+  const expected = flatMap(decisions, (each) => each.expected ?? []);
+  const stated = new Map(expected.map(({ selector, reach }) => [selector, reach]));
+  const later = groupBy(after.selectors, ({ object }) => object.origin);
+  const unmatched = new Set(after.selectors);
+  const isOff = (was: Selector): boolean => {
+    const now = later.get(was.object.origin)?.find(({ path }) => path === was.path || path.join() === was.path.join());
+    if (now) unmatched.delete(now);
+    return !sameMembers(now ? after.selectedBy(now) : [], stated.get(was) ?? before.selectedBy(was));
+  };
+  const missed = before.selectors.find(isOff) ?? [...unmatched].find((added) => after.selectedBy(added).length > 0);
   if (!missed) return;
   throw new CannotRun(
     `${formatPlace(placeOf(missed.object.origin, missed.path))}: after the edits ${describeSelector(missed)} would not reach what was planned, so nothing is printed. This is a bug in syncguard`,

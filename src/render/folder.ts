@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CONFIG_FILE } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
-import { attempt, isFolder } from '../folders.ts';
+import { attempt, isFolder } from '../files.ts';
 import { renderFiles } from './files.ts';
 import type { Rendering } from './renderers.ts';
 

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { CannotRun } from '../errors.ts';
-import { isFolder } from '../folders.ts';
+import { isFolder } from '../files.ts';
 import { soleDocument } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
 import { isMapping, type Mapping } from '../manifests/value.ts';

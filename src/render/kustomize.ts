@@ -1,7 +1,7 @@
 import { basename, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { CannotRun, orNothing } from '../errors.ts';
-import { inScratch, realPath, relativePath, writeFiles } from '../folders.ts';
+import { inScratch, realPath, relativePath, writeFiles } from '../files.ts';
 import { outsideRepository } from '../git-environment.ts';
 import { readObjects } from '../kubernetes/objects.ts';
 import { sourceFileOf } from '../kubernetes/provenance.ts';

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { CannotRun } from '../errors.ts';
-import type { Files } from '../folders.ts';
+import type { Files } from '../files.ts';
 
 /** Says that a folder is ours to replace. It has no YAML extension, so Flux never takes it for a manifest. */
 export const MARKER_FILE = '.syncguard-generated';

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import type { Files } from '../folders.ts';
+import type { Files } from '../files.ts';
 import type { Value } from '../manifests/value.ts';
 
 export interface Patch {

@@ -4,12 +4,7 @@ import { plain } from './plain.ts';
 import { describeSubject } from './text.ts';
 import type { Verdict } from './verdict.ts';
 
-const COMMANDS: Readonly<Record<Severity, string>> = {
-  error: 'error',
-  warning: 'warning',
-  fixed: 'notice',
-  note: 'notice',
-};
+const COMMANDS: Record<Severity, string> = { error: 'error', warning: 'warning', fixed: 'notice', note: 'notice' };
 
 const escapeData = (text: string): string => plain(text).replaceAll('%', '%25');
 const escapeProperty = (text: string): string => escapeData(text).replaceAll(':', '%3A').replaceAll(',', '%2C');

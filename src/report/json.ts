@@ -1,10 +1,10 @@
 import { toReport } from './model.ts';
-import { plain } from './plain.ts';
+import { plainLines } from './plain.ts';
 import type { Verdict } from './verdict.ts';
 
 /** JSON leaves some control characters raw, and its escapes are the ones that `plain` writes. */
 export function printJson(value: unknown): string {
-  return `${JSON.stringify(value, null, 2).split('\n').map(plain).join('\n')}\n`;
+  return `${plainLines(JSON.stringify(value, null, 2))}\n`;
 }
 
 export function formatJson(verdict: Verdict): string {

@@ -11,17 +11,7 @@ import type { Report, ReportedFinding } from './schema.ts';
 import type { Entry, Verdict } from './verdict.ts';
 
 /** Finding a line is slow, so a format calls this only for the findings that it shows. */
-export function locate({
-  rule,
-  severity,
-  message,
-  remedy,
-  application,
-  object,
-  path,
-  findSource,
-}: Entry): ReportedFinding {
-  const said = { rule, severity, message, remedy, application };
+export function locate({ object, path, findSource, ...said }: Entry): ReportedFinding {
   if (!object) return said;
   const { apiVersion, kind, namespace, name } = object;
   const file = sourceFileOf(object);

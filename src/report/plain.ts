@@ -11,3 +11,7 @@ export function plain(text: string): string {
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
+
+export function plainLines(text: string): string {
+  return text.split('\n').map(plain).join('\n');
+}

@@ -9,14 +9,10 @@ const WAIVERS = {
 /** In Markdown, which also reads well in a terminal. */
 export function rulePage(id: RuleId): string {
   const { summary, consequence, remedy, severity, waiver } = ruleInfo(id);
-  return [
-    `## ${id}`,
-    '',
-    summary,
-    '',
-    `- Consequence: ${consequence}`,
-    `- Remedy: ${remedy}`,
-    `- Severity: up to \`${severity}\`. Waived by ${WAIVERS[waiver ?? 'any']}.`,
-    '',
-  ].join('\n');
+  const facts = [
+    `Consequence: ${consequence}`,
+    `Remedy: ${remedy}`,
+    `Severity: up to \`${severity}\`. Waived by ${WAIVERS[waiver ?? 'any']}.`,
+  ];
+  return `## ${id}\n\n${summary}\n\n${facts.map((fact) => `- ${fact}\n`).join('')}`;
 }

@@ -13,13 +13,9 @@ import type { Verdict } from './verdict.ts';
 /** In a SARIF message, brackets make a link and braces a placeholder. */
 const asText = (text: string): string => text.replace(/[\\[\]]/g, '\\$&').replace(/[{}]/g, '$&$&');
 
+const encode = (step: string): string => encodeURIComponent(Buffer.from(step).toString());
 const toUri = (file: string): string =>
-  isAbsolute(file)
-    ? pathToFileURL(file).href
-    : file
-        .split(/[/\\]/)
-        .map((step) => encodeURIComponent(Buffer.from(step).toString()))
-        .join('/');
+  isAbsolute(file) ? pathToFileURL(file).href : file.split(/[/\\]/).map(encode).join('/');
 
 function toResult(finding: ReportedFinding, firstFile: string): object {
   const { rule, severity, message, remedy, path } = finding;

@@ -7,6 +7,9 @@ const objectReference = z.object({
   name: z.string(),
 });
 
+const path = z.array(z.union([z.string(), z.number()]));
+const place = z.object({ file: z.string(), line: z.number().optional() });
+
 const finding = z.object({
   rule: z.string(),
   severity: z.enum(['error', 'warning', 'fixed', 'note']),
@@ -14,13 +17,9 @@ const finding = z.object({
   remedy: z.string().optional(),
   application: z.string().optional().describe('Present where several applications are checked.'),
   object: objectReference.optional().describe('Absent for a finding about the whole run.'),
-  path: z
-    .array(z.union([z.string(), z.number()]))
-    .optional()
-    .describe('Of the field in the object.'),
-  input: z.object({ file: z.string(), line: z.number().optional() }).optional().describe('Where syncguard read it.'),
-  source: z
-    .object({ file: z.string(), line: z.number().optional() })
+  path: path.optional().describe('Of the field in the object.'),
+  input: place.optional().describe('Where syncguard read it.'),
+  source: place
     .optional()
     .describe("The file it was rendered from, by kustomize's origin annotation or Helm's comment."),
 });
@@ -32,6 +31,7 @@ const condition = z.object({
   message: z.string(),
 });
 
+const count = z.number();
 const baseline = z
   .object({ source: z.enum(['file', 'lock', 'cluster', 'first-install']), name: z.string() })
   .nullable();
@@ -42,14 +42,7 @@ export const reportSchema = z
     reportVersion: z.literal(1),
     verdict: z.enum(['passed', 'refused']),
     baseline,
-    summary: z.object({
-      objects: z.number(),
-      changed: z.number(),
-      error: z.number(),
-      warning: z.number(),
-      fixed: z.number(),
-      note: z.number(),
-    }),
+    summary: z.object({ objects: count, changed: count, error: count, warning: count, fixed: count, note: count }),
     findings: z.array(finding),
     clusters: z
       .array(z.object({ namespace: z.string(), name: z.string(), conditions: z.array(condition) }))

@@ -1,6 +1,6 @@
 import { CLUSTER_API_RULES } from '../cluster-api/rules/catalogue.ts';
-import { checkAnnotations } from './annotations.ts';
 import { checkBudgets } from './budgets.ts';
+import { checkAnnotations } from './invalid-annotations.ts';
 import { checkLostPods } from './lost-pods.ts';
 import { checkPlaceholders } from './placeholders.ts';
 import { checkReleaseLabels } from './release-labels.ts';

@@ -1,6 +1,6 @@
 import type { Baseline } from '../baseline/baseline.ts';
-import type { ClassPolicy, Config } from '../config/schema.ts';
-import type { ImmutableField } from '../kubernetes/immutability/fields/row.ts';
+import type { ClassPolicy } from '../cluster-api/policy-schema.ts';
+import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
@@ -18,12 +18,12 @@ export interface Settings {
   clusterClasses?: readonly ClassPolicy[];
   /** ReferenceGrants and Namespaces that count beside the baseline's. */
   trusted: readonly KubeObject[];
-  severities: NonNullable<Config['rules']>;
+  severities: Partial<Record<RuleId, 'error' | 'warning' | 'note' | 'off'>>;
   /** Rules that no annotation waives. */
   enforced?: readonly RuleId[];
   scaffoldLabels: ReadonlySet<string>;
   locations: readonly SelectorLocation[];
-  immutableFields: readonly ImmutableField[];
+  immutableFields: ImmutableTable;
 }
 
 /** Where syncguard runs: the pipe, Argo CD, Flux, Helm or kustomize. */

@@ -31,12 +31,7 @@ interface Template {
 }
 
 /** Puts the deployed selector back, and its labels on the templates, unless one of them contradicts it. */
-function keep(
-  selector: Selector,
-  deployed: Selector,
-  templates: readonly Template[],
-  awaited?: Workload,
-): KeepDecision {
+function keep(selector: Selector, deployed: Selector, templates: Template[], awaited?: Workload): KeepDecision {
   const lacking = ({ labels }: Template): Label[] => pinnedLabels(deployed.query).filter(({ key }) => !labels.has(key));
   for (const each of templates) {
     const template = { ...each, labels: withLabels(each.labels, lacking(each)) };

@@ -21,10 +21,7 @@ export function names(items: readonly { object: KubeObject }[], total = items.le
 }
 
 /** The names of `items` less `except`, which are among them. */
-export function otherNames<Item extends { object: KubeObject }>(
-  items: readonly Item[],
-  except: readonly Item[],
-): string {
+export function otherNames(items: Named, except: Named): string {
   const shown = cached(firstOthers(except), items, () => {
     const excepted = new Set(except);
     return items.slice(0, SHOWN + except.length).filter((item) => !excepted.has(item));

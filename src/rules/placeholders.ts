@@ -54,16 +54,8 @@ export const checkPlaceholders: Check = ({ inventory }) => {
   for (const workload of inventory.workloads.filter(({ object }) => inventory.owns(object))) {
     const { object } = workload;
     const hidden = [workload.labelsPath, SELECTOR, MATCH_LABELS].find((path) => isOpaque(valueAt(object.body, path)));
-    if (hidden)
-      findings.push(
-        finding(
-          'not-compared',
-          'warning',
-          { object, path: hidden },
-          'These labels are a placeholder, so it was not checked for collisions.',
-          remedy,
-        ),
-      );
+    const hint = 'These labels are a placeholder, so it was not checked for collisions.';
+    if (hidden) findings.push(finding('not-compared', 'warning', { object, path: hidden }, hint, remedy));
     const isOpen = (each: Requirement): boolean =>
       each.operator === 'In' && (hasOpaqueValue(each) || (openKeys.get(object.namespace)?.includes(each.key) ?? false));
     for (const selector of inventory.controllersOf(workload).filter(({ query }) => query.requirements.some(isOpen))) {
@@ -72,7 +64,7 @@ export const checkPlaceholders: Check = ({ inventory }) => {
         requirements.map((each) => (isOpen(each) ? { key: each.key, operator: 'Exists', values: [] } : each)),
       );
       const near = inventory.reach(selector, relaxed);
-      const rival = findAmong(
+      const other = findAmong(
         requirements.some(hasOpaqueValue) ? near : withOpenLabels(near),
         requirements.filter(isOpen),
         ({ group, labels }) =>
@@ -80,8 +72,8 @@ export const checkPlaceholders: Check = ({ inventory }) => {
           requirements.every((each) => mayHold(each, labels)) &&
           !matches(selector.query, labels),
       );
-      if (rival) {
-        const message = `A placeholder hides whether ${formatQuery(selector.query)} also matches the pods of ${names([rival])}.`;
+      if (other) {
+        const message = `A placeholder hides whether ${formatQuery(selector.query)} also matches the pods of ${names([other])}.`;
         findings.push(finding('not-compared', 'warning', selector, message, remedy));
       }
     }

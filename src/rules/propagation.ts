@@ -39,15 +39,10 @@ export type PropagationDecision = Destination &
     | (Decided<'not-copied'> & { key: string; obstacle: Obstacle })
   );
 
-function restartInTheWay(
-  workload: Workload,
-  { section }: Destination,
-  key: string,
-  context: Context,
-): Obstacle | undefined {
+function restartInTheWay(workload: Workload, to: Destination, key: string, context: Context): Obstacle | undefined {
   const deployed = context.baseline?.deployedWorkload(workload);
   // Once the deployed template has the key, dropping it would restart the pods as well.
-  if (deployed && (section === 'labels' ? deployed.labels : podAnnotationsOf(deployed)).has(key)) return undefined;
+  if (deployed && (to.section === 'labels' ? deployed.labels : podAnnotationsOf(deployed)).has(key)) return undefined;
   const downtime = restartObstacle(workload, context);
   return downtime === undefined ? undefined : { reason: 'downtime', downtime };
 }
@@ -63,12 +58,7 @@ function identityInTheWay({ object, labels }: Workload, label: Label, { inventor
   return undefined;
 }
 
-function reachInTheWay(
-  to: Destination,
-  added: readonly Label[],
-  label: Label,
-  inventory: Inventory,
-): Obstacle | undefined {
+function reachInTheWay(to: Destination, added: Label[], label: Label, inventory: Inventory): Obstacle | undefined {
   const { object, target, makes } = to;
   const made =
     workloadOf(object) ??
@@ -83,7 +73,7 @@ function reachInTheWay(
   return selectedBy.length > 0 ? { reason: 'reselects', selectedBy } : undefined;
 }
 
-function obstacleTo(to: Destination, added: readonly Label[], entry: Label, context: Context): Obstacle | undefined {
+function obstacleTo(to: Destination, added: Label[], entry: Label, context: Context): Obstacle | undefined {
   if (to.target.key(entry.key).value !== undefined) return { reason: 'own-value' };
   const pods = to.makes === 'pods' ? workloadOf(to.object) : undefined;
   const restart = pods && restartInTheWay(pods, to, entry.key, context);

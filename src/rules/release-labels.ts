@@ -21,11 +21,6 @@ export const checkReleaseLabels: Check = ({ inventory }) =>
       const labels = pinnedLabels(selector.query).filter((label) => changesWithRelease(label, selector.object.name));
       if (labels.length === 0) return [];
       const message = `The selector holds ${formatLabels(labels)}, which changes with each release. A selector is immutable, so every later upgrade will fail.`;
-      return finding(
-        'release-label-in-selector',
-        'warning',
-        selector,
-        message,
-        'Keep that label on the template only.',
-      );
+      const remedy = 'Keep that label on the template only.';
+      return finding('release-label-in-selector', 'warning', selector, message, remedy);
     });

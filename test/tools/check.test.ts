@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { outsideRepository } from '../../src/git-environment.ts';
 import { folderWith, isolatedEnv, ROOT, run, syncguard, writeFiles } from '../support/cli.ts';
-import { deployment, fromYaml, operator, toYaml } from '../support/manifests.ts';
+import { deployment, fromYaml, NAME, object, operator, service, toYaml } from '../support/manifests.ts';
 import { imageBin, lockOf } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
 import { findTool, toolPath } from '../support/tools.ts';
@@ -202,4 +202,137 @@ test("a single folder's config counts", async () => {
     'apps/shop/syncguard.yaml': 'rules: {release-label-in-selector: error}\n',
   });
   assert.is((await check(cwd, 'apps/shop')).status, 1);
+});
+
+const said = (found) => found.map(({ application, severity, rule }) => `${application} ${severity} ${rule}`);
+const plainApp = (name, manifests) => ({ [`${name}/all.yaml`]: toYaml(manifests) });
+
+test('each folder is judged against its own past, though another has the same objects', async () => {
+  const cwd = repository({ ...app('prod', web('old')), ...app('staging', web('old')) }, app('prod', web('new')));
+  for (const order of [
+    ['apps/prod', 'apps/staging'],
+    ['apps/staging', 'apps/prod'],
+  ]) {
+    const errors = (await findings(cwd, ...order, '--baseline-ref', 'HEAD')).filter(
+      ({ severity }) => severity === 'error',
+    );
+    assert.equal(said(errors), ['apps/prod error immutable-selector']);
+    assert.is(errors[0].source.file, 'base/prod/all.yaml');
+  }
+});
+
+test('folders that share their objects get one warning, and one that is named twice gets none', async () => {
+  const cwd = folderWith({
+    ...plainApp('a', [web('x'), service('web', { app: 'x' })]),
+    ...plainApp('b', [web('x'), service('web', { app: 'x' })]),
+  });
+  assert.equal(said(await findings(cwd, 'a', 'b', '--first-install')), ['a warning duplicate']);
+  assert.equal(await findings(cwd, 'a', './a/', '--first-install'), []);
+});
+
+test("one folder's lock says nothing of its sibling", async () => {
+  const cwd = folderWith({
+    ...plainApp('a', web('x')),
+    'a/syncguard.lock': await lockOf(web('x')),
+    ...plainApp('b', operator('cache')),
+  });
+  assert.is(said(await findings(cwd, 'a', 'b'))[0], 'b warning no-baseline');
+  assert.match((await check(cwd, 'a', 'b')).stdout, '1 of 2 applications with no baseline');
+});
+
+test('an object that moves to another folder is still deployed', async () => {
+  const other = deployment('other', { app: 'other' });
+  const cwd = repository(plainApp('a', [web('old'), other]), { ...plainApp('a', other), ...plainApp('b', web('new')) });
+  assert.equal(said(await findings(cwd, 'a', 'b', '--baseline-ref', 'HEAD')), ['b error immutable-selector']);
+  writeFiles(cwd, {
+    'a/syncguard.lock': await lockOf([web('old'), other]),
+    'b/syncguard.lock': await lockOf(service('b', { app: 'b' })),
+  });
+  assert.equal(said(await findings(cwd, 'a', 'b')), ['b error immutable-selector']);
+});
+
+test('each of several folders has its own config', async () => {
+  const versioned = (name) => plainApp(name, deployment(name, { chart: `${name}-1.0` }));
+  const cwd = folderWith({
+    ...versioned('a'),
+    ...versioned('b'),
+    'b/syncguard.yaml': 'rules: {release-label-in-selector: error}\n',
+  });
+  assert.equal(said(await findings(cwd, 'a', 'b', '--first-install')), [
+    'b error release-label-in-selector',
+    'a warning release-label-in-selector',
+  ]);
+});
+
+test('operators that each fix themselves are no trouble to each other', async () => {
+  const cwd = folderWith({ ...plainApp('a', operator('a')), ...plainApp('b', operator('b')) });
+  assert.is((await check(cwd, 'a', 'b', '--first-install', '--fail-on', 'warning')).status, 0);
+});
+
+test("a neighbour's selector that spans namespaces is seen", async () => {
+  const policy = object('cilium.io/v2', 'CiliumClusterwideNetworkPolicy', 'unnamed', {
+    spec: { endpointSelector: { matchExpressions: [{ key: NAME, operator: 'DoesNotExist' }] } },
+  });
+  const spec = { namespaceSelector: { any: true }, selector: policy.spec.endpointSelector };
+  const monitor = object('monitoring.coreos.com/v1', 'PodMonitor', 'unnamed', { spec }, { namespace: 'watch' });
+  for (const neighbor of [policy, monitor]) {
+    const cwd = folderWith({ ...plainApp('a', operator('a')), ...plainApp('b', neighbor) });
+    const [{ message }] = (await findings(cwd, 'a', 'b', '--first-install')).filter(
+      ({ rule }) => rule === 'selector-collision',
+    );
+    assert.match(message, 'Added syncguard.dev/workload=a');
+  }
+});
+
+for (const [what, broken, cause] of [
+  ['a build', { 'a/kustomization.yaml': 'resources: [typo.yaml]\n' }, 'kustomize build a failed'],
+  ['a manifest', { 'a/all.yaml': 'broken: [' }, 'a/all.yaml:2: broken YAML'],
+  ['a field of the wrong type', plainApp('a', deployment('a', { app: true })), 'must be a string'],
+  ['a config', { 'a/syncguard.yaml': 'typo: 1\n' }, 'a/syncguard.yaml:1'],
+  ['a lock', { 'a/syncguard.lock': 'lockVersion: 9\n' }, 'from a newer syncguard'],
+]) {
+  test(`${what} that fails hides no other application, and never passes`, async () => {
+    const cwd = repository({ ...plainApp('a', deployment('a', { app: 'a' })), ...plainApp('b', web('old')) }, broken);
+    const alone = await check(cwd, 'a', '--baseline-ref', 'HEAD');
+    assert.equal([alone.status, alone.stdout], [2, '']);
+    assert.match(alone.stderr, cause);
+    const beside = await check(cwd, 'a', 'b', '--baseline-ref', 'HEAD');
+    assert.is(beside.status, 2);
+    for (const text of [cause, 'error a [not-rendered]', '1 of 2 applications not checked'])
+      assert.match(beside.stdout, text);
+    writeFiles(cwd, plainApp('b', web('new')));
+    assert.is((await check(cwd, 'a', 'b', '--baseline-ref', 'HEAD')).status, 1);
+  });
+}
+
+test('a path that is not there hides no other, and a lowered not-rendered lets the rest decide', async () => {
+  const cwd = folderWith({ 'web.yaml': toYaml(web('x')) });
+  const { applications } = JSON.parse((await check(cwd, 'web.yaml', 'gone', '--format', 'json')).stdout);
+  assert.equal(
+    applications.map(({ name, isChecked }) => [name, isChecked]),
+    [
+      ['web.yaml', true],
+      ['gone', false],
+    ],
+  );
+  writeFiles(cwd, { 'syncguard.yaml': 'rules: {not-rendered: warning}\n' });
+  assert.is((await check(cwd, 'web.yaml', 'gone')).status, 0);
+  assert.is((await check(cwd, 'web.yaml', 'gone', '--fail-on', 'not-rendered')).status, 1);
+});
+
+test('an empty folder is no error, but an empty stdin and a folder of folders are', async () => {
+  const cwd = repository({
+    'apps/built/kustomization.yaml': 'resources: []\n',
+    'apps/plain/off.yaml': '# later\n',
+    'apps/docs/README.md': '',
+  });
+  const { status, stdout } = await check(cwd, 'apps/built', 'apps/plain', 'apps/docs', '--baseline-ref', 'HEAD');
+  assert.equal([status, stdout.match(/holds no objects/g).length], [0, 3]);
+  assert.equal([(await check(cwd)).status, (await check(cwd, 'apps')).status], [2, 2]);
+});
+
+test('check edits no text, so a layout that cannot be edited does not stop it', async () => {
+  const cwd = folderWith({ 'a.yaml': toYaml(operator('a')).replace('\n', '\r') });
+  assert.is((await syncguard(['a.yaml'], { cwd })).status, 2);
+  assert.is((await check(cwd, 'a.yaml')).status, 0);
 });

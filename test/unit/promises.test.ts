@@ -103,7 +103,9 @@ test('a refusal prints no manifests', async () => {
 property('a collision is fixed or reported', syncs, (each) => {
   for (const { output, result } of series(...each)) {
     const [reach, objects] = [reachOf(output), byId(output)];
-    const reported = result.findings.flatMap(({ object }) => (object ? idOf(object.body) : []));
+    const reported = result.findings
+      .filter(({ rule, severity }) => rule === 'selector-collision' && severity !== 'note')
+      .map(({ object }) => idOf(object.body));
     for (const object of output.filter((each) => podLabels(each) && each.spec.selector)) {
       const groupOf = (each) => (each.kind === 'StatefulSet' && each.spec.serviceName) || idOf(each);
       const collides = reach.get(idOf(object)).some((id) => groupOf(objects.get(id)) !== groupOf(object));

@@ -1,10 +1,10 @@
-import type { ClassPolicy } from '../../config/schema.ts';
 import { globs } from '../../globs.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { matches, queryOf, requireLabel } from '../../kubernetes/selectors/query.ts';
 import type { Context } from '../../rules/context.ts';
 import { finding, type Check, type Finding } from '../../rules/rule.ts';
 import { classOf, grants, REFERENCE_GRANT, type ClassReference } from '../classes.ts';
+import type { ClassPolicy } from '../policy-schema.ts';
 import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
 
 const NAMESPACE_NAME_KEY = 'kubernetes.io/metadata.name';
@@ -79,10 +79,8 @@ function judgeAccess(
 }
 
 /** Deployed Clusters whose next sync the policy, or the input's version of a grant, would refuse. */
-function cutOff(
-  trusted: readonly KubeObject[],
-  { inventory, baseline, settings: { clusterClasses } }: Context,
-): Finding[] {
+function cutOff(trusted: readonly KubeObject[], { inventory, baseline, settings }: Context): Finding[] {
+  const { clusterClasses } = settings;
   if (!baseline || !clusterClasses) return [];
   const incoming = inventory.objects.filter(
     ({ type, id }) => type === REFERENCE_GRANT || (type === 'Namespace' && trusted.some((each) => each.id === id)),

@@ -90,12 +90,8 @@ function reselections(object: KubeObject, { inventory, baseline }: Context): Fin
     const message = `Its labels change whether ${some(checks, nameOf)} selects its Machines, and so whether they are remediated.`;
     return finding('machine-reselection', 'warning', { object, path: source.labelsPath }, message, remedy);
   });
-  const sets =
-    object.type === CLUSTER
-      ? new Map(
-          [baseline.inventory, inventory].flatMap((each) => each.ofType(RESOURCE_SET)).map((set) => [set.id, set]),
-        )
-      : [];
+  const known = object.type === CLUSTER ? [baseline.inventory, inventory] : [];
+  const sets = new Map(known.flatMap((each) => each.ofType(RESOURCE_SET)).map((set) => [set.id, set]));
   const moved = [...sets.values()].filter((set) => {
     const query = readLabelSelector(fieldsOf(set).at('spec.clusterSelector'));
     const kept = labelsLeft(deployed, object);

@@ -52,12 +52,8 @@ function gapIn({ compared }: Network): Pick<Condition, 'reason' | 'message'> | u
       message: 'The provider picks the pod and service ranges, so they were not checked.',
     };
   const isKnown = compared.some(({ role }) => role === 'machines' || role === 'vpc');
-  return isKnown
-    ? undefined
-    : {
-        reason: 'MachineNetworkUnknown',
-        message: "The machines' network is not in the manifests, so it was not checked.",
-      };
+  const message = "The machines' network is not in the manifests, so it was not checked.";
+  return isKnown ? undefined : { reason: 'MachineNetworkUnknown', message };
 }
 
 export function conditionOf(network: Network): Condition {
@@ -66,22 +62,11 @@ export function conditionOf(network: Network): Condition {
   if (broken)
     return { type, status: 'False', reason: 'MalformedRange', message: `The ${describe(broken)} is malformed.` };
   const overlap = network.overlaps.find(({ certain }) => certain) ?? network.overlaps[0];
-  if (overlap)
-    return {
-      type,
-      status: overlap.certain ? 'False' : 'Unknown',
-      reason: overlap.certain ? 'Overlap' : 'PossibleOverlap',
-      message: describeOverlaps([overlap]),
-    };
+  if (overlap?.certain) return { type, status: 'False', reason: 'Overlap', message: describeOverlaps([overlap]) };
+  if (overlap) return { type, status: 'Unknown', reason: 'PossibleOverlap', message: describeOverlaps([overlap]) };
   const gap = gapIn(network);
-  return gap
-    ? { type, status: 'Unknown', ...gap }
-    : {
-        type,
-        status: 'True',
-        reason: 'NoOverlap',
-        message: "The pod range, the service range and the machines' network are apart.",
-      };
+  const message = "The pod range, the service range and the machines' network are apart.";
+  return gap ? { type, status: 'Unknown', ...gap } : { type, status: 'True', reason: 'NoOverlap', message };
 }
 
 function malformed(range: Range, at: Subject): Finding {
@@ -118,13 +103,8 @@ function describeNetwork(network: ClusterNetwork, inventory: Inventory): Finding
     const message = `${describeOverlaps(group)} Traffic to the shared addresses goes astray, and only at times.`;
     if (standing.includes(group[0] as Overlap)) {
       const already = `${message} The deployed cluster has this already, and cannot be renumbered.`;
-      return finding(
-        'network-overlap',
-        'warning',
-        at(virtual),
-        already,
-        'Plan a new cluster with ranges that are apart.',
-      );
+      const plan = 'Plan a new cluster with ranges that are apart.';
+      return finding('network-overlap', 'warning', at(virtual), already, plan);
     }
     const free = suggested.get(virtual);
     const remedy = `Use another ${NOUNS[virtual.role]}${free ? `, such as ${free}` : ''}.`;

@@ -12,11 +12,8 @@ const RBAC = 'rbac.authorization.k8s.io';
 const MOUNT_PATH = '/gate';
 const DEADLINE_SECONDS = 300;
 
-function jobSpec(
-  name: string,
-  parts: readonly string[],
-  { image, imagePullSecrets, serviceAccount }: GateOptions,
-): Mapping {
+function jobSpec(name: string, parts: readonly string[], options: GateOptions): Mapping {
+  const { image, imagePullSecrets, serviceAccount } = options;
   return {
     backoffLimit: 0,
     activeDeadlineSeconds: DEADLINE_SECONDS,
@@ -60,11 +57,8 @@ function jobSpec(
 }
 
 /** A PreSync Job that checks the output against the destination, and before it all that the Job needs. */
-export function gateHooks(
-  { inventory, request }: Analysis,
-  { parts, listings }: Payload,
-  options: GateOptions,
-): Mapping[] {
+export function gateHooks({ inventory, request }: Analysis, payload: Payload, options: GateOptions): Mapping[] {
+  const { parts, listings } = payload;
   const destination = request.settings.namespace;
   const name = `syncguard-gate-${shortHash(`${request.name} ${destination}`)}`;
   // On a first install, only a namespace that the application uses is sure to be there.

@@ -9,7 +9,7 @@ import { comparable, rowsFor } from '../../kubernetes/immutability/changes.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isHook } from '../../kubernetes/sync-markers.ts';
 import { LIMITS } from '../../manifests/limits.ts';
-import { parsePath, toJson, withValue, type Path, type Value } from '../../manifests/value.ts';
+import { parsePath, toJson, without, withValue, type Path, type Value } from '../../manifests/value.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
 import type { Settings } from '../../rules/context.ts';
 
@@ -44,7 +44,7 @@ function slim({ type, body }: KubeObject, { immutableFields }: Settings): Value 
   ];
   const versions = rows.find(({ path }) => path === 'spec.versions');
   const start = versions ? withValue(body, parsePath(versions.path), comparable(versions, body, body)) : body;
-  return dropped.reduce((rest, path) => withValue(rest, parsePath(path), undefined), start) as Value;
+  return without(start, ...dropped) as Value;
 }
 
 /** `undefined` if the output holds nothing to compare. */
@@ -77,12 +77,7 @@ export function payloadOf(
     manifests: objects.map((object) => toJson(slim(object, settings))).join('\n'),
   };
   const text = gzipSync(JSON.stringify(request)).toString('base64');
-  return {
-    listings,
-    parts: Array.from({ length: Math.ceil(text.length / PART_LENGTH) }, (_, index) =>
-      text.slice(index * PART_LENGTH, (index + 1) * PART_LENGTH),
-    ),
-  };
+  return { listings, parts: text.match(new RegExp(`.{1,${PART_LENGTH}}`, 'g')) ?? [] };
 }
 
 export function partName(index: number): string {

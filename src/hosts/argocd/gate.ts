@@ -28,10 +28,8 @@ function narrowedTooEarly({ inventory, baseline }: Analysis, narrowed: GateReque
 }
 
 /** Judges the sidecar's output, with no rewrite, by the cluster that it is about to be applied to. */
-export async function runLiveGate(
-  cluster: Resources,
-  { namespace, layers, enforced, narrowed, manifests }: GateRequest,
-): Promise<Result> {
+export async function runLiveGate(cluster: Resources, payload: GateRequest): Promise<Result> {
+  const { namespace, layers, enforced, narrowed, manifests } = payload;
   const name = 'manifests';
   const settings = { ...toSettings(namespace, ...layers), enforced };
   const application = { name, settings, host: HOSTS.argocd, baseline: liveBaseline(cluster) };

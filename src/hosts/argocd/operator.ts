@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
+import { selectsNamespaces } from '../../cluster-api/classes.ts';
 import { configSchema, type Config } from '../../config/schema.ts';
 import { toSettings } from '../../config/settings.ts';
 import { toConfig, validate } from '../../config/validate.ts';
@@ -69,14 +70,10 @@ export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<Operat
 
 /** Nothing in a tenant's repository may say what labels a Namespace has. */
 export function checkSelectorPolicy({ clusterClasses }: Settings, { sidecar }: OperatorConfig): void {
-  if (
-    sidecar.grantsFile === undefined &&
-    clusterClasses?.some(({ allowedNamespaces }) => allowedNamespaces !== 'all' && allowedNamespaces.selector)
-  ) {
-    throw new CannotRun(
-      "clusterClasses has a selector, so the operator's config must name a file of Namespaces in argocd.grantsFile",
-    );
-  }
+  if (sidecar.grantsFile !== undefined || !selectsNamespaces(clusterClasses)) return;
+  throw new CannotRun(
+    "clusterClasses has a selector, so the operator's config must name a file of Namespaces in argocd.grantsFile",
+  );
 }
 
 const STRICTNESS = ['off', 'note', 'warning', 'error'];

@@ -16,16 +16,8 @@ export const parametersSchema = z.strictObject({
     .optional(),
 });
 
-const listSchema = z
-  .array(
-    z.object({
-      name: z.string(),
-      string: z.string().nullish(),
-      array: z.array(z.string()).nullish(),
-      map: z.unknown().optional(),
-    }),
-  )
-  .nullable();
+const [string, array] = [z.string().nullish(), z.array(z.string()).nullish()];
+const listSchema = z.array(z.object({ name: z.string(), string, array, map: z.unknown().optional() })).nullable();
 
 export interface PluginParameters {
   lock?: string;

@@ -37,16 +37,10 @@ export async function renderApplication(
   const parameters = readParameters(env.ARGOCD_APP_PARAMETERS);
   const repository = new Repository(folder, env.ARGOCD_APP_SOURCE_PATH);
   const configPath = repository.find(CONFIG_FILE);
-  const layers = underOperator(
-    operator.config,
-    configPath === undefined ? {} : await readConfig(configPath, CONFIG_FILE),
-    parameters.config,
-  );
-  const settings = {
-    ...toSettings(env.ARGOCD_APP_NAMESPACE || 'default', ...layers),
-    enforced: enforcedRules(operator.config),
-    trusted: operator.trusted,
-  };
+  const committed = configPath === undefined ? {} : await readConfig(configPath, CONFIG_FILE);
+  const layers = underOperator(operator.config, committed, parameters.config);
+  const [enforced, trusted] = [enforcedRules(operator.config), operator.trusted];
+  const settings = { ...toSettings(env.ARGOCD_APP_NAMESPACE || 'default', ...layers), enforced, trusted };
   checkSelectorPolicy(settings, operator);
   const name = env.ARGOCD_APP_NAME ?? '';
   const spec = { renderer: 'kustomize', folder, flags: kustomizeFlags, timeoutSeconds } as const;

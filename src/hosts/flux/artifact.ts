@@ -1,6 +1,6 @@
 import { join, posix } from 'node:path';
 import { CannotRun } from '../../errors.ts';
-import { relativePath, writeFiles, type Files } from '../../folders.ts';
+import { relativePath, writeFiles, type Files } from '../../files.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { printManifests } from '../../manifests/print.ts';
 import { renderDocuments } from '../../manifests/render.ts';
@@ -22,12 +22,8 @@ const CONSUMER_FILE = 'flux-kustomization.yaml';
 const BUILT_IN = ['namePrefix', 'nameSuffix', 'patches', 'components', 'images'] as const;
 
 function holdsCiphertext(value: Value | undefined, encoding: BufferEncoding): boolean {
-  return (
-    isMapping(value) &&
-    Object.values(value).some(
-      (item) => typeof item === 'string' && Buffer.from(item, encoding).toString().startsWith('ENC[AES256_GCM,'),
-    )
-  );
+  const texts = Object.values(isMapping(value) ? value : {}).filter((item) => typeof item === 'string');
+  return texts.some((text) => Buffer.from(text, encoding).toString().startsWith('ENC[AES256_GCM,'));
 }
 
 /** Flux decrypts an env file before the build. Once built, its values are ciphertext with no key beside them. */

@@ -1,5 +1,5 @@
 import { CannotRun } from '../../errors.ts';
-import { child, isMapping, withValue, type Value } from '../../manifests/value.ts';
+import { child, isMapping, mapValues, withValues, type Value } from '../../manifests/value.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
 import type { FluxRendering } from '../../render/flux/index.ts';
 import { afterBuild, withBodies, type Build } from '../../render/flux/post-build.ts';
@@ -16,7 +16,7 @@ function respell(value: Value | undefined, spelling: ReadonlyMap<string, string>
   if (typeof value === 'string') return spelling.get(value) ?? value;
   if (Array.isArray(value)) return value.map((item) => respell(item, spelling) ?? null);
   if (!isMapping(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, respell(item, spelling)]));
+  return mapValues(value, (item) => respell(item, spelling));
 }
 
 /**
@@ -28,10 +28,8 @@ export function carryBack(rendering: FluxRendering, { request, objects }: Analys
     const analysed = request.objects[index]?.body;
     const changes = changesBetween(analysed, objects[index]?.body);
     const spelling = new Map(changes.length > 0 ? spellings(body, analysed) : []);
-    return changes.reduce<Value | undefined>(
-      (edited, { path, value }) => withValue(edited, path, respell(value, spelling)),
-      body,
-    );
+    const respelled = changes.map(({ path, value }) => ({ path, value: respell(value, spelling) }));
+    return withValues(body, respelled);
   });
   const difference = firstDifference(afterBuild(build, rendering).objects, objects);
   if (difference === undefined) return build;

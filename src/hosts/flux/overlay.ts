@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import { CannotRun } from '../../errors.ts';
-import { isWithin, realPath, relativePath, type Files } from '../../folders.ts';
+import { isWithin, realPath, relativePath, type Files } from '../../files.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
 import { pathIn } from '../../render/flux/build.ts';

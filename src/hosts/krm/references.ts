@@ -1,7 +1,7 @@
 import { append, only, unique } from '../../collections.ts';
-import type { ImmutableField } from '../../kubernetes/immutability/fields/row.ts';
+import type { ImmutableTable } from '../../kubernetes/immutability/fields/row.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import { isMapping, parsePath, valueAt, type Mapping, type Value } from '../../manifests/value.ts';
+import { isMapping, mapValues, parsePath, valueAt, type Mapping, type Value } from '../../manifests/value.ts';
 
 const INTERNAL = 'internal.config.kubernetes.io';
 /** Fields that name another object. A bare `name` does so only inside one of the parents. */
@@ -24,15 +24,11 @@ function finalNames(objects: readonly KubeObject[]): Map<string, string[]> {
  * kustomize adds hashes and mends references to renamed objects only after its functions have run. These rows
  * compare a reference as it will be, or as a placeholder where that is not known, and not as a change.
  */
-export function withPendingReferences(
-  table: readonly ImmutableField[],
-  objects: readonly KubeObject[],
-): ImmutableField[] {
+export function withPendingReferences(table: ImmutableTable, objects: readonly KubeObject[]): ImmutableTable {
   const names = finalNames(objects);
   const resolve = (value: Value | undefined, key: string, parent: string): Value | undefined => {
     if (Array.isArray(value)) return value.map((item) => resolve(item, key, parent) ?? null);
-    if (isMapping(value))
-      return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, resolve(item, name, key)]));
+    if (isMapping(value)) return mapValues(value, (item, name) => resolve(item, name, key));
     const isReference = REFERENCE.test(key) || (key === 'name' && REFERENCE_PARENT.test(parent));
     const candidates = isReference && typeof value === 'string' ? names.get(value) : undefined;
     return candidates ? (only(unique(candidates)) ?? '${NAME}') : value;

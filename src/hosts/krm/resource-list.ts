@@ -49,7 +49,7 @@ function toKrmResult({ rule, severity, object, path, message, remedy }: Finding)
   const marker = (name: string): string | undefined =>
     object?.annotations.get(`internal.config.kubernetes.io/${name}`) ??
     object?.annotations.get(`config.kubernetes.io/${name}`);
-  const namespace = child(object?.body.metadata, 'namespace');
+  const namespace = child(object?.body.metadata, 'namespace') || undefined;
   return {
     message: [message, remedy].filter(Boolean).join(' '),
     severity: severity === 'warning' ? severity : 'info',

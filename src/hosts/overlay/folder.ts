@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readdir, readFile, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path';
 import { unique } from '../../collections.ts';
 import { CannotRun } from '../../errors.ts';
-import { attempt, realPath, writeFiles, type Files } from '../../folders.ts';
+import { attempt, realPath, writeFiles, type Files } from '../../files.ts';
 import { MARKER_FILE, readMarker } from '../../render/marker.ts';
 
 async function filesIn(folder: string): Promise<string[]> {

@@ -2,7 +2,7 @@ import { CannotRun } from '../../errors.ts';
 import { escapeRegExp } from '../../globs.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { renderBlock, renderFlow } from '../../manifests/render.ts';
-import { isMapping, valueAt, withValue, type Value } from '../../manifests/value.ts';
+import { isMapping, valueAt, withValues } from '../../manifests/value.ts';
 import type { Patch } from '../../render/wrapper.ts';
 import { firstDifference, objectChanges, type Change } from './changes.ts';
 
@@ -45,11 +45,7 @@ function operationFor({ path, value }: Change): string {
 }
 
 function mergePatchFor({ apiVersion, kind, name }: KubeObject, changes: readonly Change[]): string {
-  const patch = changes.reduce<Value | undefined>((all, { path, value }) => withValue(all, path, value), {
-    apiVersion,
-    kind,
-    metadata: { name },
-  });
+  const patch = withValues({ apiVersion, kind, metadata: { name } }, changes);
   return `${renderBlock(patch).join('\n')}\n`;
 }
 

@@ -1,5 +1,5 @@
 import { CannotRun } from '../../errors.ts';
-import { inScratch, isFolder, isWithin, realPath, relativePath, writeFiles, type Files } from '../../folders.ts';
+import { inScratch, isFolder, isWithin, realPath, relativePath, writeFiles, type Files } from '../../files.ts';
 import { readObjects } from '../../kubernetes/objects.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
 import { findKustomizationFile, readKustomizationFile } from '../../render/kustomization-file.ts';
@@ -32,19 +32,16 @@ export function specToWrap({ folder, output, flags }: Wrapping): RenderSpec {
 }
 
 /** An overlay that real kustomize was seen to build into the result's objects. */
-export async function plainOverlay(
-  { folder, output, flags }: Wrapping,
-  { request, objects }: Analysis,
-): Promise<Files> {
+export async function plainOverlay({ folder, output, flags }: Wrapping, analysis: Analysis): Promise<Files> {
   const { buildMetadata } = await readKustomizationFile(requireKustomization(folder));
   const wayFrom = (place: string): string => relativePath(realPath(place), realPath(folder));
   const filesAt = (place: string, patches: readonly Patch[]): Files =>
     wrapperFiles({ resources: [wayFrom(place)], buildMetadata, patches });
   const patches = await inScratch((scratch) =>
-    fitPatches(request.objects, objects, async (tried) => {
+    fitPatches(analysis.request.objects, analysis.objects, async (tried) => {
       await writeFiles(scratch, filesAt(scratch, tried));
       const built = await kustomizeBuild(scratch, { flags, name: 'the build of the overlay' });
-      return readObjects(built, request.settings.namespace);
+      return readObjects(built, analysis.settings.namespace);
     }),
   );
   return withMarker(filesAt(output, patches), wayFrom(output));

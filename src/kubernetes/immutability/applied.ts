@@ -1,4 +1,4 @@
-import { child, isMapping, valueAt, type Mapping, type Value } from '../../manifests/value.ts';
+import { child, isMapping, mapValues, valueAt, type Mapping, type Value } from '../../manifests/value.ts';
 import type { KubeObject } from '../objects.ts';
 import { MERGED_MAPS } from './defaults.ts';
 
@@ -22,10 +22,7 @@ function covered(value: Value | undefined, fields: Value | undefined, name = '')
   // A map that is owned whole and one that was applied empty have the same record.
   if ((Object.keys(fields).length === 0 && !MERGED_MAPS.has(name)) || typeof value !== 'object' || value === null)
     return value;
-  if (isMapping(value))
-    return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [key, covered(item, fields[`f:${key}`], key)]),
-    );
+  if (isMapping(value)) return mapValues(value, (item, key) => covered(item, fields[`f:${key}`], key));
   const keyed = Object.keys(fields).filter((key) => key.startsWith('k:'));
   return value.flatMap((item) => {
     const key = keyed.find((each) =>
@@ -56,25 +53,11 @@ function appliedBodies(live: KubeObject): Value[] {
 
 function within(value: Value | undefined, masks: readonly (Value | undefined)[]): Value | undefined {
   if (masks.every((mask) => mask === undefined)) return undefined;
-  if (isMapping(value))
-    return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [
-        key,
-        within(
-          item,
-          masks.map((mask) => child(mask, key)),
-        ),
-      ]),
-    );
+  const under = (key: string): typeof masks => masks.map((mask) => child(mask, key));
+  const like = (item: Value, index: number): typeof masks => masks.map((mask) => itemLike(mask, item, index));
+  if (isMapping(value)) return mapValues(value, (item, key) => within(item, under(key)));
   if (!Array.isArray(value) || !value.every(isMapping)) return value;
-  return value
-    .map((item, index) =>
-      within(
-        item,
-        masks.map((mask) => itemLike(mask, item, index)),
-      ),
-    )
-    .filter((item) => item !== undefined);
+  return value.flatMap((item, index) => within(item, like(item, index)) ?? []) as Value[];
 }
 
 /**

@@ -1,12 +1,12 @@
 import { groupBy, memoize } from '../../collections.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
-import { parsePath, valueAt, type Mapping, type Value } from '../../manifests/value.ts';
+import { parsePath, valueAt, without, type Mapping, type Value } from '../../manifests/value.ts';
 import type { KubeObject } from '../objects.ts';
 import { WORKLOAD_KINDS } from '../workloads/kinds.ts';
 import { appliedPart, isFromServer, lastApplied } from './applied.ts';
 import { EMPTY_IS_A_VALUE } from './defaults.ts';
 import { differences, isNothing, type Difference } from './differences.ts';
-import { without, type ImmutableField } from './fields/row.ts';
+import type { ImmutableField, ImmutableTable } from './fields/row.ts';
 import { normalize } from './normalize.ts';
 
 export const SELECTOR_PATH = ['spec', 'selector'];
@@ -29,9 +29,9 @@ export function selectorDifferences(deployed: KubeObject, object: KubeObject): D
   return differences(selectorOfWorkload(deployed), selectorOfWorkload(object), SELECTOR_PATH);
 }
 
-const rowsByType = memoize((table: readonly ImmutableField[]) => groupBy(table, ({ type }) => type));
+const rowsByType = memoize((table: ImmutableTable) => groupBy(table, ({ type }) => type));
 
-export function rowsFor(table: readonly ImmutableField[], type: string): readonly ImmutableField[] {
+export function rowsFor(table: ImmutableTable, type: string): ImmutableTable {
   return rowsByType(table).get(type) ?? [];
 }
 
@@ -103,11 +103,7 @@ function changeIn(row: ImmutableField, deployed: KubeObject, object: KubeObject)
 }
 
 /** The immutable fields, other than a workload's selector, that applying `object` would change. */
-export function changedFields(
-  table: readonly ImmutableField[],
-  deployed: KubeObject,
-  object: KubeObject,
-): FieldChange[] {
+export function changedFields(table: ImmutableTable, deployed: KubeObject, object: KubeObject): FieldChange[] {
   return rowsFor(table, object.type)
     .map((row) => ({ row, differences: changeIn(row, deployed, object) }))
     .filter((change) => change.differences.length > 0);

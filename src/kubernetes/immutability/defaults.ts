@@ -1,3 +1,4 @@
+import { words } from '../../collections.ts';
 import type { Value } from '../../manifests/value.ts';
 
 const under = (parents: string[], defaults: Record<string, Value>): [string, Value][] =>
@@ -41,23 +42,8 @@ export const DEFAULTS: ReadonlyMap<string, Value> = new Map([
   ...under(['resourceFieldRef'], { divisor: '0' }),
   ...under(['secret', 'configMap', 'downwardAPI', 'projected'], { defaultMode: 0o644 }),
   ...under(['serviceAccountToken'], { expirationSeconds: 3600 }),
-  ...under(
-    [
-      'volumeMounts',
-      'persistentVolumeClaim',
-      'nfs',
-      'iscsi',
-      'rbd',
-      'cephfs',
-      'fc',
-      'cinder',
-      'azureFile',
-      'azureDisk',
-      'awsElasticBlockStore',
-      'gcePersistentDisk',
-    ],
-    { readOnly: false },
-  ),
+  ...under(words('volumeMounts persistentVolumeClaim nfs iscsi rbd cephfs fc cinder'), { readOnly: false }),
+  ...under(words('azureFile azureDisk awsElasticBlockStore gcePersistentDisk'), { readOnly: false }),
   ...under(['iscsi'], { iscsiInterface: 'default' }),
   ...under(['rbd'], { pool: 'rbd', user: 'admin', keyring: '/etc/ceph/keyring' }),
   ...under(['azureDisk'], { cachingMode: 'ReadWrite', fsType: 'ext4', kind: 'Shared' }),
@@ -68,28 +54,17 @@ export const DEFAULTS: ReadonlyMap<string, Value> = new Map([
 ]);
 
 /** Maps of the user's own keys, in which an empty string is a value. */
-export const FREE_FORM_MAPS: ReadonlySet<string> = new Set([
-  'labels',
-  'annotations',
-  'matchLabels',
-  'nodeSelector',
-  'parameters',
-  'data',
-  'binaryData',
-  'volumeAttributes',
-  'options',
-]);
+export const FREE_FORM_MAPS: ReadonlySet<string> = new Set(
+  words('labels annotations matchLabels nodeSelector parameters data binaryData volumeAttributes options'),
+);
 
 /** Fields in which an empty string differs from no value. */
 export const EMPTY_IS_A_VALUE: ReadonlySet<string> = new Set(['storageClassName', 'volumeAttributesClassName']);
 
 /** Fields in which the server replaces 0 with the default. */
-export const ZERO_IS_UNSET: ReadonlySet<string> = new Set([
-  'timeoutSeconds',
-  'periodSeconds',
-  'successThreshold',
-  'failureThreshold',
-]);
+export const ZERO_IS_UNSET: ReadonlySet<string> = new Set(
+  words('timeoutSeconds periodSeconds successThreshold failureThreshold'),
+);
 
 /** Maps that the server stores even when they are empty, keyed as the defaults are. */
 export const EMPTY_MAP_IS_A_VALUE: ReadonlySet<string> = new Set([
@@ -105,16 +80,9 @@ export const EMPTY_MAP_IS_A_VALUE: ReadonlySet<string> = new Set([
 ]);
 
 /** Maps that an apply merges key by key, and that manifests often leave empty. */
-export const MERGED_MAPS: ReadonlySet<string> = new Set([
-  'metadata',
-  'labels',
-  'annotations',
-  'resources',
-  'limits',
-  'requests',
-  'securityContext',
-  'affinity',
-]);
+export const MERGED_MAPS: ReadonlySet<string> = new Set(
+  words('metadata labels annotations resources limits requests securityContext affinity'),
+);
 
 /** Maps whose values are quantities, and fields that are one. */
 export const QUANTITY_MAPS: ReadonlySet<string> = new Set(['requests', 'limits', 'overhead', 'capacity']);

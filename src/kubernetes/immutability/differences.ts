@@ -21,20 +21,13 @@ export function digestOf(text: string): string {
 
 /** For most fields the server does not tell null, an empty list, an empty map and absence apart. */
 export function isNothing(value: Value | undefined): boolean {
-  return (
-    value === undefined ||
-    value === null ||
-    (typeof value === 'object' && Object.values(value).every((each) => each === undefined))
-  );
+  if (typeof value !== 'object') return value === undefined;
+  return Object.values(value ?? {}).every((each) => each === undefined);
 }
 
 function keepsEmptyMap(path: Path): boolean {
-  return EMPTY_MAP_IS_A_VALUE.has(
-    path
-      .filter((step) => typeof step === 'string')
-      .slice(-2)
-      .join('.'),
-  );
+  const keys = path.filter((step) => typeof step === 'string');
+  return EMPTY_MAP_IS_A_VALUE.has(keys.slice(-2).join('.'));
 }
 
 export function differences(before: Value | undefined, after: Value | undefined, path: Path): Difference[] {

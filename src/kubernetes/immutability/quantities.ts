@@ -1,17 +1,8 @@
 import type { Value } from '../../manifests/value.ts';
 
 const QUANTITY = /^\+?(\d{0,30})(?:\.(\d{0,30}))?(?:([KMGTPE])i|([numkMGTPE])|[eE]([-+]?\d{1,2}))?$/;
-const DECIMAL_EXPONENTS: Readonly<Record<string, number>> = {
-  n: -9,
-  u: -6,
-  m: -3,
-  k: 3,
-  M: 6,
-  G: 9,
-  T: 12,
-  P: 15,
-  E: 18,
-};
+/** From 10^-9, in steps of a thousand. */
+const DECIMAL_SUFFIXES = 'num kMGTPE';
 const BINARY_SUFFIXES = 'KMGTPE';
 
 /** In thousandths, rounded up as the API server does. `undefined` if it is no quantity. */
@@ -19,7 +10,7 @@ export function parseQuantity(value: Value | undefined): bigint | undefined {
   if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'bigint') return undefined;
   const [, whole = '', fraction = '', binary, decimal = '', exponent] = QUANTITY.exec(String(value).trim()) ?? [];
   if (whole + fraction === '') return undefined;
-  const power = 3 - fraction.length + (DECIMAL_EXPONENTS[decimal] ?? Number(exponent ?? 0));
+  const power = 3 - fraction.length + (decimal ? DECIMAL_SUFFIXES.indexOf(decimal) * 3 - 9 : Number(exponent ?? 0));
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(binary ? BINARY_SUFFIXES.indexOf(binary) + 1 : 0);
   const scale = 10n ** BigInt(Math.abs(power));
   return power >= 0 ? digits * scale : (digits + scale - 1n) / scale;

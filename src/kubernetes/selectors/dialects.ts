@@ -38,11 +38,8 @@ function readCalicoTerm(term: string): Requirement | undefined {
 
 function readCalico(field: Field): Reading {
   const text = field.string() ?? '';
-  const terms = text
-    .split('&&')
-    .map((term) => term.trim())
-    .filter((term) => term !== '' && term !== 'all()')
-    .map(readCalicoTerm);
+  const written = text.split('&&').map((term) => term.trim());
+  const terms = written.filter((term) => term !== '' && term !== 'all()').map(readCalicoTerm);
   return terms.every((term) => term !== undefined) ? { query: queryOf(terms) } : { query: queryOf([]), opaque: text };
 }
 

@@ -18,14 +18,8 @@ type Postings<Item> = Map<string, Map<string, Item[]>>;
 
 function postingsOf<Item extends Labelled>(items: readonly Item[]): Postings<Item> {
   const byKey: Postings<Item> = new Map();
-  for (const item of items)
-    item.labels.forEach((value, key) =>
-      append(
-        cached(byKey, key, () => new Map<string, Item[]>()),
-        value,
-        item,
-      ),
-    );
+  const valuesOf = (key: string): Map<string, Item[]> => cached(byKey, key, () => new Map<string, Item[]>());
+  for (const item of items) item.labels.forEach((value, key) => append(valuesOf(key), value, item));
   return byKey;
 }
 

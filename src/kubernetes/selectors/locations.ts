@@ -1,4 +1,4 @@
-import { cross } from '../rows.ts';
+import { cross, inGroup, type OneOrMore } from '../rows.ts';
 import { WORKLOAD_KINDS } from '../workloads/kinds.ts';
 
 export const ROLES = ['controller', 'service', 'budget', 'monitor', 'placement', 'subject', 'peer', 'other'] as const;
@@ -35,7 +35,6 @@ type Row = Omit<SelectorLocation, 'type' | 'path'>;
 
 const rows = cross<Row>;
 
-const inGroup = (group: string, ...kinds: string[]): string[] => kinds.map((kind) => `${kind}.${group}`);
 const combine = (...parts: string[][]): string[] =>
   parts.reduce((starts, ends) => starts.flatMap((start) => ends.map((end) => `${start}.${end}`)));
 
@@ -68,154 +67,100 @@ const placement = [...WORKLOAD_KINDS, ['PodTemplate', { template: 'template' }] 
 );
 
 const NETWORK_POLICY = 'NetworkPolicy.networking.k8s.io';
-const ADMIN_POLICIES = inGroup(
-  'policy.networking.k8s.io',
-  'AdminNetworkPolicy',
-  'BaselineAdminNetworkPolicy',
-  'ClusterNetworkPolicy',
-);
-const admission = (...kinds: string[]): string[] => inGroup('admissionregistration.k8s.io', ...kinds);
+const PEERS = ['spec.ingress[].from[]', 'spec.egress[].to[]'];
+const admission = (kind: string): string[] =>
+  inGroup('admissionregistration.k8s.io', `Validating${kind}`, `Mutating${kind}`);
+const byAdmission: Row = { role: 'other', scope: 'sibling', readOnly: true };
 
 const builtIn = [
   ...controllers,
   ...rows('Service', 'spec.selector', { role: 'service', syntax: 'map', empty: 'none' }),
   ...rows('PodDisruptionBudget.policy', 'spec.selector', { role: 'budget' }),
   ...rows(NETWORK_POLICY, 'spec.podSelector', { role: 'subject', absent: 'all', family: 'network' }),
-  ...rows(NETWORK_POLICY, ['spec.ingress[].from[].podSelector', 'spec.egress[].to[].podSelector'], {
-    role: 'peer',
-    scope: 'sibling',
-  }),
+  ...rows(NETWORK_POLICY, combine(PEERS, ['podSelector']), { role: 'peer', scope: 'sibling' }),
   ...placement,
-  ...rows(admission('ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration'), 'webhooks[].objectSelector', {
-    role: 'other',
-    scope: 'sibling',
-    readOnly: true,
-  }),
-  ...rows(admission('ValidatingAdmissionPolicy', 'MutatingAdmissionPolicy'), 'spec.matchConstraints.objectSelector', {
-    role: 'other',
-    scope: 'sibling',
-    readOnly: true,
-  }),
-  ...rows(
-    admission('ValidatingAdmissionPolicyBinding', 'MutatingAdmissionPolicyBinding'),
-    'spec.matchResources.objectSelector',
-    { role: 'other', scope: 'sibling', readOnly: true },
-  ),
+  ...rows(admission('WebhookConfiguration'), 'webhooks[].objectSelector', byAdmission),
+  ...rows(admission('AdmissionPolicy'), 'spec.matchConstraints.objectSelector', byAdmission),
+  ...rows(admission('AdmissionPolicyBinding'), 'spec.matchResources.objectSelector', byAdmission),
+];
+
+const monitor: Row = { role: 'monitor', scope: 'monitor' };
+const GOOGLE_MONITORS = inGroup('monitoring.googleapis.com', 'PodMonitoring', 'ClusterPodMonitoring');
+const scrapersOf = (what: string): string[] => [
+  `${what}Monitor.monitoring.coreos.com`,
+  `VM${what}Scrape.operator.victoriametrics.com`,
 ];
 
 const monitors = [
-  ...rows(['ServiceMonitor.monitoring.coreos.com', 'VMServiceScrape.operator.victoriametrics.com'], 'spec.selector', {
-    role: 'monitor',
-    target: 'services',
-    scope: 'monitor',
-  }),
-  ...rows(['PodMonitor.monitoring.coreos.com', 'VMPodScrape.operator.victoriametrics.com'], 'spec.selector', {
-    role: 'monitor',
-    scope: 'monitor',
-  }),
-  ...rows(inGroup('monitoring.googleapis.com', 'PodMonitoring', 'ClusterPodMonitoring'), 'spec.selector', {
-    role: 'monitor',
-  }),
+  ...rows(scrapersOf('Service'), 'spec.selector', { ...monitor, target: 'services' }),
+  ...rows(scrapersOf('Pod'), 'spec.selector', monitor),
+  ...rows(GOOGLE_MONITORS, 'spec.selector', { role: 'monitor' }),
 ];
+
+const mesh = (...kinds: string[]): string[] => inGroup('networking.istio.io', ...kinds);
+const asMap = (role: Row['role'], row?: Partial<Row>): Row => ({ role, syntax: 'map', ...row });
+const ISTIO_POLICIES = [
+  ...inGroup('security.istio.io', 'AuthorizationPolicy', 'PeerAuthentication', 'RequestAuthentication'),
+  'Telemetry.telemetry.istio.io',
+  'WasmPlugin.extensions.istio.io',
+  ...mesh('ProxyConfig'),
+];
+const ROUTE_SOURCES = combine(['spec'], ['http[]', 'tcp[]', 'tls[]'], ['match[].sourceLabels']);
 
 const istio = [
-  ...rows(
-    [
-      ...inGroup('security.istio.io', 'AuthorizationPolicy', 'PeerAuthentication', 'RequestAuthentication'),
-      'Telemetry.telemetry.istio.io',
-      'WasmPlugin.extensions.istio.io',
-      'ProxyConfig.networking.istio.io',
-    ],
-    'spec.selector.matchLabels',
-    { role: 'subject', syntax: 'map', absent: 'all' },
-  ),
-  ...rows(inGroup('networking.istio.io', 'Sidecar', 'EnvoyFilter'), 'spec.workloadSelector.labels', {
-    role: 'subject',
-    syntax: 'map',
-    absent: 'all',
-  }),
-  ...rows('DestinationRule.networking.istio.io', 'spec.workloadSelector.matchLabels', {
-    role: 'subject',
-    syntax: 'map',
-  }),
+  ...rows(ISTIO_POLICIES, 'spec.selector.matchLabels', asMap('subject', { absent: 'all' })),
+  ...rows(mesh('Sidecar', 'EnvoyFilter'), 'spec.workloadSelector.labels', asMap('subject', { absent: 'all' })),
+  ...rows(mesh('DestinationRule'), 'spec.workloadSelector.matchLabels', asMap('subject')),
   // A subset filters the endpoints of a Service, so it follows that Service by itself.
-  ...rows('DestinationRule.networking.istio.io', 'spec.subsets[].labels', {
-    role: 'peer',
-    syntax: 'map',
-    readOnly: true,
-  }),
-  ...rows('ServiceEntry.networking.istio.io', 'spec.workloadSelector.labels', {
-    role: 'service',
-    syntax: 'map',
-    empty: 'none',
-  }),
-  ...rows('Gateway.networking.istio.io', 'spec.selector', { role: 'other', syntax: 'map', scope: 'cluster' }),
-  ...rows(
-    'VirtualService.networking.istio.io',
-    combine(['spec'], ['http[]', 'tcp[]', 'tls[]'], ['match[].sourceLabels']),
-    { role: 'peer', syntax: 'map', scope: 'cluster' },
-  ),
+  ...rows(mesh('DestinationRule'), 'spec.subsets[].labels', asMap('peer', { readOnly: true })),
+  ...rows(mesh('ServiceEntry'), 'spec.workloadSelector.labels', asMap('service', { empty: 'none' })),
+  ...rows(mesh('Gateway'), 'spec.selector', asMap('other', { scope: 'cluster' })),
+  ...rows(mesh('VirtualService'), ROUTE_SOURCES, asMap('peer', { scope: 'cluster' })),
 ];
 
-const CILIUM_POLICIES = inGroup('cilium.io', 'CiliumNetworkPolicy', 'CiliumClusterwideNetworkPolicy');
-const CILIUM_SPECS = ['spec', 'specs[]'];
-const CALICO_POLICIES = ['projectcalico.org', 'crd.projectcalico.org'].flatMap((group) =>
-  inGroup(group, 'NetworkPolicy', 'GlobalNetworkPolicy'),
+const ciliumRows = (kinds: string[], paths: OneOrMore, row: Row): SelectorLocation[] =>
+  rows(inGroup('cilium.io', ...kinds), paths, { ...row, syntax: 'cilium' });
+const CILIUM_POLICIES = ['CiliumNetworkPolicy', 'CiliumClusterwideNetworkPolicy'];
+const SPECS = ['spec', 'specs[]'];
+const [INGRESS, EGRESS] = [
+  combine(SPECS, ['ingress[]', 'ingressDeny[]']),
+  combine(SPECS, ['egress[]', 'egressDeny[]']),
+];
+const TO_SERVICES = combine(EGRESS, ['toServices[].k8sServiceSelector.selector']);
+const ofServices: Row = { role: 'other', target: 'services', readOnly: true };
+
+const cilium = [
+  ...ciliumRows(CILIUM_POLICIES, combine(SPECS, ['endpointSelector']), { role: 'subject', family: 'network' }),
+  ...ciliumRows(CILIUM_POLICIES, combine(INGRESS, ['fromEndpoints[]', 'fromRequires[]']), { role: 'peer' }),
+  ...ciliumRows(CILIUM_POLICIES, combine(EGRESS, ['toEndpoints[]', 'toRequires[]']), { role: 'peer' }),
+  ...ciliumRows(CILIUM_POLICIES, TO_SERVICES, { ...ofServices, role: 'peer', scope: 'cluster' }),
+  ...ciliumRows(['CiliumEgressGatewayPolicy'], 'spec.selectors[].podSelector', { role: 'subject', scope: 'sibling' }),
+  ...ciliumRows(['CiliumLocalRedirectPolicy'], 'spec.redirectBackend.localEndpointSelector', { role: 'service' }),
+  ...ciliumRows(['CiliumLoadBalancerIPPool', 'CiliumL2AnnouncementPolicy'], 'spec.serviceSelector', ofServices),
+];
+
+const CALICO_POLICIES = combine(
+  ['NetworkPolicy', 'GlobalNetworkPolicy'],
+  ['projectcalico.org', 'crd.projectcalico.org'],
+);
+const CALICO_PEERS = combine(
+  ['spec.ingress[]', 'spec.egress[]'],
+  ['source', 'destination'],
+  ['selector', 'notSelector'],
+);
+const calico = { syntax: 'calico', readOnly: true } as const;
+const ADMIN_POLICIES = combine(
+  ['AdminNetworkPolicy', 'BaselineAdminNetworkPolicy', 'ClusterNetworkPolicy'],
+  ['policy.networking.k8s.io'],
 );
 
 const networks = [
-  ...rows(CILIUM_POLICIES, combine(CILIUM_SPECS, ['endpointSelector']), {
-    role: 'subject',
-    syntax: 'cilium',
-    family: 'network',
-  }),
-  ...rows(
-    CILIUM_POLICIES,
-    [
-      ...combine(CILIUM_SPECS, ['ingress[]', 'ingressDeny[]'], ['fromEndpoints[]', 'fromRequires[]']),
-      ...combine(CILIUM_SPECS, ['egress[]', 'egressDeny[]'], ['toEndpoints[]', 'toRequires[]']),
-    ],
-    { role: 'peer', syntax: 'cilium' },
-  ),
-  ...rows(
-    CILIUM_POLICIES,
-    combine(CILIUM_SPECS, ['egress[]', 'egressDeny[]'], ['toServices[].k8sServiceSelector.selector']),
-    { role: 'peer', syntax: 'cilium', target: 'services', scope: 'cluster', readOnly: true },
-  ),
-  ...rows('CiliumEgressGatewayPolicy.cilium.io', 'spec.selectors[].podSelector', {
-    role: 'subject',
-    syntax: 'cilium',
-    scope: 'sibling',
-  }),
-  ...rows('CiliumLocalRedirectPolicy.cilium.io', 'spec.redirectBackend.localEndpointSelector', {
-    role: 'service',
-    syntax: 'cilium',
-  }),
-  ...rows(inGroup('cilium.io', 'CiliumLoadBalancerIPPool', 'CiliumL2AnnouncementPolicy'), 'spec.serviceSelector', {
-    role: 'other',
-    syntax: 'cilium',
-    target: 'services',
-    readOnly: true,
-  }),
+  ...cilium,
   ...rows('Server.policy.linkerd.io', 'spec.podSelector', { role: 'subject' }),
-  ...rows(CALICO_POLICIES, 'spec.selector', {
-    role: 'subject',
-    syntax: 'calico',
-    absent: 'all',
-    readOnly: true,
-    family: 'network',
-  }),
-  ...rows(
-    CALICO_POLICIES,
-    combine(['spec'], ['ingress[]', 'egress[]'], ['source', 'destination'], ['selector', 'notSelector']),
-    { role: 'peer', syntax: 'calico', scope: 'cluster', readOnly: true },
-  ),
+  ...rows(CALICO_POLICIES, 'spec.selector', { ...calico, role: 'subject', absent: 'all', family: 'network' }),
+  ...rows(CALICO_POLICIES, CALICO_PEERS, { ...calico, role: 'peer', scope: 'cluster' }),
   ...rows(ADMIN_POLICIES, 'spec.subject.pods.podSelector', { role: 'subject', scope: 'sibling', readOnly: true }),
-  ...rows(ADMIN_POLICIES, ['spec.ingress[].from[].pods.podSelector', 'spec.egress[].to[].pods.podSelector'], {
-    role: 'peer',
-    scope: 'sibling',
-    readOnly: true,
-  }),
+  ...rows(ADMIN_POLICIES, combine(PEERS, ['pods.podSelector']), { role: 'peer', scope: 'sibling', readOnly: true }),
   ...rows('SecurityGroupPolicy.vpcresources.k8s.aws', 'spec.podSelector', { role: 'subject' }),
 ];
 

@@ -3,7 +3,7 @@ import type { Field } from '../../manifests/field.ts';
 import { isOpaque, mayEqual } from '../../manifests/placeholders.ts';
 import type { Label, Labels } from '../labels.ts';
 
-const OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
+export const OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
 
 export interface Requirement {
   key: string;

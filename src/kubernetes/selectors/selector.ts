@@ -73,21 +73,11 @@ function readSelector(object: KubeObject, location: SelectorLocation, field: Fie
   const { query, namespaces, opaque } = DIALECTS[location.syntax ?? 'labelSelector'](field);
   const emptyIsNone = location.empty === 'none' || object.apiVersion === 'policy/v1beta1';
   if (isUnknown || (query.requirements.length === 0 && emptyIsNone)) return undefined;
-  const parent = (): Field =>
-    field.path
-      .slice(0, -1)
-      .reduce<Field>(
-        (at, step) => (typeof step === 'number' ? (at.items()[step] as Field) : at.key(step)),
-        fieldsOf(object),
-      );
-  return {
-    object,
-    path: field.path,
-    location,
-    query,
-    scope: namespaces ?? scopeOf(object, location, parent),
-    opaque,
-  };
+  const into = (at: Field, step: Path[number]): Field =>
+    typeof step === 'number' ? (at.items()[step] as Field) : at.key(step);
+  const { path } = field;
+  const scope = namespaces ?? scopeOf(object, location, () => path.slice(0, -1).reduce(into, fieldsOf(object)));
+  return { object, path, location, query, scope, opaque };
 }
 
 /** Most objects lack most locations, and a walk without a Field for each step is much cheaper. */

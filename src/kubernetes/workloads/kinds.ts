@@ -1,7 +1,8 @@
 import type { Field } from '../../manifests/field.ts';
+import { without } from '../../manifests/value.ts';
 import { JOB_FIELDS } from '../immutability/fields/jobs.ts';
 import { POD_FIELDS } from '../immutability/fields/pods.ts';
-import { get, listOf, without } from '../immutability/fields/row.ts';
+import { get, listOf } from '../immutability/fields/row.ts';
 import { fromTemplate, OWN_METADATA } from '../kind-facts.ts';
 import type { WorkloadKind } from './kind.ts';
 
@@ -10,11 +11,8 @@ export const NO_SCHEDULER = 'syncguard-migration';
 
 const template = 'spec.template';
 const selector = { path: 'spec.selector', immutable: true } as const;
-const withTemplate: WorkloadKind = {
-  template,
-  templates: [{ path: template, makes: 'pods' }],
-  restartDowntime: downtimeByStrategy,
-};
+const podsFrom = (path: string): WorkloadKind => ({ template: path, templates: [{ path, makes: 'pods' }] });
+const withTemplate: WorkloadKind = { ...podsFrom(template), restartDowntime: downtimeByStrategy };
 const recreation = { cost: 'all its pods stop before new ones start' };
 const longRunning: WorkloadKind = { ...withTemplate, selector, takesIdentity: true, recreation };
 const counts = ['spec.replicas', 'status.updatedReplicas', 'status.readyReplicas'] as const;
@@ -150,12 +148,7 @@ const job: WorkloadKind = {
 };
 
 function makesJobsFrom(template: string): WorkloadKind {
-  return {
-    template,
-    templates: [{ path: template, makes: 'pods' }],
-    runsToCompletion: true,
-    runtimeLabels: jobLabels('*'),
-  };
+  return { ...podsFrom(template), runsToCompletion: true, runtimeLabels: jobLabels('*') };
 }
 
 const cronJob: WorkloadKind = {

@@ -3,7 +3,7 @@ import { readFile, rm, writeFile } from 'node:fs/promises';
 import { isAbsolute, join, posix } from 'node:path';
 import { sortBy } from '../../collections.ts';
 import { CannotRun, reworded } from '../../errors.ts';
-import { isFolder, isWithin, relativePath } from '../../folders.ts';
+import { isFolder, isWithin, relativePath } from '../../files.ts';
 import type { Source } from '../../manifests/documents.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { isMapping, type Mapping, type Value } from '../../manifests/value.ts';

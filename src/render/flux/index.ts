@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CannotRun } from '../../errors.ts';
-import { attempt, isFolder, isWithin, realPath, relativePath, writeFiles, type Files } from '../../folders.ts';
+import { attempt, isFolder, isWithin, realPath, relativePath, writeFiles, type Files } from '../../files.ts';
 import { findKustomizationFile, readKustomizationFile } from '../kustomization-file.ts';
 import { readMarker } from '../marker.ts';
 import type { Rendering } from '../renderers.ts';

@@ -8,15 +8,8 @@ import { isMapping, valueAt } from '../../manifests/value.ts';
 const text = z.string().optional();
 const flag = z.boolean().optional();
 const textMap = z.record(z.string(), z.string()).optional();
-const target = z.object({
-  group: text,
-  version: text,
-  kind: text,
-  name: text,
-  namespace: text,
-  labelSelector: text,
-  annotationSelector: text,
-});
+const named = { group: text, version: text, kind: text, name: text, namespace: text };
+const target = z.object({ ...named, labelSelector: text, annotationSelector: text });
 const variableName = z.string().regex(/^[A-Za-z_]\w*$/);
 
 /** The fields that bear on what is applied. */
@@ -79,12 +72,9 @@ export function readKustomization(source: Source, name?: string): Kustomization 
     ? Object.fromEntries(Object.entries(written).filter(([, value]) => value !== null))
     : written;
   const { spec } = validate(z.object({ spec: specSchema }), { spec: given }, object.origin);
-  const { sourceRef } = spec;
+  const { kind, name: sourceName, namespace = object.namespace } = spec.sourceRef ?? {};
   const repository = objects.find(
-    (each) =>
-      each.kind === sourceRef?.kind &&
-      each.name === sourceRef.name &&
-      each.namespace === (sourceRef.namespace ?? object.namespace),
+    (each) => each.kind === kind && each.name === sourceName && each.namespace === namespace,
   );
   const ignore = valueAt(repository?.body, ['spec', 'ignore']);
   return { object, spec, ignore: typeof ignore === 'string' ? ignore : undefined };

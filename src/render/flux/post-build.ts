@@ -2,7 +2,7 @@ import { CannotRun } from '../../errors.ts';
 import { nameOf, requireObjects, type KubeObject } from '../../kubernetes/objects.ts';
 import { parseSource, type Document, type ParsedSource } from '../../manifests/documents.ts';
 import { printManifests } from '../../manifests/print.ts';
-import { withValue, type Value } from '../../manifests/value.ts';
+import { withValues, type Value } from '../../manifests/value.ts';
 import { BadSubstitution, substitute, type Variables } from './envsubst.ts';
 import type { Spec } from './kustomization.ts';
 
@@ -68,9 +68,10 @@ export function withBodies(
 
 function withCommonMetadata({ body, encrypted }: KubeObject, { commonMetadata = {} }: Spec): Value | undefined {
   if (encrypted) return body;
-  return (['labels', 'annotations'] as const)
-    .flatMap((map) => Object.entries(commonMetadata[map] ?? {}).map(([key, value]) => ({ map, key, value })))
-    .reduce<Value | undefined>((result, { map, key, value }) => withValue(result, ['metadata', map, key], value), body);
+  const changes = (['labels', 'annotations'] as const).flatMap((map) =>
+    Object.entries(commonMetadata[map] ?? {}).map(([key, value]) => ({ path: ['metadata', map, key], value })),
+  );
+  return withValues(body, changes);
 }
 
 /** What the controller makes of a build, as far as that is known outside the cluster. The objects keep their order. */

@@ -6,7 +6,7 @@ import {
   selectorDifferences,
 } from '../../kubernetes/immutability/changes.ts';
 import type { Difference } from '../../kubernetes/immutability/differences.ts';
-import type { ImmutableField } from '../../kubernetes/immutability/fields/row.ts';
+import type { ImmutableField, ImmutableTable } from '../../kubernetes/immutability/fields/row.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { formatPath, type Path } from '../../manifests/value.ts';
 
@@ -30,9 +30,9 @@ function toBreach(found: readonly Difference[], row?: ImmutableField): Breach {
 }
 
 /** The rows that a lock can be compared on. */
-export const withoutSecrets = memoize((table: readonly ImmutableField[]) => table.filter(({ secret }) => !secret));
+export const withoutSecrets = memoize((table: ImmutableTable) => table.filter(({ secret }) => !secret));
 
-export function breachesOf(table: readonly ImmutableField[], deployed: KubeObject, object: KubeObject): Breach[] {
+export function breachesOf(table: ImmutableTable, deployed: KubeObject, object: KubeObject): Breach[] {
   const inSelector = hasImmutableSelector(object) ? selectorDifferences(deployed, object) : [];
   const others = changedFields(table, deployed, object).map(({ row, differences }) => toBreach(differences, row));
   return inSelector.length > 0 ? [toBreach(inSelector), ...others] : others;

@@ -31,11 +31,8 @@ export class AlikeSelectors {
   }
 
   eachHasItsOwn(selector: Selector, workloads: Workloads): boolean {
-    const byKind = cached(
-      this.answers,
-      this.context.inventory.reach(selector),
-      () => new Map<string, (workloads: Workloads) => boolean>(),
-    );
+    const reach = this.context.inventory.reach(selector);
+    const byKind = cached(this.answers, reach, () => new Map<string, (workloads: Workloads) => boolean>());
     return cached(byKind, selector.object.type, () => {
       const owners = new Set(this.owned(selector).flatMap((each) => each.owners));
       return memoize((some: Workloads) => some.every((workload) => owners.has(workload)));

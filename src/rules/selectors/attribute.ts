@@ -9,7 +9,7 @@ import { declaredTargets, targetKey } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import type { AlikeSelectors } from './alike.ts';
 import { collisionsAmong, isScaffold, jobsIn } from './collisions.ts';
-import type { Attribution, Evidence, Unowned } from './decisions.ts';
+import type { Attribution, Ownership, Unowned } from './decisions.ts';
 import type { Identities } from './identity.ts';
 import { byTargetKey, findOwner, governedBy, targetKeysOf } from './owners.ts';
 import { roleOf, type Role } from './roles.ts';
@@ -98,7 +98,13 @@ export class Attributor {
     if (selector.query.requirements.length === 0) return undefined;
     const [role, selection] = [roleOf(selector), this.selectionOf(selector)];
     const declared = unique(declaredTargets(selector.object)?.flatMap((entry) => selection.named(entry) ?? []) ?? []);
-    if (declared.length > 0) return this.owned(selector, selection.ownersOf(declared), declared, 'targets annotation');
+    if (declared.length > 0)
+      return this.owned({
+        selector,
+        owners: selection.ownersOf(declared),
+        targets: declared,
+        evidence: 'targets annotation',
+      });
     return this.isSuspect(selector.query, selection.workloads)
       ? this.infer(selector, role, selection)
       : this.leftWide(selector, role, selection);
@@ -108,13 +114,8 @@ export class Attributor {
     const { object, query } = selector;
     const { workloads, hasUnknownPods } = selection;
     const eachHasItsOwn = (some: Workloads): boolean => this.alike.eachHasItsOwn(selector, some);
-    const facts = {
-      selector,
-      workloads,
-      hasUnknownPods,
-      eachHasItsOwn,
-      isScaffold: isScaffold(query, this.context.settings),
-    };
+    const { settings } = this.context;
+    const facts = { selector, workloads, hasUnknownPods, eachHasItsOwn, isScaffold: isScaffold(query, settings) };
     const owner = findOwner(selector, workloads, this.context, role.evidence);
     if (!owner || !role.trusts(facts, owner.evidence)) {
       const outcome = role.unowned(facts);
@@ -129,23 +130,19 @@ export class Attributor {
       return { type: 'over-variants', object, selector, workloads };
     const governed = governedBy(selector, workloads);
     const owners = governed.length > 0 ? unique([...sharers, ...governed]) : sharers;
-    return this.owned(selector, owners, selection.targetsOf(owners), owner.evidence);
+    return this.owned({ selector, owners, targets: selection.targetsOf(owners), evidence: owner.evidence });
   }
 
   /** A selector that reaches nothing but its one owner's may still be narrowed, against neighbours that are not known. */
-  private owned(
-    selector: Selector,
-    owners: Workloads,
-    targets: readonly Labelled[],
-    evidence: Evidence,
-  ): Attribution | undefined {
+  private owned(ownership: Omit<Ownership, 'object'>): Attribution | undefined {
+    const { selector, owners, targets, evidence } = ownership;
     const { object, query } = selector;
     const restsOnTargets = evidence === 'targets annotation' && roleOf(selector).restsOnTargets;
     const isAtRisk =
       owners.length === 1 &&
       (restsOnTargets ? isScaffold(query, this.context.settings) : this.isSuspect(query, owners));
     const isWide = targets.length < this.selectionOf(selector).targets.length;
-    return isWide || isAtRisk ? { type: 'owned', object, selector, owners, targets, evidence } : undefined;
+    return isWide || isAtRisk ? { ...ownership, type: 'owned', object } : undefined;
   }
 
   private leftWide(selector: Selector, role: Role, { workloads }: Selection): Unowned | undefined {

@@ -11,6 +11,7 @@ import {
 } from '../../kubernetes/labels.ts';
 import { SelectorIndex } from '../../kubernetes/selectors/indexes.ts';
 import { narrowed } from '../../kubernetes/selectors/query.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import { stemOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import type { Context } from '../context.ts';
 import { includesAnotherWorkload } from './collisions.ts';
@@ -88,15 +89,9 @@ export class IdentityCandidates {
     const { inventory } = this.context;
     const { labels, object } = workload;
     if (labels.has(label.key)) {
-      return (
-        labels.get(label.key) === label.value &&
-        inventory
-          .controllersOf(workload)
-          .every(
-            (selector) =>
-              !includesAnotherWorkload(inventory.reach(selector, narrowed(selector.query, [label])), workload),
-          )
-      );
+      const isShared = (each: Selector): boolean =>
+        includesAnotherWorkload(inventory.reach(each, narrowed(each.query, [label])), workload);
+      return labels.get(label.key) === label.value && !inventory.controllersOf(workload).some(isShared);
     }
     return (
       this.isFree(workload, label) &&

@@ -28,11 +28,8 @@ export function emit(decision: SelectorDecision, inventory: Inventory): Selector
   if (decision.type === 'narrowed' || decision.type === 'label-kept') {
     const { selector, targets, edits = [] } = decision;
     const added = decision.type === 'narrowed' ? decision.requirements : [requireLabel(decision.label)];
-    return {
-      ...decision,
-      edits: [...edits, ...added.map((each) => askFor(selector, each))],
-      expected: [{ selector, reach: targets }],
-    };
+    const own = added.map((each) => askFor(selector, each));
+    return { ...decision, edits: [...edits, ...own], expected: [{ selector, reach: targets }] };
   }
   if (decision.type !== 'labelled') return decision;
   const { workload, label, narrows } = decision;

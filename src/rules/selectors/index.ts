@@ -28,10 +28,8 @@ interface Stages {
   attributor: Attributor;
 }
 
-function narrowOverPods(
-  selectors: readonly Selector[],
-  { context, identities, alike, attributor }: Stages,
-): SelectorDecision[] {
+function narrowOverPods(selectors: readonly Selector[], stages: Stages): SelectorDecision[] {
+  const { context, identities, alike, attributor } = stages;
   const { inventory } = context;
   const areOurs = memoize((owners: readonly Workload[]) =>
     owners.every((owner) => inventory.owns(owner.object) && mayLabel(owner, context)),
@@ -59,10 +57,8 @@ function narrowOverPods(
   return decisions;
 }
 
-function narrowOverServices(
-  selectors: readonly Selector[],
-  { context, identities, attributor }: Stages,
-): SelectorDecision[] {
+function narrowOverServices(selectors: readonly Selector[], stages: Stages): SelectorDecision[] {
+  const { context, identities, attributor } = stages;
   const services = new ServiceLabels(context);
   return selectors.flatMap((selector): SelectorDecision | [] => {
     const isWaived = !mayNarrow(selector.object, context);

@@ -25,16 +25,8 @@ export function keepLabels({ inventory, baseline, settings }: Context, earlier: 
     // Where the pods write the value as a placeholder, the selector must too.
     const label = { key, value: workload.labels.get(key) as string };
     const targets = inventory.reach(selector, narrowed(selector.query, [label]));
-    return {
-      type: 'label-kept',
-      object: selector.object,
-      selector,
-      owners: [workload],
-      targets,
-      evidence,
-      label,
-      leftOut,
-    };
+    const { object } = selector;
+    return { type: 'label-kept', object, selector, owners: [workload], targets, evidence, label, leftOut };
   });
 }
 
@@ -53,14 +45,6 @@ export function keepServiceLabel(
   const owners = unique(watched.flatMap((service) => attributor.ownerOfService(service) ?? []));
   const targets = owners.length === 1 ? attributor.selectionOf(selector).targetsOf(owners) : [];
   if (targets.length === 0 || !services.setsApart(selector, targets, label)) return undefined;
-  return {
-    type: 'label-kept',
-    object,
-    selector,
-    owners,
-    targets,
-    evidence,
-    label,
-    edits: services.give(selector, targets, label),
-  };
+  const edits = services.give(selector, targets, label);
+  return { type: 'label-kept', object, selector, owners, targets, evidence, label, edits };
 }

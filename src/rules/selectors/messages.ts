@@ -192,15 +192,11 @@ function describeRemark(remark: Remark, { inventory }: Context): Finding {
     return finding('not-compared', 'warning', remark.selector, message, remedy);
   }
   const { workload, selectors } = remark;
-  const worst = selectors.find(({ location }) => location.role === 'service') ?? (selectors[0] as Selector);
+  const [first] = selectors as [Selector];
+  const worst = selectors.find(({ location }) => location.role === 'service') ?? first;
   const message = `Its pods are also selected by ${some(selectors, describeSelector)} of another application (${formatQuery(worst.query)}): ${harmOf(worst, inventory)}.`;
-  return finding(
-    'uneditable-selector',
-    'warning',
-    podLabelsOf(workload),
-    message,
-    'Run syncguard on that application too.',
-  );
+  const remedy = 'Run syncguard on that application too.';
+  return finding('uneditable-selector', 'warning', podLabelsOf(workload), message, remedy);
 }
 
 export function describeDecision(decision: SelectorDecision, context: Context): Finding[] {

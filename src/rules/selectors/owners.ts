@@ -20,6 +20,7 @@ import type { Evidence } from './decisions.ts';
 
 type Candidates = readonly Workload[];
 type Key = string | number;
+type Index = ReadonlyMap<Key, Workload[]>;
 
 export interface Owner {
   workload: Workload;
@@ -27,9 +28,7 @@ export interface Owner {
 }
 
 /** An index of candidates by some keys of theirs, built once for each set of candidates. */
-function indexBy(
-  keysOf: (workload: Workload) => Iterable<Key>,
-): (candidates: Candidates) => ReadonlyMap<Key, Workload[]> {
+function indexBy(keysOf: (workload: Workload) => Iterable<Key>): (candidates: Candidates) => Index {
   return memoize((candidates: Candidates) => {
     const index = new Map<Key, Workload[]>();
     for (const workload of candidates) for (const key of new Set(keysOf(workload))) append(index, key, workload);
@@ -82,12 +81,12 @@ export function targetedIn(object: KubeObject, candidates: Candidates, inventory
   );
 }
 
-function firstHit(index: ReadonlyMap<Key, Workload[]>, keys: readonly Key[]): Workload[] | undefined {
+function firstHit(index: Index, keys: readonly Key[]): Workload[] | undefined {
   return keys.map((key) => index.get(key)).find((hit) => hit !== undefined);
 }
 
 /** Two hits are as good as any number: either way there is no single owner. */
-function anyHit(index: ReadonlyMap<Key, Workload[]>, keys: readonly Key[]): Workload[] {
+function anyHit(index: Index, keys: readonly Key[]): Workload[] {
   return unique(keys.flatMap((key) => index.get(key)?.slice(0, 2) ?? []));
 }
 
@@ -103,10 +102,7 @@ export function namesake(object: KubeObject, candidates: Candidates): Workload |
   const suffixes =
     suffixed.size > 0 ? [...object.name.matchAll(/-/g)].map(({ index }) => object.name.slice(index)) : [];
   const hitsFor = (prefix: string): Workload[] | undefined =>
-    firstHit(
-      suffixed,
-      suffixes.map((suffix) => `${prefix} ${suffix}`),
-    ) ?? named.get(prefix);
+    suffixes.map((suffix) => suffixed.get(`${prefix} ${suffix}`)).find(Boolean) ?? named.get(prefix);
   const hits = prefixesOf(object.name, /[-.]/g).map(hitsFor).find(Boolean) ?? [];
   return only(hits) ?? only(hits.filter(({ kind }) => kind.takesIdentity));
 }
@@ -145,18 +141,13 @@ function canServe({ object }: Selector, workload: Workload, candidates: Candidat
  * The Service's name says one workload and its port another, as redis-metrics does of redis and its exporter.
  * Scaffolded operators are exempt: they serve metrics on a port that they do not declare.
  */
-function portSaysOtherwise(
-  selector: Selector,
-  workload: Workload,
-  candidates: Candidates,
-  settings: Settings,
-): boolean {
+function portSaysOtherwise(selector: Selector, workload: Workload, among: Candidates, settings: Settings): boolean {
   const [ports, declared] = [targetPortsOf(selector.object), declaredPorts(workload)];
   const isScaffolded =
     stemOf(workload.object.name) !== workload.object.name ||
     pinnedLabels(selector.query).some((label) => isScaffoldLabel(label, settings));
   if (isScaffolded || declared.size === 0 || ports.some((port) => declared.has(port))) return false;
-  return ports.some((port) => byPort(candidates).has(port));
+  return ports.some((port) => byPort(among).has(port));
 }
 
 /** Affinity is mostly to other pods, so holding such a term is no evidence, unless it repeats the holder's own selector. */

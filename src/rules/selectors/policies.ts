@@ -44,11 +44,7 @@ function departuresOf(group: readonly Ownership[], reach: readonly Workload[], a
   });
 }
 
-function cutOffBy(
-  { policies, left }: Departure,
-  leaving: ReadonlySet<Selector>,
-  inventory: Inventory,
-): Obstacle | undefined {
+function cutOffBy({ policies, left }: Departure, leaving: Set<Selector>, inventory: Inventory): Obstacle | undefined {
   const allowed = new Set(policies.flatMap(({ selector }) => effectOf(selector).allows));
   const family = familyOf((policies[0] as Ownership).selector);
   const shutsOut = (policy: Selector): boolean =>

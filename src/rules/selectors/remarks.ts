@@ -36,12 +36,8 @@ function neighborsSelecting({ inventory }: Context, attributor: Attributor): Rem
     const workload = !inventory.owns(selector.object) && firstOwn(inventory.reach(selector));
     if (workload && isUnmeant(selector, workload)) append(byWorkload, workload, selector);
   }
-  return [...byWorkload].map(([workload, selectors]) => ({
-    type: 'selected-by-neighbors',
-    object: workload.object,
-    workload,
-    selectors,
-  }));
+  const type = 'selected-by-neighbors';
+  return [...byWorkload].map(([workload, selectors]) => ({ type, object: workload.object, workload, selectors }));
 }
 
 function unreadExpressions({ inventory }: Context, identities: Identities): Remark[] {
@@ -56,9 +52,6 @@ function unreadExpressions({ inventory }: Context, identities: Identities): Rema
 
 /** What the user should know, and no edit of ours could mend. */
 export function remark(context: Context, identities: Identities, attributor: Attributor): Remark[] {
-  return [
-    missedTargets(context, attributor),
-    neighborsSelecting(context, attributor),
-    unreadExpressions(context, identities),
-  ].flat();
+  const missed = missedTargets(context, attributor);
+  return [...missed, ...neighborsSelecting(context, attributor), ...unreadExpressions(context, identities)];
 }

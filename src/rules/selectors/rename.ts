@@ -76,18 +76,13 @@ function intendedBy(selector: Selector, context: Context): Reach {
 }
 
 /** Why the selector cannot follow the workload to its new name, if it cannot. */
-function obstacleTo(
-  selector: Selector,
-  workload: Workload,
-  renamed: Labels,
-  context: Context,
-): RenameObstacle | undefined {
+function obstacleTo(selector: Selector, workload: Workload, to: Labels, context: Context): RenameObstacle | undefined {
   const { inventory, baseline } = context;
   if (!workload.labels.has(NAME_KEY)) return { reason: 'loses-pods', selector };
   if (!inventory.owns(selector.object) || !isEditable(selector)) return { reason: 'uneditable', selector };
   const deployed = baseline?.deployedSelector(selector)?.query;
   // The deployed selector may also hold an identity label that the pods have yet to get back.
-  const takesNewName = deployed?.requirements.every((each) => each.key !== NAME_KEY || holds(each, renamed));
+  const takesNewName = deployed?.requirements.every((each) => each.key !== NAME_KEY || holds(each, to));
   if (!deployed || takesNewName === matches(selector.query, workload.labels)) return undefined;
   const holder = workloadOf(selector.object);
   if (holder?.kind.immutableTemplate) return { reason: 'immutable', selector };

@@ -46,10 +46,6 @@ export function schedule(
   if (obstacle) return { ...ownership, ...obstacle, type: 'declined' };
   const wait = reasonToWait(selector, owners, addition.awaits, baseline);
   if (wait) return { ...ownership, ...addition, type: 'waiting', wait };
-  return {
-    ...ownership,
-    ...addition,
-    type: 'narrowed',
-    isSecondStep: baseline?.deployed(selector.object) !== undefined,
-  };
+  const isSecondStep = baseline?.deployed(selector.object) !== undefined;
+  return { ...ownership, ...addition, type: 'narrowed', isSecondStep };
 }

@@ -1,14 +1,13 @@
 import { child } from '../../../manifests/value.ts';
+import { inGroup } from '../../rows.ts';
 import { get, listOf, rows } from './row.ts';
 
 const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 
 export const OTHER_FIELDS = [
-  ...rows(
-    ['RoleBinding', 'ClusterRoleBinding'].map((kind) => `${kind}.rbac.authorization.k8s.io`),
-    'roleRef',
-    { advice: 'Give the binding a new name.' },
-  ),
+  ...rows(inGroup('rbac.authorization.k8s.io', 'RoleBinding', 'ClusterRoleBinding'), 'roleRef', {
+    advice: 'Give the binding a new name.',
+  }),
   ...rows('ResourceQuota', 'spec.scopes', { view: (scopes) => [...new Set(listOf(scopes) as string[])].sort() }),
   ...rows('Node', ['spec.podCIDR', 'spec.podCIDRs', 'spec.providerID'], { omitted: 'filled', settable: true }),
   ...rows('Node', 'spec.externalID'),

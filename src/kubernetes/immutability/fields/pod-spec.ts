@@ -1,6 +1,6 @@
-import { child, isMapping } from '../../../manifests/value.ts';
+import { child, isMapping, without } from '../../../manifests/value.ts';
 import { isNothing } from '../differences.ts';
-import { get, without, type Maybe } from './row.ts';
+import { get, type Maybe } from './row.ts';
 
 /** The server keeps the account under two names, and restores the one that an apply removes from the other. */
 export function withAccountOf(spec: Maybe, old: Maybe): Maybe {

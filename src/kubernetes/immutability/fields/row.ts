@@ -1,4 +1,4 @@
-import { parsePath, valueAt, withValue, type Mapping, type Value } from '../../../manifests/value.ts';
+import { parsePath, valueAt, type Mapping, type Value } from '../../../manifests/value.ts';
 import { cross, type OneOrMore } from '../../rows.ts';
 
 export type Maybe = Value | undefined;
@@ -43,14 +43,12 @@ export interface ImmutableField {
   advice?: string;
 }
 
+export type ImmutableTable = readonly ImmutableField[];
+
 export type Row = Omit<ImmutableField, 'type' | 'path'>;
 
 export const get = (value: Maybe, path: string): Maybe => valueAt(value, parsePath(path));
 export const listOf = (value: Maybe): Value[] => (Array.isArray(value) ? value : []);
-export const without = (value: Maybe, ...paths: readonly (string | string[])[]): Maybe =>
-  paths
-    .map((path) => (typeof path === 'string' ? parsePath(path) : path))
-    .reduce((rest, path) => (valueAt(rest, path) === undefined ? rest : withValue(rest, path, undefined)), value);
 export const both =
   (test: (body: Mapping) => boolean) =>
   (update: Update): boolean =>

@@ -1,6 +1,6 @@
-import { child, type Mapping } from '../../../manifests/value.ts';
+import { child, without, type Mapping } from '../../../manifests/value.ts';
 import { parseQuantity } from '../quantities.ts';
-import { get, rows, without } from './row.ts';
+import { get, rows } from './row.ts';
 
 const CLAIM = 'PersistentVolumeClaim';
 const BETA_CLASS = 'volume.beta.kubernetes.io/storage-class';

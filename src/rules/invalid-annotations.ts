@@ -1,0 +1,52 @@
+import { flatMap } from '../collections.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { workloadOf } from '../kubernetes/workloads/workload.ts';
+import {
+  ALLOW_RESTART,
+  annotationAt,
+  chosenName,
+  IGNORE,
+  ignoredRules,
+  NAME,
+  TARGETS,
+  WARNINGS,
+} from './annotations.ts';
+import { RULE_IDS } from './catalogue.ts';
+import type { Context } from './context.ts';
+import { finding, type Finding } from './rule.ts';
+
+const PROBLEMS: Readonly<Record<string, (object: KubeObject) => string | undefined>> = {
+  [IGNORE]: (object) => {
+    const unknown = ignoredRules(object).find((word) => !['true', 'false', ...RULE_IDS].includes(word));
+    return unknown && `holds "${unknown}", which is neither "true" nor a rule id, so it waives nothing.`;
+  },
+  [ALLOW_RESTART]: (object) =>
+    ['true', 'false'].includes(object.annotations.get(ALLOW_RESTART) ?? '')
+      ? undefined
+      : 'must be "true" or "false", and is taken as "false".',
+  [NAME]: (object) =>
+    workloadOf(object)?.kind.takesIdentity
+      ? undefined
+      : 'has no effect here: only a workload with a pod template and a selector is named.',
+  [TARGETS]: () => undefined,
+};
+
+function checkAnnotation(object: KubeObject, key: string): Finding[] {
+  if (!key.startsWith('syncguard.dev/') || key === WARNINGS) return [];
+  const at = annotationAt(object, key);
+  if (key === NAME && chosenName(object) === undefined) {
+    const remedy = 'Use 1 to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end.';
+    return [finding('invalid-annotation', 'error', at, `${key} is not a legal label value.`, remedy)];
+  }
+  const unknown = `is not an annotation of syncguard's. Those are ${Object.keys(PROBLEMS).join(', ')}.`;
+  const problem = PROBLEMS[key] ? PROBLEMS[key](object) : unknown;
+  // A warning, since kustomize's commonAnnotations puts one annotation on every object.
+  return problem ? [finding('invalid-annotation', 'warning', at, `${key} ${problem}`)] : [];
+}
+
+/** A function, so that it is defined whether this file or the catalogue, which lists it, loads first. */
+export function checkAnnotations({ inventory }: Context): Finding[] {
+  return flatMap(inventory.objects, (object) =>
+    flatMap(object.annotations.keys(), (key) => checkAnnotation(object, key)),
+  );
+}
