@@ -37,61 +37,66 @@ export function withMovedObjects(requests: readonly Request[]): Request[] {
 /** The others' output, as far as it can select the application's pods or be selected by it. */
 function objectsNear(own: Analysis, all: readonly Analysis[]): KubeObject[] {
   const scopes = own.inventory.selectors.filter(({ object }) => own.inventory.owns(object)).map(({ scope }) => scope);
-  const homes = unique(own.objects.map(({ namespace }) => namespace));
-  const [reached, reachesAll] = [new Set(['', ...homes, ...scopes.flat()]), scopes.includes('any')];
-  const looksHere = ({ scope }: Selector): boolean => homes.some((each) => inScope(scope, each));
+  const namespaces = unique(own.objects.map(({ namespace }) => namespace));
+  const [reached, reachesAll] = [new Set(['', ...namespaces, ...scopes.flat()]), scopes.includes('any')];
+  const selectsHere = ({ scope }: Selector): boolean => namespaces.some((each) => inScope(scope, each));
   const others = all.filter((each) => each !== own);
   return flatMap(others, ({ objects, inventory }) =>
     objects.filter(
-      (object) => reachesAll || reached.has(object.namespace) || inventory.selectorsIn(object).some(looksHere),
+      (object) => reachesAll || reached.has(object.namespace) || inventory.selectorsIn(object).some(selectsHere),
     ),
   );
 }
 
 /** Each one's own sync cannot see these, so it will not fix them. */
-function collisionsAcross({ input, request, settings }: Analysis, homeOf: ReadonlyMap<KubeObject, string>): Finding[] {
+function collisionsAcross({ input, request, settings }: Analysis, appOf: ReadonlyMap<KubeObject, string>): Finding[] {
   const firstForeign = memoize((reach: readonly Workload[]) =>
-    reach.find(({ object }) => !input.owns(object) && homeOf.has(object)),
+    reach.find(({ object }) => !input.owns(object) && appOf.has(object)),
   );
   return input.selectors.flatMap((selector) => {
     const { object, location, query } = selector;
     const other = location.role === 'controller' && input.owns(object) && firstForeign(input.reach(selector));
     if (!other || isScaffold(query, settings)) return [];
-    const message = `The selector ${formatQuery(query)} also matches the pods of ${names([other])}, of ${homeOf.get(other.object)}. A sync of ${request.name} alone cannot see that, and will not fix it.`;
+    const message = `The selector ${formatQuery(query)} also matches the pods of ${names([other])}, of ${appOf.get(other.object)}. A sync of ${request.name} alone cannot see that, and will not fix it.`;
     const remedy = 'Have that sync use --live, --neighbors or --all, or give the workload a label of its own.';
     return finding('selector-collision', 'warning', selector, message, remedy);
   });
 }
 
 /** One finding for all that an application shares with later ones: overlays for two clusters share everything. */
-function duplicatesAcross({ objects, request }: Analysis, lastHomes: ReadonlyMap<string, string>): Finding[] {
-  const [object, ...more] = objects.filter(({ id, generated }) => !generated && lastHomes.get(id) !== request.name);
+function duplicatesAcross({ objects, request }: Analysis, lastAppOf: ReadonlyMap<string, string>): Finding[] {
+  const [object, ...more] = objects.filter(({ id, generated }) => !generated && lastAppOf.get(id) !== request.name);
   if (!object) return [];
   const rest = more.length > 0 ? `, and ${more.length} more of this application's objects are in another too` : '';
-  const message = `It is in ${lastHomes.get(object.id)} too${rest}. In one cluster, each sync would overwrite the other's.`;
+  const message = `It is in ${lastAppOf.get(object.id)} too${rest}. In one cluster, each sync would overwrite the other's.`;
   return [finding('duplicate', 'warning', { object }, message, 'Keep it in one, or check each cluster by itself.')];
 }
 
-function judgeBeside(request: Request, others: readonly KubeObject[], homeOf: ReadonlyMap<KubeObject, string>): Result {
-  const analysis = analyse({ ...request, neighbors: [...(request.neighbors ?? []), ...others] });
+function judgeWithNeighbors(
+  own: Result,
+  others: readonly KubeObject[],
+  appOf: ReadonlyMap<KubeObject, string>,
+): Result {
+  const analysis = analyse({ ...own.request, neighbors: [...(own.request.neighbors ?? []), ...others] });
   // A selector of another application in this run is reported with that application.
-  const isNews = (each: Decision): boolean =>
-    each.type !== 'selected-by-neighbors' || each.selectors.some(({ object }) => !homeOf.has(object));
-  return conclude({
-    ...analysis,
-    steps: analysis.steps.map((step) => ({ ...step, decisions: step.decisions.filter(isNews) })),
-  });
+  const isReportedHere = (each: Decision): boolean =>
+    each.type !== 'selected-by-neighbors' || each.selectors.some(({ object }) => !appOf.has(object));
+  const steps = analysis.steps.map((step) => ({ ...step, decisions: step.decisions.filter(isReportedHere) }));
+  const result = conclude({ ...analysis, steps });
+  // Its own sync sees none of the others, so they lift nothing that it finds alone.
+  const keyOf = ({ rule, severity, object, path }: Finding): string => [rule, severity, object?.id, path].join();
+  const found = new Set(result.findings.map(keyOf));
+  const lifted = own.findings.filter((each) => !found.has(keyOf(each)));
+  return withFindings(result, lifted);
 }
 
 /** Takes each application as judged alone. Gives what judges one of them again, with the others' output as its neighbours. */
-export function besideOthers(alone: readonly Result[]): (own: Result) => Result {
-  const homes = alone.flatMap(({ objects, request }) => objects.map((object) => [object, request.name] as const));
-  const [homeOf, lastHomes] = [new Map(homes), new Map(homes.map(([{ id }, name]) => [id, name]))];
+export function neighborhoodOf(alone: readonly Result[]): (own: Result) => Result {
+  const members = alone.flatMap(({ objects, request }) => objects.map((object) => [object, request.name] as const));
+  const [appOf, lastAppOf] = [new Map(members), new Map(members.map(([{ id }, name]) => [id, name]))];
   return (own) => {
     const near = objectsNear(own, alone);
-    const beside = near.length > 0 ? judgeBeside(own.request, near, homeOf) : own;
-    const across = [...collisionsAcross(beside, homeOf), ...duplicatesAcross(own, lastHomes)];
-    // Its own sync sees none of the others, so they cannot lift its refusal.
-    return withFindings(own.refused ? own : beside, across);
+    const beside = near.length > 0 ? judgeWithNeighbors(own, near, appOf) : own;
+    return withFindings(beside, [...collisionsAcross(beside, appOf), ...duplicatesAcross(own, lastAppOf)]);
   };
 }

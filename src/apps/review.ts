@@ -6,9 +6,9 @@ import { applyConfig, judge, withFindings, type Result } from '../pipeline/findi
 import type { Rendering } from '../render/renderers.ts';
 import { verdictOf, type Checked, type Unchecked, type Verdict } from '../report/verdict.ts';
 import type { Settings } from '../rules/context.ts';
-import { finding } from '../rules/rule.ts';
-import { besideOthers, withMovedObjects } from './across.ts';
-import { load, type Application } from './application.ts';
+import { finding, type Finding } from '../rules/rule.ts';
+import { neighborhoodOf, withMovedObjects } from './across.ts';
+import { load, requestFor, type Application } from './application.ts';
 import { sourceFinder } from './source-files.ts';
 
 /** An application whose config has yet to be read, which can fail too. */
@@ -17,9 +17,14 @@ export interface Candidate {
   open: () => Promise<Application>;
 }
 
-async function complete(result: Result, rendering: Rendering): Promise<Checked> {
+function notRendered(error: unknown, undone: string): Finding {
+  if (!(error instanceof CannotRun)) throw error;
+  return finding('not-rendered', 'error', {}, `It was not ${undone}: ${describeError(error)}`);
+}
+
+async function withSourceFiles(result: Result, rendering: Rendering): Promise<Checked> {
   if (result.objects.length === 0)
-    return withFindings(result, [finding('not-compared', 'note', {}, `${result.request.name} holds no objects.`)]);
+    return withFindings(result, [finding('not-compared', 'note', {}, 'The application holds no objects.')]);
   if (!result.findings.some(({ object }) => object)) return result;
   return { ...result, findSource: await sourceFinder(rendering, result.settings.namespace) };
 }
@@ -36,24 +41,34 @@ export async function review(candidates: readonly Candidate[]): Promise<Verdict>
     return outcomes.flatMap((outcome, index) => {
       const item = items[index] as Item;
       if (outcome.status === 'fulfilled') return [{ ...item, ...outcome.value }];
-      const error: unknown = outcome.reason;
-      if (!(error instanceof CannotRun)) throw error;
-      const findings = [finding('not-rendered', 'error', {}, `It was not checked: ${describeError(error)}`)];
-      unchecked.push({
-        name: item.name,
-        error,
-        findings: item.settings ? applyConfig(findings, item.settings) : findings,
-      });
+      const { name, settings } = item;
+      const findings = [notRendered(outcome.reason, 'checked')];
+      const error = outcome.reason as CannotRun;
+      unchecked.push({ name, error, findings: settings ? applyConfig(findings, settings) : findings });
       return [];
     });
   };
   const applications = await stage(candidates, ({ open }) => open());
-  const loaded = await stage(applications, (application) => load(application));
+  const built = await stage(applications, (application) => load({ ...application, baseline: undefined }));
+  const loaded = await stage(built, async ({ rendering, ...application }) => {
+    try {
+      return { request: await requestFor(application, rendering), doubts: [] };
+    } catch (error) {
+      // Where the config lets that pass, what needs no baseline is still checked.
+      const doubts = applyConfig([notRendered(error, 'compared with what is deployed')], application.settings);
+      if (doubts[0]?.severity === 'error') throw error;
+      return { doubts };
+    }
+  });
   const requests = withMovedObjects(loaded.map(({ request }) => request));
-  const alone = await stage(loaded, (_, index) => ({ result: judge(requests[index] as Request) }));
-  const judgeAgain = besideOthers(alone.map(({ result }) => result));
+  const alone = await stage(loaded, ({ request, doubts }, index) => {
+    const own = withFindings(judge(request), doubts);
+    const isSettled = own.refused || requests[index] === request;
+    return { result: isSettled ? own : withFindings(judge(requests[index] as Request), doubts) };
+  });
+  const judgeAgain = neighborhoodOf(alone.map(({ result }) => result));
   const done = await stage(alone, async (each) => ({
-    checked: await complete(judgeAgain(each.result), each.rendering),
+    checked: await withSourceFiles(judgeAgain(each.result), each.rendering),
   }));
   const results = done.map(({ checked }) => checked);
   return verdictOf(results, unchecked);

@@ -4,6 +4,7 @@ import { execa, type Options } from 'execa';
 import { withObjects, type Snapshot } from '../baseline/baseline.ts';
 import { CannotRun, reworded } from '../errors.ts';
 import { inScratch, isWithin, realPath } from '../files.ts';
+import { outsideRepository } from '../git-environment.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { fingerprint } from '../lock/acceptance.ts';
 import { analyse } from '../pipeline/analyse.ts';
@@ -13,8 +14,10 @@ import { LOCK_FILE, readBaselineFile, type BaselineReader } from './baselines.ts
 import { HOSTS } from './hosts.ts';
 import { ownFile, specOfPaths, type Locate, type NamedPaths } from './paths.ts';
 
-async function git(args: readonly string[], problem: string, options?: Pick<Options, 'cwd' | 'env'>): Promise<string> {
-  const { failed, stdout, stderr, code } = await execa('git', args, { ...options, stdin: 'ignore', reject: false });
+/** Under a hook's GIT_DIR, Git would take any folder that it starts in for the top of the work tree. */
+async function git(args: readonly string[], problem: string, own?: Pick<Options, 'cwd' | 'env'>): Promise<string> {
+  const options = { ...own, env: { ...outsideRepository(), ...own?.env }, extendEnv: false, reject: false };
+  const { failed, stdout, stderr, code } = await execa('git', args, { ...options, stdin: 'ignore' });
   if (failed)
     throw new CannotRun(
       code === 'ENOENT' ? 'git is not on PATH' : [problem, stderr.split('\n')[0]].filter(Boolean).join(': '),

@@ -30,7 +30,7 @@ export async function reviewPaths(given: readonly string[], options: ReviewOptio
   const run = (checkout?: Checkout): Promise<Verdict> =>
     review(groupPaths(paths).map((named) => ({ name: named.name, open: () => open(named, checkout) })));
   const verdict = await (options.baselineRef === undefined ? run() : withCheckout(options.baselineRef, paths, run));
-  if (verdict.results.length > 0 || !verdict.refused) return verdict;
+  if (verdict.results.length > 0) return verdict;
   // With nothing checked there is no report, only the causes.
   const causes = [...new Map(verdict.unchecked.map(({ error }) => [error.message, error])).values()];
   const last = causes.pop() as CannotRun;

@@ -19,23 +19,21 @@ export function formatMermaid(routes: readonly Route[]): string {
       namespace,
       shape: `${open}${quote(text)}${close}`,
     })).id;
-  const links: { text: string; stroke?: string }[] = [];
+  const links = new Map<string, string | undefined>();
   for (const { object, name, isController, callers, evidence, targets, omitted } of routes) {
     // A workload that claims just its own pods would only crowd the graph.
     if (isController && targets.every(({ verdict }) => verdict === 'right')) continue;
     const from = node(object.namespace, name);
     for (const caller of callers)
-      links.push({ text: `${node(caller.namespace, nameOf(caller), ['{{', '}}'])} --> ${from}` });
+      links.set(`${node(caller.namespace, nameOf(caller), ['{{', '}}'])} --> ${from}`, undefined);
     for (const target of targets) {
       const label = describeOutcome(target) || (evidence && `by ${evidence}`);
       const shape: [string, string] = target.object.type === 'Service' ? ['[', ']'] : ['([', '])'];
       const to = node(target.object.namespace, describeTarget(target), shape);
-      links.push({
-        text: `${from} ${target.change === 'dropped' ? '-..->' : '--->'}${label ? `|${quote(label)}|` : ''} ${to}`,
-        stroke: STROKES[target.verdict],
-      });
+      const arrow = target.change === 'dropped' ? '-..->' : '--->';
+      links.set(`${from} ${arrow}${label ? `|${quote(label)}|` : ''} ${to}`, STROKES[target.verdict]);
     }
-    if (omitted > 0) links.push({ text: `${from} --> ${node(object.namespace, `${omitted} more`)}` });
+    if (omitted > 0) links.set(`${from} --> ${node(object.namespace, `${omitted} more`)}`, undefined);
   }
   const boxes = [...groupBy(nodes.values(), ({ namespace }) => namespace)].flatMap(([namespace, group], index) => {
     const lines = group.map(({ id, shape }) => id + shape);
@@ -43,8 +41,8 @@ export function formatMermaid(routes: readonly Route[]): string {
       ? lines
       : [`subgraph s${index}[${quote(`namespace ${namespace}`)}]`, ...lines.map((line) => `  ${line}`), 'end'];
   });
-  const styles = links.flatMap(({ stroke }, index) =>
+  const styles = [...links.values()].flatMap((stroke, index) =>
     stroke ? `linkStyle ${index} stroke:${stroke},stroke-width:2px,color:${stroke}` : [],
   );
-  return `flowchart LR\n${[...boxes, ...links.map(({ text }) => text), ...styles].map((line) => `  ${line}\n`).join('')}`;
+  return `flowchart LR\n${[...boxes, ...links.keys(), ...styles].map((line) => `  ${line}\n`).join('')}`;
 }

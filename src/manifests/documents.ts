@@ -1,3 +1,4 @@
+import { cached, memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { AliasBudget, parseChunk, type Chunk, type Parsed, type Span } from './parse.ts';
 import { valueAt, type Value } from './value.ts';
@@ -90,7 +91,14 @@ export interface Item extends Document {
 }
 
 /** `undefined` where the item cannot be read apart from its List. */
-export function itemOf({ file, line, text, value, itemSpans }: Document, index: number): Item | undefined {
+export function itemOf(list: Document, index: number): Item | undefined {
+  const isList = valueAt(list.value, ['items', index, 'items']) !== undefined;
+  return isList ? cached(nestedLists(list), index, () => cutItem(list, index, true)) : cutItem(list, index, false);
+}
+
+const nestedLists = memoize<Document, Map<number, Item | undefined>>(() => new Map());
+
+function cutItem({ file, line, text, value, itemSpans }: Document, index: number, isList: boolean): Item | undefined {
   const found = itemSpans?.[index];
   if (!found || /[!?]/.test(text.charAt(found.start))) return undefined;
   const { start } = found;
@@ -99,7 +107,8 @@ export function itemOf({ file, line, text, value, itemSpans }: Document, index: 
   // The parser leaves a block map only at the next token, past that line's indentation.
   const end = start + text.slice(start, found.end).replace(/(?<=\n) +$/, '').length;
   const item = { text: ' '.repeat(padding) + text.slice(start, end), value: valueAt(value, ['items', index]) as Value };
-  return { ...item, file, line: line + found.line, lead: '', span: { ...found, end }, padding };
+  const chunk = { ...item, file, line: line + found.line, lead: '', span: { ...found, end }, padding };
+  return isList ? { ...chunk, itemSpans: parseChunk(chunk, true).itemSpans } : chunk;
 }
 
 /** Joins the texts of several sources into one stream: JSON if all of them are, and otherwise YAML. */

@@ -21,7 +21,7 @@ function toResult(finding: ReportedFinding, firstFile: string): object {
   const { rule, severity, message, remedy, path } = finding;
   const subject = describeSubject(finding);
   // GitHub drops a result that has no location.
-  const { file, line } = fileOf(finding) ?? finding.input ?? { file: firstFile };
+  const { file, line } = fileOf(finding) ?? finding.input ?? { file: finding.application ?? firstFile };
   return {
     ruleId: rule,
     ruleIndex: RULE_IDS.findIndex((id) => id === rule),

@@ -158,7 +158,7 @@ export const RULES = {
   'not-rendered': {
     severity: 'error',
     waiver: 'never',
-    summary: 'One of several applications cannot be checked: its build, its config or its baseline failed.',
+    summary: 'An application cannot be checked: its build, its config or its baseline failed.',
     consequence: 'Nothing is known of what its sync would do.',
     remedy: 'Mend the cause that the finding names. The other applications were checked.',
   },

@@ -320,6 +320,52 @@ test('a path that is not there hides no other, and a lowered not-rendered lets t
   assert.is((await check(cwd, 'web.yaml', 'gone', '--fail-on', 'not-rendered')).status, 1);
 });
 
+test('a lowered not-rendered never passes with nothing checked, and a build whose base is broken is still checked', async () => {
+  const cwd = repository({ 'a/all.yaml': 'broken: [', 'syncguard.yaml': 'rules: {not-rendered: warning}\n' });
+  for (const args of [[], ['typo.yaml'], ['a']]) assert.is((await check(cwd, ...args)).status, 2);
+  writeFiles(cwd, plainApp('a', deployment('a', { app: 'a' }, { pods: { app: 'b' } })));
+  const rules = (await findings(cwd, 'a', '--baseline-ref', 'HEAD')).map(({ rule }) => rule);
+  assert.equal(rules, ['template-mismatch', 'not-rendered', 'no-baseline']);
+});
+
+test('a neighbour lifts no finding that a folder has alone', async () => {
+  const selector = { app: 'web' };
+  const cwd = folderWith({
+    ...plainApp('a', [web('web'), deployment('worker', selector), service('front', selector)]),
+    ...plainApp('b', deployment('front', { ...selector, role: 'front' })),
+  });
+  assert.is((await check(cwd, 'a', 'b', '--first-install', '--fail-on', 'unknown-owner')).status, 1);
+});
+
+test('a move from another folder lifts no refusal', async () => {
+  const overlap = readFileSync(join(ROOT, 'examples/cluster-api/network-overlap/input.yaml'), 'utf8');
+  const cwd = repository(
+    { 'a/all.yaml': '#\n', 'b/all.yaml': overlap },
+    { 'a/all.yaml': overlap, 'b/all.yaml': '#\n' },
+  );
+  assert.is((await check(cwd, 'a', 'b', '--baseline-ref', 'HEAD')).status, 1);
+});
+
+test('SARIF puts a failure at its own folder, and Mermaid draws a shared route once', async () => {
+  const cwd = folderWith({ ...plainApp('a', operator('a')), ...plainApp('b', operator('a')), 'c/all.yaml': '[' });
+  const [{ results }] = JSON.parse((await check(cwd, 'a', 'c', '--format', 'sarif')).stdout).runs;
+  assert.is(results[0].locations[0].physicalLocation.artifactLocation.uri, 'c');
+  const drawn = async (...paths) => (await syncguard(['explain', ...paths, '--format', 'mermaid'], { cwd })).stdout;
+  assert.is(await drawn('a', 'b'), await drawn('a'));
+});
+
+test("a hook that changes folder in a linked work tree still finds the revision's files", async () => {
+  const main = repository(app('shop', web('old')));
+  const hook = '#!/bin/sh\ncd apps && syncguard check --baseline-ref HEAD shop\n';
+  writeFileSync(join(main, '.git/hooks/pre-commit'), hook, { mode: 0o755 });
+  const cwd = join(folderWith(), 'linked');
+  git(main, 'worktree', 'add', '--quiet', cwd);
+  writeFiles(cwd, app('shop', web('new')));
+  const env = { PATH: imageBin() + delimiter + process.env.PATH };
+  const { stderr } = await run('git', [...AUTHOR, 'commit', '--all', '--message', 'second'], { cwd, env });
+  assert.match(stderr, 'refused against HEAD');
+});
+
 test('an empty folder is no error, but an empty stdin and a folder of folders are', async () => {
   const cwd = repository({
     'apps/built/kustomization.yaml': 'resources: []\n',

@@ -302,7 +302,8 @@ test('an anchor that two items share is written out, so that the other item keep
 
 test('a List past the limit for one edited document is edited, and its findings have their lines', () => {
   const filler = object('v1', 'ConfigMap', 'large', { data: { text: 'x'.repeat(LIMITS.editedDocumentBytes) } });
-  for (const print of [toYaml, (value) => JSON.stringify(value, null, 4)]) {
+  const flat = [toYaml, (value) => JSON.stringify(value, null, 4)];
+  for (const print of [...flat, ...flat.map((write) => (value) => write(list([value])))]) {
     const small = sync(print(list([{ ...filler, data: { text: 'x' } }, ...objects])));
     const large = sync(print(list([filler, ...objects])));
     assert.is(large.report, small.report);

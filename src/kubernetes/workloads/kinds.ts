@@ -14,7 +14,8 @@ const selector = { path: 'spec.selector', immutable: true } as const;
 const podsFrom = (path: string): WorkloadKind => ({ template: path, templates: [{ path, makes: 'pods' }] });
 const withTemplate: WorkloadKind = { ...podsFrom(template), restartDowntime: downtimeByStrategy };
 const recreation = { cost: 'all its pods stop before new ones start' };
-const longRunning: WorkloadKind = { ...withTemplate, selector, takesIdentity: true, recreation };
+const flows = [OWN_METADATA, fromTemplate(['Pod'], 'restarts pods')];
+const longRunning: WorkloadKind = { ...withTemplate, selector, takesIdentity: true, recreation, flows };
 const counts = ['spec.replicas', 'status.updatedReplicas', 'status.readyReplicas'] as const;
 const onDelete = { 'spec.updateStrategy': { type: 'OnDelete' } };
 const throughReplicaSets = fromTemplate(['ReplicaSet', 'Pod'], 'restarts pods', ["ReplicaSet's template", 'Pod']);
@@ -85,8 +86,7 @@ const statefulSet: WorkloadKind = {
   },
   locked: [CLAIM_POLICY],
   flows: [
-    OWN_METADATA,
-    fromTemplate(['Pod'], 'restarts pods'),
+    ...flows,
     { path: 'spec.volumeClaimTemplates[].metadata', to: ['PersistentVolumeClaim'], effect: 'immutable' },
   ],
   // The pods' names are taken, so it cannot start a second one.
@@ -104,7 +104,6 @@ const daemonSet: WorkloadKind = {
   },
   isRolledOut: (count) =>
     ['updatedNumberScheduled', 'numberAvailable'].every((name) => count(name) >= count('desiredNumberScheduled')),
-  flows: [OWN_METADATA, fromTemplate(['Pod'], 'restarts pods')],
   migration: {
     children: 'Pod',
     // It cannot be paused, and makes a pod for each node at once.
