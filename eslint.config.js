@@ -7,7 +7,7 @@ const layers = [
   ['manifests'],
   ['kubernetes'],
   ['baseline'],
-  ['rules', 'cluster-api'],
+  ['rules', 'replay', 'cluster-api'],
   ['config'],
   ['pipeline'],
   ['cluster', 'lock', 'report', 'render'],

@@ -1,11 +1,13 @@
 import { cached, groupBy, only } from '../collections.ts';
 import { Inventory } from '../kubernetes/inventory.ts';
 import { hasLabel, listLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
+import { namesNamespace, type KubeObject } from '../kubernetes/objects.ts';
+import { LabelIndex, type Labelled } from '../kubernetes/selectors/indexes.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import { pinnedLabels } from '../kubernetes/selectors/query.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
-import { skipReason } from '../kubernetes/sync-markers.ts';
+import { isHook, skipReason } from '../kubernetes/sync-markers.ts';
+import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
@@ -18,6 +20,10 @@ export interface Snapshot {
   objects: readonly KubeObject[];
   /** It shows what is there now, but only in the kinds and namespaces that the input needs. */
   isLive?: true;
+  /** Those of other applications are the request's neighbours, so no rival is out of sight. */
+  showsNeighbors?: boolean;
+  /** It may lack objects that are deployed, as a lock does that somebody forgot to update. */
+  isPartial?: boolean;
   /** Its objects hold only the compared fields, as the input had them: no Secret data, grants or machine labels. */
   isAbridged?: true;
   /** By id, what is known beside the objects. */
@@ -29,6 +35,8 @@ export interface Snapshot {
 export interface DeploymentRecord {
   /** The object stands for what is about to be deployed, so only `rolledOut` tells of its pods. */
   isUnconfirmed?: true;
+  /** It is taken to be deployed only because nothing says that it is new. */
+  isAssumed?: true;
   /** Labels that were seen on all its pods. */
   rolledOut?: Labels;
   /** The network overlaps that a Cluster is deployed with. */
@@ -70,6 +78,8 @@ export interface RunningPods {
 
 export class Baseline {
   readonly inventory: Inventory;
+  private unclaimed?: ReadonlyMap<string, KubeObject[]>;
+  private realPods?: LabelIndex<Labelled>;
   private readonly inputIds: ReadonlySet<string>;
   private readonly guesses = new Map<string, KubeObject | undefined>();
   private readonly openNamed: ReadonlyMap<string, KubeObject[]>;
@@ -106,6 +116,31 @@ export class Baseline {
 
   deployed(object: KubeObject): KubeObject | undefined {
     return this.counterpart(object)?.object;
+  }
+
+  /** A deployed object that this one is too, if --namespace was forgotten. */
+  namesakeOf(object: KubeObject): KubeObject | undefined {
+    if (this.snapshot.isLive || object.generated || this.counterpart(object)) return undefined;
+    const keyOf = ({ type, name }: KubeObject): string => `${type} ${name}`;
+    this.unclaimed ??= groupBy(
+      this.inventory.objects.filter(({ id }) => !this.inputIds.has(id)),
+      keyOf,
+    );
+    return this.unclaimed.get(keyOf(object))?.find((other) => !namesNamespace(object) || !namesNamespace(other));
+  }
+
+  /** Nothing shows that it is deployed, and nothing that it is new. A sync makes each hook anew. */
+  isUnknown(object: KubeObject): boolean {
+    if (object.generated || isHook(object) || this.counterpart(object)) return false;
+    const isTracked = WORKLOAD_KINDS.has(object.type) || this.inventory.selectorsIn(object).length > 0;
+    return (isTracked && this.snapshot.isPartial === true) || this.namesakeOf(object) !== undefined;
+  }
+
+  /** The cluster's own pods that the selector matches. `undefined` where they cannot be seen. */
+  podsSelectedBy({ query, scope }: Selector): readonly Labelled[] | undefined {
+    if (!this.snapshot.isLive) return undefined;
+    this.realPods ??= new LabelIndex(this.inventory.ofType('Pod').map((object) => ({ object, labels: object.labels })));
+    return this.realPods.reach(query, scope);
   }
 
   deployedWorkload(workload: Workload): Workload | undefined {

@@ -94,7 +94,16 @@ function defineLock(program: Command): void {
       repeatable('--rolled-out <Kind/name>', "state that this workload's rollout is complete").conflicts('live'),
     )
     .addOption(
+      repeatable('--new <Kind/name>', 'state that this object, which the lock lacks, is not deployed yet').conflicts([
+        'live',
+        'deployed',
+        'firstInstall',
+        'baseline',
+      ]),
+    )
+    .addOption(
       new Option('--check', 'write nothing, and exit 1 if the lock is stale').conflicts([
+        'new',
         'accept',
         'rolledOut',
         'deployed',

@@ -114,14 +114,21 @@ export async function readLive(
     limit.clearQueue(),
   );
   const ids = new Set(input.map(({ id }) => id));
-  const objects = lists
-    .flat()
-    .filter((object) => ids.has(object.id) || !WORKLOAD_KINDS.has(object.type) || !isMadeByWorkload(object));
+  const objects = lists.flat();
+  const standsAlone = (object: KubeObject): boolean => !WORKLOAD_KINDS.has(object.type) || !isMadeByWorkload(object);
   const open = input.filter(({ id }) => hasPlaceholder(id));
   const isOurs = ({ id, type, namespace, name }: KubeObject): boolean =>
     ids.has(id) || open.some((each) => each.type === type && each.namespace === namespace && mayEqual(each.name, name));
   return {
-    snapshot: { source: 'cluster', name: `cluster ${resources.client.context}`, objects, unread, isLive: true },
-    neighbors: objects.filter((object) => !isOurs(object) && !isFinished(object)),
+    snapshot: {
+      source: 'cluster',
+      name: `cluster ${resources.client.context}`,
+      // A finished pod or Job counts only where the input updates it.
+      objects: objects.filter((object) => isOurs(object) || !isFinished(object)),
+      unread,
+      isLive: true,
+      showsNeighbors: true,
+    },
+    neighbors: objects.filter((object) => standsAlone(object) && !isOurs(object) && !isFinished(object)),
   };
 }

@@ -4,6 +4,7 @@ import { CannotRun } from '../errors.ts';
 import { inScratch } from '../files.ts';
 import { fluxArtifact } from '../hosts/flux/artifact.ts';
 import { fluxOverlay } from '../hosts/flux/overlay.ts';
+import { withStaleness } from '../lock/entries.ts';
 import { printManifests } from '../manifests/print.ts';
 import { readSource } from '../manifests/sources.ts';
 import { judge } from '../pipeline/findings.ts';
@@ -35,7 +36,7 @@ export async function flux(file: string, options: FluxOptions): Promise<ExitStat
     const spec = { renderer: 'flux', ...kustomization, source, scratch, strict, namespace } as const;
     const { rendering, request } = await load({ ...application, spec });
     if (options.buildOnly) return printAndPass(printManifests(rendering.sources));
-    const result = judge(request);
+    const result = withStaleness(judge(request));
     const folder = output ?? overlay;
     if (result.refused || folder === undefined)
       return deliver(result, () => printManifests(rendering.sources, result.objects), options);

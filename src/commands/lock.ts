@@ -5,11 +5,15 @@ import { HOSTS } from '../apps/hosts.ts';
 import { withRecords } from '../baseline/baseline.ts';
 import { CannotRun } from '../errors.ts';
 import { writeWhole } from '../files.ts';
+import { nameOf, namesNamespace } from '../kubernetes/objects.ts';
+import { isHook } from '../kubernetes/sync-markers.ts';
+import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import { editedEntries } from '../lock/edited.ts';
 import { staleEntries } from '../lock/entries.ts';
-import { parseLock, printLock } from '../lock/format.ts';
+import { lockKey, parseLock, printLock } from '../lock/format.ts';
 import { asDeployed, updateLock } from '../lock/update.ts';
 import { readSource } from '../manifests/sources.ts';
+import type { Request } from '../pipeline/analyse.ts';
 import { withFindings } from '../pipeline/findings.ts';
 import type { PipelineOptions } from './options.ts';
 import { reportResult, tell, type ExitStatus } from './output.ts';
@@ -20,8 +24,21 @@ interface LockOptions extends PipelineOptions {
   deployed?: boolean;
   accept?: string[];
   rolledOut?: string[];
+  new?: string[];
   check?: boolean;
   base?: string;
+}
+
+/** Otherwise a forgotten -n would lock a running application as new. */
+function checkNamespace({ objects, deployed, settings }: Request): void {
+  const ids = new Set(deployed?.objects.map(({ id }) => id));
+  const workloads = objects.filter(
+    (object) => workloadOf(object) && !namesNamespace(object) && !object.generated && !isHook(object),
+  );
+  if (workloads.length === 0 || workloads.some(({ id }) => ids.has(id))) return;
+  throw new CannotRun(
+    `the manifests name no namespace, and none of their workloads is in ${settings.namespace}. Name the namespace with -n, or say that nothing is deployed with --first-install`,
+  );
 }
 
 export async function lock(files: string[], options: LockOptions): Promise<ExitStatus> {
@@ -32,6 +49,7 @@ export async function lock(files: string[], options: LockOptions): Promise<ExitS
   const base = options.base === undefined ? undefined : parseLock(await readSource(options.base));
   const { request } = await load({ ...(await applicationOf(options, HOSTS.pipe)), spec: specOfFiles(files) });
   const { objects } = request;
+  if (options.live && options.namespace === undefined) checkNamespace(request);
   if (options.deployed) request.deployed = asDeployed(request);
   // A rollout that the lock has yet to record does not make it stale.
   if (options.check && request.deployed)
@@ -42,7 +60,12 @@ export async function lock(files: string[], options: LockOptions): Promise<ExitS
   if (existing && request.deployed && !options.live)
     tell(`${name} exists, so it is what says what is deployed. Delete it to start again`);
   const [accepted, rolledOut] = [findNamed(objects, options.accept), findNamed(objects, options.rolledOut)];
-  const update = updateLock({ request, name, existing, accepted, rolledOut });
+  const added = findNamed(objects, options.new);
+  for (const object of added.filter((each) => existing?.has(lockKey(each))))
+    tell(
+      `${nameOf(object)} is in ${name} already, so --new changes nothing. Restore the lock from before it was added`,
+    );
+  const update = updateLock({ request, name, existing, accepted, rolledOut, added });
   if (update.result.refused) return reportResult(update.result, options);
   if (options.check && existing) {
     const edited = base ? editedEntries(existing, base, update, name) : [];

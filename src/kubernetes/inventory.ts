@@ -5,7 +5,9 @@ import { LabelIndex, SelectorIndex, type Labelled } from './selectors/indexes.ts
 import type { SelectorLocation } from './selectors/locations.ts';
 import type { LabelQuery } from './selectors/query.ts';
 import { selectorReader, selectsServices, type Selector } from './selectors/selector.ts';
+import { isNeverSynced } from './sync-markers.ts';
 import { WORKLOAD_KINDS } from './workloads/kinds.ts';
+import { podCount } from './workloads/rollout.ts';
 import { borrowedTemplateId, isMadeByWorkload, workloadOf, type Workload } from './workloads/workload.ts';
 
 /**
@@ -18,6 +20,7 @@ export class Inventory {
   /** With the neighbours, as are the selectors and the indexes. */
   readonly workloads: readonly Workload[];
   readonly selectors: readonly Selector[];
+  /** Without test Pods and delete hooks, which are not there to be selected. */
   readonly pods: LabelIndex<Workload>;
   readonly selectorsIn: (object: KubeObject) => Selector[];
   private readonly own: ReadonlySet<KubeObject>;
@@ -44,7 +47,7 @@ export class Inventory {
     this.selectorsIn = selectorReader(locations);
     this.workloads = standing.map(workloadOf).filter((workload) => workload !== undefined);
     this.selectors = flatMap(standing, this.selectorsIn);
-    this.pods = new LabelIndex(this.workloads);
+    this.pods = new LabelIndex(this.workloads.filter(({ object }) => !isNeverSynced(object)));
     for (const selector of this.selectors) {
       const workload = selector.location.role === 'controller' && this.workloadRunBy(selector.object);
       if (workload) append(this.controllers, workload, selector);
@@ -90,6 +93,11 @@ export class Inventory {
   /** The selectors by which controllers claim the workload's pods. */
   controllersOf(workload: Workload): readonly Selector[] {
     return this.controllers.get(workload) ?? [];
+  }
+
+  /** Whether it, and any Rollout that runs it, asks for no pods. */
+  isScaledToZero(workload: Workload): boolean {
+    return [workload, ...this.controllersOf(workload)].every(({ object }) => podCount(object) === 0);
   }
 
   /** The workloads whose pods the selector selects, or would select with another selector. */

@@ -29,6 +29,11 @@ export function hasLabel(labels: Labels, { key, value }: Label): boolean {
   return labels.get(key) === value;
 }
 
+/** An empty value may be a null, which `kubectl apply` drops and other clients keep, so no selector is made to rest on it. */
+export function isReliable({ value }: Label): boolean {
+  return value !== '';
+}
+
 export function listLabels(labels: Labels): Label[] {
   return [...labels].map(([key, value]) => ({ key, value }));
 }

@@ -36,6 +36,11 @@ export function nameOf({ kind, name }: { kind: string; name: string }): string {
   return `${kind}/${name}`;
 }
 
+/** Otherwise it goes wherever it is applied. */
+export function namesNamespace({ body }: KubeObject): boolean {
+  return Boolean(valueAt(body, ['metadata', 'namespace']));
+}
+
 export function fieldsOf(object: KubeObject): Field {
   return new Field(object.body, [], object.origin, nameOf(object));
 }

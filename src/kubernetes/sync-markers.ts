@@ -1,3 +1,4 @@
+import { words } from '../collections.ts';
 import type { KubeObject } from './objects.ts';
 
 const FLUX = 'kustomize.toolkit.fluxcd.io';
@@ -18,6 +19,21 @@ export const SYNC_MARKER_KEYS = [...HOOK_KEYS, 'argocd.argoproj.io/sync-options'
 
 export function isHook(object: KubeObject): boolean {
   return HOOK_KEYS.some((key) => listIn(object, key).some((phase) => phase !== 'Skip' && phase !== 'crd-install'));
+}
+
+const OUTSIDE_SYNCS = words('test test-success test-failure pre-delete post-delete PreDelete PostDelete');
+
+/** A Helm test or a delete hook, which no sync creates. */
+export function isNeverSynced(object: KubeObject): boolean {
+  if (object.annotations.size === 0) return false;
+  // Argo CD reads Helm's key only where its own is absent.
+  const phases = HOOK_KEYS.map((key) => listIn(object, key)).find((each) => each.length > 0);
+  return phases?.every((phase) => OUTSIDE_SYNCS.includes(phase)) ?? false;
+}
+
+/** Argo CD lets the workloads of one wave roll out before it applies the next. */
+export function syncWaveOf({ annotations }: KubeObject): number {
+  return Number(annotations.get('argocd.argoproj.io/sync-wave')) || 0;
 }
 
 /** Why a sync would leave the deployed object as it is, if it would. */

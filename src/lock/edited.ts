@@ -5,10 +5,10 @@ import { pinnedLabels, requirementsBeyond } from '../kubernetes/selectors/query.
 import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import { analyse, type Analysis } from '../pipeline/analyse.ts';
+import { reasonToWait } from '../replay/waiting.ts';
 import { describeChange } from '../rules/gate/describe-change.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import { restoreIdentities, type RestoreDecision } from '../rules/selectors/earlier.ts';
-import { reasonToWait } from '../rules/waiting.ts';
 import { fingerprint, lockedBreach } from './acceptance.ts';
 import { entriesById, lockKey, lockSnapshot, type Lock, type LockedById, type LockEntry } from './format.ts';
 import type { LockResult } from './update.ts';
@@ -61,7 +61,8 @@ export function editedEntries(existing: Lock, base: Lock, { result, lock }: Lock
   const locked = byId(credible);
   const honest = analyse({
     ...request,
-    deployed: lockSnapshot(credible, "the base branch's lock", settings.namespace),
+    // That an object is new is the author's statement, as an acceptance is.
+    deployed: { ...lockSnapshot(credible, "the base branch's lock", settings.namespace), isPartial: false },
   });
   const decisionsOn = groupBy(honest.decisions, ({ object }) => object.id);
   const restore = `Restore ${name} from the base branch and run "syncguard lock".`;

@@ -1,11 +1,13 @@
 import { overlapsToLock } from '../cluster-api/rules/cluster-networks.ts';
 import { unique } from '../collections.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
 import { isHook } from '../kubernetes/sync-markers.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
-import { valueAt } from '../manifests/value.ts';
+import { child, isMapping, mapValues, valueAt, withValue, type Mapping, type Value } from '../manifests/value.ts';
 import type { Analysis } from '../pipeline/analyse.ts';
+import { withFindings, type Result } from '../pipeline/findings.ts';
 import { finding, type Finding } from '../rules/rule.ts';
-import { lockKey, printEntry, type Lock, type LockEntry } from './format.ts';
+import { lockKey, lockOf, printEntry, type Lock, type LockEntry } from './format.ts';
 import { project, relevanceOf } from './project.ts';
 import type { LockResult } from './update.ts';
 
@@ -14,15 +16,22 @@ export function toLock(analysis: Analysis): Map<string, LockEntry> {
   const { inventory, baseline, networks } = analysis;
   const relevance = relevanceOf(analysis);
   const overlapsOf = new Map(networks.map((each) => [each.cluster, overlapsToLock(each, inventory)]));
+  // With no pods running, a rollout shows nothing about the pods that a Service would have.
+  const awaited = analysis.decisions.flatMap((each) =>
+    each.type === 'declined' && each.reason === 'harm' && each.harm.reason === 'no-endpoints' ? each.owners : [],
+  );
+  const idle = new Set(awaited.map(({ object }) => object.id));
   const lock = new Map<string, LockEntry>();
   for (const object of inventory.objects) {
     const fields = object.generated || isHook(object) ? undefined : project(object, relevance);
     if (!fields) continue;
     const workload = workloadOf(object);
     const deployed = workload?.kind.takesIdentity && baseline?.deployedWorkload(workload);
-    const running = deployed && baseline?.runningPods(deployed).labels;
+    const running = deployed && !idle.has(object.id) && baseline?.runningPods(deployed).labels;
     const labels = Object.entries(valueAt(fields, workload?.labelsPath ?? []) ?? {}) as [string, string][];
-    const rolledOut = labels.filter(([key, value]) => relevance.isSelected(key) && running?.get(key) === value);
+    const rolledOut = labels.filter(
+      ([key, value]) => running && relevance.isSelected(key) && running.get(key) === value,
+    );
     lock.set(lockKey(object), {
       overlaps: overlapsOf.get(object)?.length ? overlapsOf.get(object) : undefined,
       apiVersion: object.apiVersion,
@@ -33,10 +42,31 @@ export function toLock(analysis: Analysis): Map<string, LockEntry> {
   return lock;
 }
 
+/** The fields, with an empty value wherever the others have one: that stands for a propagated value which is not recorded. */
+function asVagueAs(fields: Value | undefined, other: Value | undefined): Value | undefined {
+  if (isMapping(fields)) return mapValues(fields, (value, key) => asVagueAs(value, child(other, key)));
+  return typeof fields === 'string' && other === '' ? '' : fields;
+}
+
+function isCurrent(held: LockEntry | undefined, due: LockEntry | undefined, object: KubeObject | undefined): boolean {
+  const metadata = object && workloadOf(object)?.labelsPath.slice(0, -1);
+  const blurred = (entry: LockEntry | undefined, other: LockEntry | undefined): LockEntry | undefined => {
+    if (!metadata || !entry?.fields) return entry;
+    const vague = asVagueAs(valueAt(entry.fields, metadata), valueAt(other?.fields, metadata));
+    // A rollout that the lock holds and need not is no reason to write it again.
+    return {
+      ...entry,
+      fields: withValue(entry.fields, metadata, vague) as Mapping,
+      rolledOut: due?.rolledOut && entry.rolledOut,
+    };
+  };
+  return printEntry(blurred(held, due)) === printEntry(blurred(due, held));
+}
+
 export function staleEntries(existing: Lock, { result, lock }: LockResult, name: string): Finding[] {
   const objects = new Map(result.inventory.objects.map((object) => [lockKey(object), object]));
   const stale = unique([...lock.keys(), ...existing.keys()]).filter(
-    (key) => printEntry(lock.get(key)) !== printEntry(existing.get(key)),
+    (key) => !isCurrent(existing.get(key), lock.get(key), objects.get(key)),
   );
   return stale.map((key) => {
     const changed = existing.has(key) ? `Its entry in ${name} is out of date.` : `It is not in ${name}.`;
@@ -44,4 +74,21 @@ export function staleEntries(existing: Lock, { result, lock }: LockResult, name:
     const remedy = 'Run "syncguard lock" on these manifests, and commit the result.';
     return finding('stale-lock', 'error', { object: objects.get(key) }, message, remedy);
   });
+}
+
+/** For a host that rendered from a lock. It warns, unless the config makes `stale-lock` an error. */
+export function withStaleness(result: Result): Result {
+  const snapshot = result.request.deployed;
+  const existing = snapshot && lockOf(snapshot);
+  if (!existing) return result;
+  const lock = new Map(
+    [...toLock(result)].map(([key, entry]) => [key, { ...entry, accepted: existing.get(key)?.accepted }]),
+  );
+  const stale = staleEntries(existing, { result, lock }, snapshot.name);
+  // A host shows a warning only on an object.
+  const [first] = result.inventory.objects.filter((object) => lock.has(lockKey(object)));
+  return withFindings(
+    result,
+    stale.map((each) => ({ ...each, object: each.object ?? first, severity: 'warning' })),
+  );
 }

@@ -109,12 +109,21 @@ export function entriesById(lock: Lock | undefined, name: string, namespace: str
   return new Map(all.map((each) => [each.object.id, each]));
 }
 
-export function lockSnapshot(lock: Lock, name: string, namespace: string): Snapshot {
+interface LockSnapshot extends Snapshot {
+  lock: Lock;
+}
+
+/** The lock that the snapshot was read from, if it was. */
+export function lockOf(snapshot: Snapshot): Lock | undefined {
+  return (snapshot as Partial<LockSnapshot>).lock;
+}
+
+export function lockSnapshot(lock: Lock, name: string, namespace: string): LockSnapshot {
   const entries = [...entriesById(lock, name, namespace).values()];
   const records = entries.map(({ object, entry: { rolledOut, overlaps, accepted } }): [string, DeploymentRecord] => [
     object.id,
     { isUnconfirmed: true, rolledOut: new Map(Object.entries(rolledOut ?? {})), overlaps, accepted },
   ]);
   const objects = entries.map(({ object }) => object);
-  return { source: 'lock', name, objects, isAbridged: true, records: new Map(records) };
+  return { source: 'lock', name, objects, isAbridged: true, isPartial: true, records: new Map(records), lock };
 }

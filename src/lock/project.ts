@@ -2,11 +2,12 @@ import { globs } from '../globs.ts';
 import { comparable, hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
 import { digestOf } from '../kubernetes/immutability/differences.ts';
 import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
-import { IDENTITY_KEYS } from '../kubernetes/labels.ts';
+import { IDENTITY_KEYS, listLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { SYNC_MARKER_KEYS } from '../kubernetes/sync-markers.ts';
-import { podAnnotationsOf, workloadOf } from '../kubernetes/workloads/workload.ts';
+import { RELEASE_KEYS } from '../kubernetes/well-known-labels.ts';
+import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import {
   child,
@@ -19,6 +20,7 @@ import {
   type Value,
 } from '../manifests/value.ts';
 import type { Analysis } from '../pipeline/analyse.ts';
+import { downtimeOf } from '../replay/downtime.ts';
 import { factsOf } from '../rules/kinds.ts';
 
 const MAX_LITERAL_LENGTH = 100;
@@ -30,6 +32,7 @@ export interface Relevance {
   isSelected: (key: string) => boolean;
   /** Keys whose mere presence on a template matters: a later change to Recreate must not take them off the pods. */
   isPropagated: (key: string) => boolean;
+  restartsWithDowntime: (workload: Workload) => boolean;
   selectorsIn: (object: KubeObject) => readonly Selector[];
 }
 
@@ -46,6 +49,7 @@ export function relevanceOf({ inventory, input, settings }: Analysis): Relevance
     immutableFields: settings.immutableFields,
     isSelected: (key) => selected.has(key),
     isPropagated: globs(settings.propagate),
+    restartsWithDowntime: (workload) => settings.propagate.length > 0 && downtimeOf(workload, inventory) !== undefined,
     selectorsIn: (object) => inventory.selectorsIn(object).filter(matters),
   };
 }
@@ -114,11 +118,17 @@ export function project(object: KubeObject, relevance: Relevance): Mapping | und
   if (workload) {
     const { labelsPath } = workload;
     const keys = [...workload.labels.keys()].filter(relevance.isSelected);
-    const tracked = [...workload.labels.keys()].filter(relevance.isPropagated);
-    const annotated = [...podAnnotationsOf(workload).keys()].filter(relevance.isPropagated);
-    parts.push([labelsPath, {}], ...tracked.map((key): [Path, Value] => [[...labelsPath, key], '']));
+    // A value is recorded only where a change must wait for consent. Elsewhere each release could make the lock stale.
+    // A version changes with the image, which restarts the pods anyway.
+    const isRisky = relevance.restartsWithDowntime(workload);
+    const isGuarded = (key: string): boolean => isRisky && !(RELEASE_KEYS.includes(key) && /version$/i.test(key));
+    const propagated = (labels: Labels): Label[] => listLabels(labels).filter(({ key }) => relevance.isPropagated(key));
+    parts.push([labelsPath, {}]);
+    for (const { key, value } of propagated(workload.labels))
+      parts.push([[...labelsPath, key], isGuarded(key) ? value : '']);
     parts.push(...keys.map((key) => copy([...labelsPath, key])));
-    parts.push(...annotated.map((key): [Path, Value] => [[...labelsPath.slice(0, -1), 'annotations', key], '']));
+    for (const { key, value } of propagated(podAnnotationsOf(workload)))
+      parts.push([[...labelsPath.slice(0, -1), 'annotations', key], isGuarded(key) ? digestOf(value) : '']);
   }
   return parts.reduce<Value>(
     (fields, [path, value]) => (value === undefined || value === null ? fields : graft(fields, path, value)),

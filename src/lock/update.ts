@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { FIRST_INSTALL, withObjects, withRecords, type Snapshot } from '../baseline/baseline.ts';
+import { Baseline, FIRST_INSTALL, withObjects, withRecords, type Snapshot } from '../baseline/baseline.ts';
 import { CannotRun } from '../errors.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
@@ -7,9 +7,10 @@ import { analyse, type Analysis, type Request } from '../pipeline/analyse.ts';
 import { judge, withFindings, type Result } from '../pipeline/findings.ts';
 import { isStopped } from '../rules/gate/gate.ts';
 import { finding, type Finding } from '../rules/rule.ts';
+import { shellWord } from '../shell.ts';
 import { recordAcceptances } from './acceptance.ts';
 import { toLock } from './entries.ts';
-import { entriesById, lockSnapshot, type Lock, type LockedById } from './format.ts';
+import { entriesById, lockSnapshot, type Lock, type LockedById, type LockEntry } from './format.ts';
 
 export interface LockRequest {
   /** Its `deployed` is the cluster or a file, where one was named. */
@@ -20,6 +21,8 @@ export interface LockRequest {
   accepted: readonly KubeObject[];
   /** Workloads whose pods the user states to be as the existing lock has their templates. */
   rolledOut: readonly KubeObject[];
+  /** Objects that the user states are not deployed yet. */
+  added?: readonly KubeObject[];
 }
 
 export interface LockResult {
@@ -38,12 +41,50 @@ function differing(one: Analysis, other: Analysis): KubeObject[] {
 }
 
 /** A first lock with no source: fine, as long as the output is the same whether or not the input is deployed. */
-function firstSource(request: Request): Snapshot {
+function firstSource(request: Request, added: readonly KubeObject[]): Snapshot {
+  if (added.length > 0)
+    return asDeployed({ ...request, objects: request.objects.filter((each) => !added.includes(each)) });
   const against = (deployed: Snapshot): Analysis => analyse({ ...request, deployed });
   if (differing(against(FIRST_INSTALL), against(asDeployed(request))).length === 0) return FIRST_INSTALL;
   throw new CannotRun(
     'the input needs a rewrite, and how depends on what is deployed. Say which it is: --live (read the cluster), --deployed (these manifests are deployed as they are) or --first-install (nothing is)',
   );
+}
+
+/** A lock may have been forgotten, so what it lacks counts as deployed the way the input has it, with its pods unknown. */
+function withAssumptions(snapshot: Snapshot, { request, added = [] }: LockRequest): Snapshot {
+  const baseline = new Baseline(snapshot, request.objects, request.settings.locations);
+  const assumed = request.objects.filter(
+    (object) => baseline.isUnknown(object) && !added.some(({ id }) => id === object.id),
+  );
+  const records = assumed.map(({ id }) => [id, { isUnconfirmed: true, isAssumed: true }] as const);
+  return { ...withRecords(withObjects(snapshot, assumed), records), isPartial: false };
+}
+
+/** Names the assumptions that make a difference. */
+function assumptionsMade(result: Result, name: string): Finding[] {
+  const { deployed } = result.request;
+  const isAssumed = ({ id }: KubeObject): boolean => deployed?.records?.get(id)?.isAssumed === true;
+  if (!deployed?.objects.some(isAssumed)) return [];
+  const asNew = analyse({
+    ...result.request,
+    deployed: { ...deployed, objects: deployed.objects.filter((each) => !isAssumed(each)) },
+  });
+  return differing(result, asNew)
+    .filter(isAssumed)
+    .map((object) => {
+      const message = `It was not in ${name}, and is recorded as deployed, since it may have been synced without an update of the lock. A new object would get its fix at once.`;
+      const remedy = `If it is not deployed yet, restore the lock and run this again with --new ${shellWord(nameOf(object))}.`;
+      return finding('not-compared', 'warning', { object }, message, remedy);
+    });
+}
+
+/** A render sees only the lock, and not what else this run knew. The lock is written as that render will find it. */
+function settled(result: Result, name: string): Map<string, LockEntry> {
+  const lock = toLock(result);
+  const deployed = lockSnapshot(lock, name, result.settings.namespace);
+  const rendered = analyse({ ...result.request, deployed });
+  return differing(result, rendered).length > 0 ? toLock(rendered) : lock;
 }
 
 function withRollouts(snapshot: Snapshot, { rolledOut, name }: LockRequest, locked: LockedById): Snapshot {
@@ -83,7 +124,7 @@ function missedByLock(result: Result, neighbors: readonly KubeObject[] = []): Fi
 export function updateLock(lockRequest: LockRequest): LockResult {
   const { name, existing, accepted } = lockRequest;
   const { deployed, neighbors, settings } = lockRequest.request;
-  const live = deployed?.isLive && deployed;
+  const live = deployed?.isLive && { ...deployed, showsNeighbors: false };
   // A render from the lock does not see the cluster's other applications, so the lock must not rest on them.
   const unseen = new Set(live?.objects);
   const request = { ...lockRequest.request, neighbors: neighbors?.filter((object) => !unseen.has(object)) };
@@ -91,10 +132,18 @@ export function updateLock(lockRequest: LockRequest): LockResult {
   const fromLock = existing && lockSnapshot(existing, name, settings.namespace);
   // What the lock has recorded stays true while a later rollout is under way.
   const recorded = [...(fromLock?.records ?? [])].map(([id, { rolledOut }]) => [id, { rolledOut }] as const);
-  const source = withRecords(live ?? fromLock ?? deployed ?? firstSource(request), recorded);
+  const known =
+    live ??
+    (fromLock && withAssumptions(fromLock, lockRequest)) ??
+    deployed ??
+    firstSource(request, lockRequest.added ?? []);
+  const source = withRecords(known, recorded);
   const stated = withRollouts(source, lockRequest, locked);
   const result = judge({ ...request, deployed: withAcceptances(stated, request, accepted) });
-  const lock = toLock(result);
+  const lock = settled(result, name);
   const refusals = recordAcceptances(result, lock, locked, accepted, name);
-  return { result: withFindings(result, [...refusals, ...missedByLock(result, neighbors)]), lock };
+  return {
+    result: withFindings(result, [...refusals, ...assumptionsMade(result, name), ...missedByLock(result, neighbors)]),
+    lock,
+  };
 }

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CannotRun } from '../errors.ts';
 import { itemOf, type Document } from './documents.ts';
+import { lateMerges } from './merges.ts';
 import { parseChunk } from './parse.ts';
 import { spliceDocument } from './splice.ts';
-import { child, withValue, type Value } from './value.ts';
+import { child, formatPath, valueAt, withValue, type Value } from './value.ts';
 
 function readsAs(document: Document, text: string, wanted: Value): boolean {
   try {
@@ -35,6 +36,13 @@ function withItemsEdited(list: Document, wanted: Value): Document {
 export function editDocument(original: Document, wanted: Value): string {
   const document = withItemsEdited(original, wanted);
   if (document !== original && isDeepStrictEqual(document.value, wanted)) return document.text;
+  const undone = lateMerges(document).find(
+    ({ path }) => !isDeepStrictEqual(valueAt(document.value, path), valueAt(wanted, path)),
+  );
+  if (undone)
+    throw new CannotRun(
+      `${document.file}:${undone.line}: ${formatPath(undone.path)} needs an edit, which kubectl would lose to the << below it. Make << the first key of its map`,
+    );
   const text = spliceDocument(document, wanted);
   if (readsAs(document, text, wanted)) return text;
   throw new CannotRun(

@@ -1,15 +1,22 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, visit, type Node, type Pair } from 'yaml';
+import { isAlias, isMap, isScalar, isSeq, visit, type Node, type Pair } from 'yaml';
 import { countLines, type Document } from './documents.ts';
 import { LIMITS } from './limits.ts';
 import { isMerge, syntaxOf } from './positions.ts';
+import type { Path } from './value.ts';
+
+export interface LateMerge {
+  line: number;
+  /** Of the key that is set twice. */
+  path: Path;
+}
 
 /**
- * The line of the first `<<` that brings a key which its map has set already. Readers disagree there:
+ * Each `<<` that brings a key which its map has set already. Readers disagree there:
  * YAML and kustomize keep the earlier value, and kubectl takes the merged one.
  */
-export function lateMergeLine(document: Document): number | undefined {
+export function lateMerges(document: Document): LateMerge[] {
   const { text } = document;
-  if (!text.includes('<<:') || text.length > LIMITS.editedDocumentBytes) return undefined;
+  if (!text.includes('<<:') || text.length > LIMITS.editedDocumentBytes) return [];
   const { tree, span } = syntaxOf(document);
   const anchors = new Map<string, Node>();
   const targets = new Map<Node, Node | undefined>();
@@ -31,20 +38,18 @@ export function lateMergeLine(document: Document): number | undefined {
     return known.get(node) ?? [];
   };
 
-  let line: number | undefined;
-  visit(tree, {
-    Map: (_, map) => {
-      const earlier = new Set<string>();
-      for (const pair of map.items) {
-        const keys = keysOf(pair);
-        if (isMerge(pair) && isNode(pair.key) && keys.some((key) => earlier.has(key))) {
-          line = document.line + countLines(text, span(pair.key)[0]);
-          return visit.BREAK;
-        }
-        for (const key of keys) earlier.add(key);
-      }
-      return undefined;
-    },
-  });
-  return line;
+  const found: LateMerge[] = [];
+  const walk = (node: unknown, path: Path): void => {
+    if (isSeq(node)) node.items.forEach((item, index) => walk(item, [...path, index]));
+    const earlier = new Set<string>();
+    for (const pair of isMap(node) ? node.items : []) {
+      const keys = keysOf(pair);
+      for (const key of isMerge(pair) ? keys.filter((each) => earlier.has(each)) : [])
+        found.push({ line: document.line + countLines(text, span(pair.key as Node)[0]), path: [...path, key] });
+      for (const key of keys) earlier.add(key);
+      walk(pair.value, isMerge(pair) ? path : [...path, ...keys]);
+    }
+  };
+  walk(tree.contents, []);
+  return found;
 }

@@ -1,11 +1,11 @@
 // The steps that create the new workload and give it the children.
+import { MIGRATION_KEY, migrationId } from '../baseline/migrations.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { NO_SCHEDULER } from '../kubernetes/workloads/kinds.ts';
 import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
 import { isMapping, valueAt, withFieldsOf, withValue, type Mapping } from '../manifests/value.ts';
 import { POD, REPLICA_SET, REVISION } from './kinds.ts';
 import { moveServices, restoreServiceManagers } from './services.ts';
-import { MIGRATION_KEY, migrationId } from './state.ts';
 import { FIELD_MANAGER, handedBack, isMarked, managedFieldsOf, marked, successorOf } from './successor.ts';
 import { foreignWorkload, getSuccessor, labelPatch, letWatchersCatchUp, swapOwner, type Task } from './task.ts';
 import { ownerUids, uidOf } from './workspace.ts';

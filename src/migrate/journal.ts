@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MIGRATION_KEY, migrationId, stateName } from '../baseline/migrations.ts';
 import { hasStatus } from '../cluster/client.ts';
 import { pathOf, type Resources } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
@@ -7,7 +8,7 @@ import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { toJson, valueAt, type Mapping } from '../manifests/value.ts';
 import { CONFIG_MAP } from './kinds.ts';
 import type { Migration } from './plan.ts';
-import { MIGRATION_KEY, migrationId, readState, stateName, type State } from './state.ts';
+import { readState, type State } from './state.ts';
 
 const RENEW_MILLISECONDS = 3000;
 /** A holder that has not renewed for this long is taken to be dead. Only time as this run sees it counts, so clocks may differ. */

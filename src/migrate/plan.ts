@@ -1,3 +1,4 @@
+import { MIGRATION_KEY, migrationId } from '../baseline/migrations.ts';
 import { unique } from '../collections.ts';
 import { differences } from '../kubernetes/immutability/differences.ts';
 import { normalize } from '../kubernetes/immutability/normalize.ts';
@@ -9,7 +10,7 @@ import { describeSelector, type Selector } from '../kubernetes/selectors/selecto
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt, withValue, type Mapping } from '../manifests/value.ts';
 import { migratedKind, POD } from './kinds.ts';
-import { MIGRATION_KEY, migrationId, newState, type State } from './state.ts';
+import { newState, type State } from './state.ts';
 import { managedFieldsOf, successorOf } from './successor.ts';
 
 export interface Migration {

@@ -1,4 +1,5 @@
 import type { Snapshot } from '../baseline/baseline.ts';
+import { MIGRATION_KEY, stateName } from '../baseline/migrations.ts';
 import type { Resources } from '../cluster/resources.ts';
 import { unique } from '../collections.ts';
 import { differences } from '../kubernetes/immutability/differences.ts';
@@ -12,7 +13,7 @@ import { canMigrate, CLAIM, CONFIG_MAP } from './kinds.ts';
 import { planMigration, type Migration } from './plan.ts';
 import { activeReconcilers } from './reconcilers.ts';
 import { blockersIn, downtimeIn, lostPorts, unfinishedManifest } from './safety.ts';
-import { MIGRATION_KEY, readState, stateName, type State } from './state.ts';
+import { readState, type State } from './state.ts';
 import { findTargets, IDENTITY } from './targets.ts';
 
 export interface Choices {

@@ -1,15 +1,10 @@
 import * as z from 'zod';
 import { validate } from '../config/validate.ts';
 import { CannotRun } from '../errors.ts';
-import { shortHash } from '../kubernetes/labels.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
 import { readDocuments } from '../manifests/documents.ts';
 import { child, isMapping, valueAt, type Mapping } from '../manifests/value.ts';
 
 const STATE_VERSION = 1;
-
-/** A migration's finalizer, and its label: on its ConfigMap, on the new workload, and on pods as a bridge. */
-export const MIGRATION_KEY = 'syncguard.dev/migration';
 
 export const STEP_NAMES = [
   'freeze',
@@ -62,14 +57,6 @@ export type State = z.infer<typeof stateSchema>;
 
 export function newState(fields: Omit<State, 'version' | 'step'>): State {
   return { version: STATE_VERSION, step: 'freeze', ...fields };
-}
-
-export function migrationId({ id }: KubeObject): string {
-  return shortHash(id);
-}
-
-export function stateName(workload: KubeObject): string {
-  return `syncguard-migration-${migrationId(workload)}`;
 }
 
 export function readState(configMap: Mapping): State {

@@ -1,9 +1,10 @@
+import { MIGRATION_KEY, stateName } from '../baseline/migrations.ts';
 import { formatLabels, listLabels } from '../kubernetes/labels.ts';
 import { some } from '../rules/phrases.ts';
 import { adopt, create, narrow, release, roll, tidy, unbridge } from './hand-over.ts';
 import { migratedKind, POD } from './kinds.ts';
 import { restartsPods, type Migration } from './plan.ts';
-import { MIGRATION_KEY, stateName, STEP_NAMES, type State, type StepName } from './state.ts';
+import { STEP_NAMES, type State, type StepName } from './state.ts';
 import { bridge, freeze, hold, relabel, remove } from './take-over.ts';
 import type { Task } from './task.ts';
 

@@ -1,3 +1,4 @@
+import { MIGRATION_KEY } from '../baseline/migrations.ts';
 import { globs } from '../globs.ts';
 import {
   isMapping,
@@ -10,7 +11,6 @@ import {
   type Path,
   type Value,
 } from '../manifests/value.ts';
-import { MIGRATION_KEY } from './state.ts';
 
 export const FIELD_MANAGER = 'syncguard';
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

@@ -1,10 +1,10 @@
 // The steps that take the children from the old workload and remove it.
+import { MIGRATION_KEY } from '../baseline/migrations.ts';
 import { CannotRun } from '../errors.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { toJson, valueAt, withValue, type Mapping } from '../manifests/value.ts';
 import { CLAIM, POD, REPLICA_SET } from './kinds.ts';
 import { moveServices } from './services.ts';
-import { MIGRATION_KEY } from './state.ts';
 import { labelPatch, letWatchersCatchUp, swapOwner, type Task } from './task.ts';
 import { ownerUids, uidOf } from './workspace.ts';
 

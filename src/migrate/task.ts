@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { migrationId } from '../baseline/migrations.ts';
 import { CannotRun } from '../errors.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Mapping, Value } from '../manifests/value.ts';
 import type { Journal } from './journal.ts';
 import type { MigratedKind } from './kinds.ts';
-import { migrationId } from './state.ts';
 import { isMarked } from './successor.ts';
 import type { Workspace } from './workspace.ts';
 

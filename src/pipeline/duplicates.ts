@@ -1,4 +1,4 @@
-import { lateMergeLine } from '../manifests/merges.ts';
+import { lateMerges } from '../manifests/merges.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import type { Analysis } from './analyse.ts';
 
@@ -6,7 +6,8 @@ const LAST_COUNTS = 'As in kubectl, the last one counts. kustomize and Flux refu
 const REMOVE_ONE = 'Remove one of the two.';
 
 /** What reading passed over: all but one of a repeated key or object. */
-export function findDuplicates({ request, input, conflicts }: Analysis): Finding[] {
+export function findDuplicates({ request, input, steps }: Analysis): Finding[] {
+  const conflicts = steps.flatMap((step) => step.conflicts);
   const findings: Finding[] = [];
   const told = new Set<unknown>();
   for (const object of request.objects) {
@@ -16,7 +17,7 @@ export function findDuplicates({ request, input, conflicts }: Analysis): Finding
     if (typeof document !== 'string' && !told.has(document)) {
       told.add(document);
       if (document.repeatedKeyLine) warn(`Line ${document.repeatedKeyLine} repeats a key. ${LAST_COUNTS}`);
-      const line = lateMergeLine(document);
+      const line = lateMerges(document)[0]?.line;
       const merge = `The << on line ${line} brings a key that is set above it. syncguard and kustomize keep the value above, but kubectl takes the merged one.`;
       if (line) warn(merge, 'Make << the first key of its map.');
     }

@@ -1,12 +1,16 @@
 import { describeNetworks } from '../cluster-api/rules/network-messages.ts';
 import { flatMap } from '../collections.ts';
+import { describeHarm } from '../replay/harm.ts';
 import { RULE_IDS, ruleInfo } from '../rules/catalogue.ts';
 import type { Settings } from '../rules/context.ts';
 import { describeGate } from '../rules/gate/messages.ts';
-import { finding, type Decided, type Finding, type Severity } from '../rules/rule.ts';
+import type { Decision } from '../rules/index.ts';
+import { finding, type Finding, type Severity } from '../rules/rule.ts';
 import { isWaived } from '../rules/waivers.ts';
 import { analyse, type Analysis, type Request } from './analyse.ts';
 import { findDuplicates } from './duplicates.ts';
+import type { Step } from './step.ts';
+import { describeUnknown } from './unknown.ts';
 
 export interface Result extends Analysis {
   /** Gravest first, then in the input's order. */
@@ -17,30 +21,15 @@ export interface Result extends Analysis {
 /** Gravest first. */
 export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'fixed', 'note'];
 
-function withoutBaseline({ steps, host: { baselineAdvice } }: Analysis): Finding {
-  const isEdit = ({ edits, isWaived }: Decided): boolean => !isWaived && Boolean(edits?.length);
-  const step = steps.find(({ decisions }) => decisions.some(isEdit));
-  const first = step?.decisions.find(isEdit);
-  if (!step || !first)
-    return finding('no-baseline', 'note', {}, 'No baseline was given, so nothing was compared with what is deployed.');
-  if (baselineAdvice !== undefined) {
-    const [told] = step.rewrite.describe(first, step.context).slice(-1);
-    const message = `It needs a rewrite${told ? ` (${told.rule})` : ''}, but there is no baseline to say whether it is deployed.`;
-    return finding('no-baseline', 'error', { object: first.object }, message, baselineAdvice);
-  }
-  const message =
-    'No baseline was given, so everything was treated as new. If any of it is deployed, applying this output fails half-way.';
-  const remedy = 'Say what is deployed with --live or --baseline FILE, or that nothing is with --first-install.';
-  return finding('no-baseline', 'warning', {}, message, remedy);
-}
-
 /** The one place where findings meet waivers and the configured severities. An edit is always reported. */
 export function applyConfig(findings: readonly Finding[], settings: Settings): Finding[] {
   return findings
     .filter(({ object, rule, severity }) => severity === 'fixed' || !isWaived(object, rule, settings))
     .map((each) => {
       const configured = settings.severities[each.rule];
-      const isAdjustable = ['error', 'warning', ruleInfo(each.rule).severity].includes(each.severity);
+      const { severity, raisesNotes } = ruleInfo(each.rule);
+      const isAdjustable =
+        ['error', 'warning', severity].includes(each.severity) || (raisesNotes && configured === 'error');
       return configured && configured !== 'off' && isAdjustable ? { ...each, severity: configured } : each;
     });
 }
@@ -55,18 +44,25 @@ export function withFindings(analysis: Analysis & Partial<Result>, more: readonl
   return { ...analysis, findings, refused: findings.some(({ severity }) => severity === 'error') };
 }
 
+function describeIn({ rewrite, context }: Step, decision: Decision): Finding[] {
+  const told = decision.isWaived ? [] : rewrite.describe(decision, context);
+  if (!decision.droppedFor) return told;
+  const [reason, remedy] = describeHarm(decision.droppedFor);
+  const notMade = (each: Finding): Finding =>
+    finding(each.rule, 'warning', each, `This edit was not made, because ${reason}: "${each.message}"`, remedy);
+  return told.map((each) => (each.severity === 'fixed' ? notMade(each) : each));
+}
+
 /** Puts the decisions into words, and adds what the checks find in the output. */
 export function conclude(analysis: Analysis): Result {
-  const { steps, networks, inventory, baseline } = analysis;
+  const { steps, networks, inventory } = analysis;
   return withFindings(analysis, [
     ...findDuplicates(analysis),
-    ...steps.flatMap(({ rewrite, context, decisions }) =>
-      flatMap(decisions, (each) => (each.isWaived ? [] : rewrite.describe(each, context))),
-    ),
+    ...steps.flatMap((step) => flatMap(step.decisions, (each) => describeIn(step, each))),
     ...describeNetworks(networks, inventory),
     ...RULE_IDS.flatMap((id) => ruleInfo(id).checks ?? []).flatMap((check) => check(analysis)),
     ...flatMap(analysis.gate, (each) => describeGate(each, analysis)),
-    ...(baseline ? [] : [withoutBaseline(analysis)]),
+    ...describeUnknown(analysis),
   ]);
 }
 

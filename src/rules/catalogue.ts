@@ -2,6 +2,7 @@ import { CLUSTER_API_RULES } from '../cluster-api/rules/catalogue.ts';
 import { checkBudgets } from './budgets.ts';
 import { checkAnnotations } from './invalid-annotations.ts';
 import { checkLostPods } from './lost-pods.ts';
+import { checkMigrations } from './migrations.ts';
 import { checkPlaceholders } from './placeholders.ts';
 import { checkReleaseLabels } from './release-labels.ts';
 import type { RuleInfo } from './rule.ts';
@@ -17,7 +18,7 @@ export const RULES = {
     consequence:
       'Its autoscaler stops or averages over foreign pods, `kubectl logs` and `exec` pick the wrong pod, and it adopts any orphan of the other.',
     remedy:
-      'Nothing for a new workload. A deployed one keeps its selector, and its pods get the label. `syncguard migrate` then moves the selector.',
+      'Nothing for a new workload. A deployed one keeps its selector, and its pods get the label only if another selector needs it. `syncguard migrate` then moves the selector.',
   },
   'wide-selector': {
     severity: 'warning',
@@ -52,9 +53,9 @@ export const RULES = {
     severity: 'error',
     waiver: 'by-id',
     summary:
-      'A deployed selector holds an identity label that the input lacks. The label stays, and another value for its key is refused.',
+      'Deployed pods or a deployed selector hold an identity label that the input lacks. The label stays. Where a selector holds it, another value for its key is refused.',
     consequence:
-      'Dropping it would change an immutable selector or widen a Service, and changing it would leave that selector with no pods.',
+      'Dropping it would restart the pods, change an immutable selector or widen a Service, and changing it would leave that selector with no pods.',
     remedy: 'Keep the deployed value, or change it with `syncguard migrate`.',
   },
   'invalid-annotation': {
@@ -106,7 +107,8 @@ export const RULES = {
     summary:
       'The output changes another immutable field of a deployed object. It is a warning for a Job that may be gone by now.',
     consequence: 'The API server rejects the object, and the sync stops half-way.',
-    remedy: 'Restore the field, give the object a new name, or delete it before the sync.',
+    remedy:
+      'Restore the field, give the object a new name, or delete it before the sync. Deleting a claim loses its data.',
   },
   recreated: {
     severity: 'error',
@@ -128,9 +130,17 @@ export const RULES = {
     severity: 'error',
     waiver: 'never',
     summary:
-      '`syncguard.lock` does not match the input, or was changed in a way that `syncguard lock` would have refused.',
+      '`syncguard.lock` does not match the input, or was changed in a way that `syncguard lock` would have refused. In the Argo CD sidecar and `syncguard flux` a stale lock is a warning, unless the config makes it an error.',
     consequence: 'The gate compares with something that is not deployed.',
     remedy: 'Run `syncguard lock` and commit the result.',
+  },
+  'unfinished-migration': {
+    severity: 'error',
+    waiver: 'by-id',
+    summary: '`syncguard migrate` has begun on a workload that this sync would touch, and has not finished.',
+    consequence: 'The sync would point its Services at pods that are not running, or create a second workload.',
+    remedy: 'Run the same `syncguard migrate --apply` again until it ends with status 0, and then sync.',
+    checks: [checkMigrations],
   },
   ...CLUSTER_API_RULES,
   'not-compared': {
@@ -150,10 +160,11 @@ export const RULES = {
   'no-baseline': {
     severity: 'error',
     waiver: 'never',
+    raisesNotes: true,
     summary:
-      'Nothing says what is deployed. The pipe treats everything as new and says so, and a host refuses to rewrite.',
+      'Nothing says whether an object is deployed: there is no baseline, or the lock lacks it. A host refuses if it needs an edit, and the pipe leaves it as written. With no baseline at all, the pipe treats everything as new and says so.',
     consequence: 'Rewriting a deployed selector fails the sync half-way.',
-    remedy: 'Give a baseline, or state that this is a first install.',
+    remedy: 'Give a baseline, update the lock, or state that this is a first install.',
   },
   'not-rendered': {
     severity: 'error',

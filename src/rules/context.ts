@@ -4,6 +4,7 @@ import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
+import type { Harms } from '../replay/harm.ts';
 import type { RuleId } from './catalogue.ts';
 
 /** Config, options and the built-in tables, combined. */
@@ -41,8 +42,12 @@ export interface Host {
 export interface Context {
   /** The input as the earlier rewrites left it, with the neighbours. */
   inventory: Inventory;
+  /** The same before any rewrite. */
+  input: Inventory;
   /** Absent when nothing says what is deployed. */
   baseline?: Baseline;
+  /** What the replay found in this rewrite's earlier proposals. */
+  harms?: Harms;
   settings: Settings;
   host: Host;
 }

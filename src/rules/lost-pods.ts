@@ -1,31 +1,59 @@
 import { memoize } from '../collections.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
 import { formatQuery } from '../kubernetes/selectors/query.ts';
-import type { Workload } from '../kubernetes/workloads/workload.ts';
+import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
+import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
+import { gapOf, type Gap } from '../replay/gaps.ts';
 import { names } from './phrases.ts';
-import { finding, type Check } from './rule.ts';
+import { finding, podLabelsOf, type Check } from './rule.ts';
 
-const servers = memoize((reach: readonly Workload[]) => reach.filter(({ kind }) => !kind.runsToCompletion));
+function describeGap(selector: Selector, { lasts, served, next }: Gap): [message: string, remedy: string] | undefined {
+  const query = formatQuery(selector.query);
+  switch (lasts) {
+    case 'for-good':
+      return [
+        `It selected ${names(served)}, and after this sync ${query} selects nothing.`,
+        "Make the selector and the pods' labels agree.",
+      ];
+    case 'until-rollout':
+      return [
+        `No running pod is known to match ${query}, so the Service has no endpoints until new pods of ${names(next)} are ready.`,
+        'Label the pods in one sync, and move the selector in the next.',
+      ];
+    case 'until-applied':
+      return [
+        `It is in a later sync wave than ${names(next)}, whose new pods its deployed selector misses, so it has no endpoints in between.`,
+        'Change the selector in one sync, and the pods in the next.',
+      ];
+    case 'scaled-to-zero':
+      return undefined;
+  }
+}
 
 /** The input's own label changes, where they leave a deployed selector without pods for a while or for good. */
 export const checkLostPods: Check = ({ inventory, baseline }) => {
-  if (!baseline) return [];
-  const stillThere = memoize((reach: readonly Workload[]) => reach.filter(({ object }) => inventory.get(object.id)));
-  return inventory.selectors.flatMap((selector) => {
-    const { role } = selector.location;
-    if (role === 'controller' || role === 'peer' || !inventory.owns(selector.object)) return [];
-    const deployed = baseline.deployedSelector(selector);
-    const served = deployed ? servers(baseline.inventory.reach(deployed)) : [];
-    if (!deployed || served.length === 0) return [];
-    const [query, next] = [formatQuery(selector.query), inventory.reach(selector)];
-    if (next.length === 0) {
-      const message = `It selected ${names(served)}, and after this sync ${query} selects nothing.`;
-      const remedy = "Make the selector and the pods' labels agree.";
-      return stillThere(served).length > 0 ? finding('lost-pods', 'warning', selector, message, remedy) : [];
-    }
-    const isMoved = role === 'service' && deployed.query.key !== selector.query.key;
-    if (!isMoved || servers(baseline.inventory.reach(selector)).length > 0) return [];
-    const message = `No running pod is known to match ${query}, so the Service has no endpoints until new pods of ${names(next)} are ready.`;
-    const remedy = 'Label the pods in one sync, and move the selector in the next.';
-    return finding('lost-pods', 'warning', selector, message, remedy);
+  if (!baseline?.snapshot.objects.length) return [];
+  const stillThere = memoize((reach: readonly Workload[]) =>
+    reach.flatMap(({ object }) => inventory.get(object.id) ?? []),
+  );
+  const counts = ({ location: { role } }: Selector): boolean => role !== 'controller' && role !== 'peer';
+  const isOwn = (object: KubeObject | undefined): boolean => object !== undefined && inventory.owns(object);
+  const inInput = inventory.selectors.flatMap((selector) => {
+    const deployed = counts(selector) && isOwn(selector.object) && baseline.deployedSelector(selector);
+    const gap = deployed && gapOf(deployed, selector, inventory, baseline);
+    const told = gap && stillThere(gap.served).length + gap.next.length > 0 && describeGap(selector, gap);
+    return told ? finding('lost-pods', 'warning', selector, ...told) : [];
   });
+  const outside = baseline.inventory.selectors.flatMap((selector) => {
+    const isOutside =
+      counts(selector) && selector.location.role !== 'placement' && !isOwn(inventory.get(selector.object.id));
+    const gap = isOutside && gapOf(selector, selector, inventory, baseline);
+    const kept = gap && gap.lasts === 'for-good' ? stillThere(gap.served) : [];
+    const workload = gap && kept.length === gap.served.length && kept.filter(isOwn).map(workloadOf)[0];
+    if (!workload) return [];
+    const message = `Its new pods do not match ${formatQuery(selector.query)}, so the deployed ${describeSelector(selector)}, which is not in the input, is left with none.`;
+    const remedy = 'Unless this sync removes that too, change its selector first.';
+    return finding('lost-pods', 'warning', podLabelsOf(workload), message, remedy);
+  });
+  return [...inInput, ...outside];
 };

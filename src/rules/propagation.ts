@@ -4,7 +4,7 @@ import { only } from '../collections.ts';
 import { globs } from '../globs.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { templatesOf, type TemplateLocation } from '../kubernetes/kind-facts.ts';
-import { formatLabels, IDENTITY_KEYS, listLabels, withLabels, type Label } from '../kubernetes/labels.ts';
+import { formatLabels, IDENTITY_KEYS, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { narrowed } from '../kubernetes/selectors/query.ts';
 import { describeSelector } from '../kubernetes/selectors/selector.ts';
@@ -13,10 +13,11 @@ import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workl
 import type { Field } from '../manifests/field.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { formatPath } from '../manifests/value.ts';
+import { isDeployedValue } from '../replay/downtime.ts';
+import { describeHarm, harmOfSetting, type Harm } from '../replay/harm.ts';
 import type { Context } from './context.ts';
 import { factsOf } from './kinds.ts';
 import { names, some } from './phrases.ts';
-import { ALLOW_RESTART_REMEDY, restartObstacle } from './restarts.ts';
 import { finding, setLabel, type Decided, type Finding, type Rewrite } from './rule.ts';
 
 /** Where keys are carried to: the labels or the annotations of one template. */
@@ -29,7 +30,7 @@ interface Destination {
 
 type Obstacle =
   | { reason: 'own-value' }
-  | { reason: 'downtime'; downtime: string }
+  | { reason: 'harm'; harm: Harm }
   | { reason: 'reselects'; selectedBy: readonly string[] }
   | { reason: 'identity'; of: Workload };
 
@@ -37,14 +38,49 @@ export type PropagationDecision = Destination &
   (
     | (Decided<'copied' | 'template-immutable'> & { entries: Label[] })
     | (Decided<'not-copied'> & { key: string; obstacle: Obstacle })
+    /** The object no longer has a key that its deployed template has. */
+    | Decided<'key-dropped'>
+    /** The template stays with its deployed value. Without `edits`, the baseline does not say what that is. */
+    | (Decided<'value-kept'> & { key: string; harm: Harm })
   );
 
-function restartInTheWay(workload: Workload, to: Destination, key: string, context: Context): Obstacle | undefined {
-  const deployed = context.baseline?.deployedWorkload(workload);
-  // Once the deployed template has the key, dropping it would restart the pods as well.
-  if (deployed && (to.section === 'labels' ? deployed.labels : podAnnotationsOf(deployed)).has(key)) return undefined;
-  const downtime = restartObstacle(workload, context);
-  return downtime === undefined ? undefined : { reason: 'downtime', downtime };
+/** The keys that the deployed pod template has in this section. */
+function deployedEntries({ object, section, makes }: Destination, { baseline }: Context): Labels | undefined {
+  const workload = makes === 'pods' ? workloadOf(object) : undefined;
+  const deployed = workload && baseline?.deployedWorkload(workload);
+  return deployed && (section === 'labels' ? deployed.labels : podAnnotationsOf(deployed));
+}
+
+/** What the replay has against giving the key this value, or against dropping it. */
+function harmOfChanging(to: Destination, key: string, value: string | undefined, context: Context): Harm | undefined {
+  const { baseline, harms } = context;
+  const harm = harmOfSetting(to.object, key, harms);
+  const isSame = harm && baseline && isDeployedValue(value, deployedEntries(to, context)?.get(key), baseline.snapshot);
+  return isSame || (to.section === 'annotations' && harm && 'selector' in harm) ? undefined : harm;
+}
+
+/** Leaving a deployed key out would restart the pods as well, so it stays as it is. */
+function keepDeployed(to: Destination, key: string, harm: Harm, context: Context): PropagationDecision | undefined {
+  const value = deployedEntries(to, context)?.get(key);
+  if (value === undefined) return undefined;
+  const isKnown = !context.baseline?.snapshot.isAbridged || (to.section === 'labels' && value !== '');
+  const edits = isKnown ? [setLabel(to.object, to.target.path, { key, value })] : undefined;
+  return { ...to, type: 'value-kept', key, harm, edits };
+}
+
+function dropKeys(to: Destination, travels: (entry: Label) => boolean, context: Context): PropagationDecision[] {
+  const { object, section, target } = to;
+  const isGone = (entry: Label): boolean =>
+    travels(entry) && !object[section].has(entry.key) && target.key(entry.key).value === undefined;
+  return listLabels(deployedEntries(to, context) ?? new Map())
+    .filter(isGone)
+    .map(({ key }) => {
+      const harm = harmOfChanging(to, key, undefined, context);
+      const edits = [{ object, path: [...target.path, key] }];
+      return (
+        (harm?.reason === 'downtime' && keepDeployed(to, key, harm, context)) || { ...to, type: 'key-dropped', edits }
+      );
+    });
 }
 
 /** A deployed selector is not narrowed, so no reach shows that a label is all that tells its workload's pods apart. */
@@ -76,8 +112,8 @@ function reachInTheWay(to: Destination, added: Label[], label: Label, inventory:
 function obstacleTo(to: Destination, added: Label[], entry: Label, context: Context): Obstacle | undefined {
   if (to.target.key(entry.key).value !== undefined) return { reason: 'own-value' };
   const pods = to.makes === 'pods' ? workloadOf(to.object) : undefined;
-  const restart = pods && restartInTheWay(pods, to, entry.key, context);
-  if (restart || to.section === 'annotations') return restart;
+  const harm = harmOfChanging(to, entry.key, entry.value, context);
+  if (harm || to.section === 'annotations') return harm && { reason: 'harm', harm };
   return reachInTheWay(to, added, entry, context.inventory) ?? (pods && identityInTheWay(pods, entry, context));
 }
 
@@ -94,7 +130,8 @@ function carry(to: Destination, listed: readonly Label[], context: Context): Pro
     [before, skipped] = [entries.length, []];
     for (const entry of listed.filter((each) => own.get(each.key) !== each.value && !entries.includes(each))) {
       const obstacle = obstacleTo(to, entries, entry, context);
-      if (obstacle) skipped.push({ ...to, type: 'not-copied', key: entry.key, obstacle });
+      const kept = obstacle?.reason === 'harm' && keepDeployed(to, entry.key, obstacle.harm, context);
+      if (obstacle) skipped.push(kept || { ...to, type: 'not-copied', key: entry.key, obstacle });
       else entries.push(entry);
     }
   }
@@ -109,22 +146,24 @@ function decide(context: Context): PropagationDecision[] {
   const travels = ({ key }: Label): boolean => isListed(key) && (!stays(key) || isForNodes(key));
   return inventory.objects.flatMap((object) =>
     (['labels', 'annotations'] as const).flatMap((section) => {
-      const listed = object.encrypted ? [] : listLabels(object[section]).filter(travels);
-      return (listed.length > 0 ? templatesOf(object, factsOf(object)) : []).flatMap(({ template, location }) => {
+      const listed = listLabels(object[section]).filter(travels);
+      const isOpen = !object.encrypted && (listed.length > 0 || context.baseline?.deployed(object));
+      return (isOpen ? templatesOf(object, factsOf(object)) : []).flatMap(({ template, location }) => {
         const target = template.key('metadata').key(section);
         const isHidden = isOpaque(target.value) || isOpaque(template.key('metadata').value);
-        return isHidden ? [] : carry({ object, section, target, makes: location.makes }, listed, context);
+        const to = { object, section, target, makes: location.makes };
+        return isHidden ? [] : [...carry(to, listed, context), ...dropKeys(to, travels, context)];
       });
     }),
   );
 }
 
-function describeObstacle(obstacle: Obstacle, { makes }: Destination): [reason: string, remedy: string] {
+function describeObstacle(obstacle: Obstacle, { makes }: Destination): [reason: string, remedy?: string] {
   switch (obstacle.reason) {
     case 'own-value':
       return ['the template has a value of its own, which wins', 'Remove one of the two, or make them equal.'];
-    case 'downtime':
-      return [`it would restart the pods, and ${obstacle.downtime}`, ALLOW_RESTART_REMEDY];
+    case 'harm':
+      return describeHarm(obstacle.harm);
     case 'reselects':
       return [
         `it would change which ${makes} are selected by ${some(obstacle.selectedBy, String)}`,
@@ -141,6 +180,15 @@ function describeObstacle(obstacle: Obstacle, { makes }: Destination): [reason: 
 function describe(decision: PropagationDecision): Finding[] {
   const { object, section, target } = decision;
   const [at, place] = [{ object, path: target.path }, formatPath(target.path)];
+  if (decision.type === 'key-dropped') return [];
+  if (decision.type === 'value-kept') {
+    const [reason, remedy] = describeHarm(decision.harm);
+    const change = `${decision.key} ${object[section].has(decision.key) ? 'has changed' : 'is gone'}`;
+    const message = decision.edits
+      ? `${change}, but ${place} keeps its deployed value: ${reason}.`
+      : `${change}, and the lock does not hold the deployed value to keep in ${place}. Without it, ${reason}.`;
+    return [finding('propagation', decision.edits ? 'warning' : 'error', at, message, remedy)];
+  }
   if (decision.type === 'not-copied') {
     const [reason, remedy] = describeObstacle(decision.obstacle, decision);
     return [finding('propagation', 'warning', at, `${decision.key} is not copied to ${place}: ${reason}.`, remedy)];

@@ -7,7 +7,11 @@ import { finding, type Check } from './rule.ts';
 function changesWithRelease({ key, value }: Label, workloadName: string): boolean {
   if (!RELEASE_KEYS.includes(key)) return false;
   // `version: v2` on reviews-v2 tells variants apart: the next version is another workload.
-  if (workloadName.endsWith(`-${value}`) || workloadName.endsWith(`-${value.replaceAll('.', '-')}`)) return false;
+  const inName = /(?:^|-)v?(\d+(?:[-.]\d+)*)$/.exec(workloadName)?.[1]?.replaceAll('-', '.');
+  const isInName =
+    inName !== undefined && value.replace(/^v/, '').replace(/(\.0)+$/, '') === inName.replace(/(\.0)+$/, '');
+  if (isInName || workloadName.endsWith(`-${value}`) || workloadName.endsWith(`-${value.replaceAll('.', '-')}`))
+    return false;
   return key.includes('/') || hasPlaceholder(value) || /\d\.\d|^[\da-f]{7,}$/.test(value);
 }
 

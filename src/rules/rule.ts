@@ -4,6 +4,7 @@ import type { Labelled } from '../kubernetes/selectors/indexes.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
 import type { Workload } from '../kubernetes/workloads/workload.ts';
 import type { Path, Value } from '../manifests/value.ts';
+import type { Harm } from '../replay/harm.ts';
 import type { RuleId } from './catalogue.ts';
 import type { Context } from './context.ts';
 
@@ -38,7 +39,8 @@ export type Check = (context: Context) => Finding[];
 export interface Edit {
   object: KubeObject;
   path: Path;
-  value: Value;
+  /** Absent where an earlier sync set the field and this one no longer does. That changes no text, but may restart pods. */
+  value?: Value;
 }
 
 export const METADATA_LABELS: Path = ['metadata', 'labels'];
@@ -56,6 +58,12 @@ export interface Decided<Type extends string = string> {
   expected?: readonly { selector: Selector; reach: readonly Labelled[] }[];
   /** It stays on record, but makes no edit and no finding. */
   isWaived?: boolean;
+  /** Why the replay dropped it. */
+  droppedFor?: Harm;
+}
+
+export function isCarriedOut({ isWaived, droppedFor }: Decided): boolean {
+  return !isWaived && !droppedFor;
 }
 
 export interface Rewrite<Decision extends Decided> {
@@ -63,6 +71,7 @@ export interface Rewrite<Decision extends Decided> {
   waivedBy: RuleId | null;
   /** The input or the baseline asks for it, so what selectors reach afterwards needs no verifying. */
   isRequested?: true;
+  /** It is asked again, with `harms`, after the replay has found some. Edits that still do harm are dropped. */
   decide(context: Context): Decision[];
   describe(decision: Decision, context: Context): Finding[];
 }
@@ -77,6 +86,8 @@ export interface RuleInfo {
   severity: 'error' | 'warning' | 'note';
   /** How `syncguard.dev/ignore` turns it off. By default `"true"` does, and so does its id. */
   waiver?: 'by-id' | 'never';
+  /** The config's `error` holds for its notes too. */
+  raisesNotes?: true;
   /** What reports it. Absent if only decisions do: a rewrite's, the gate's or a network's. */
   checks?: readonly Check[];
 }

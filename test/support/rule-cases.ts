@@ -1,3 +1,4 @@
+import { migrationId } from '../../src/baseline/migrations.ts';
 import type { RuleId } from '../../src/rules/catalogue.ts';
 import { classUser, cluster, core, grant, policy, provider, workers } from './cluster-api.ts';
 import { budget, deployment, job, NAME, object, operator, SCAFFOLD, service } from './manifests.ts';
@@ -54,6 +55,13 @@ export const RULE_CASES: Record<RuleId, { failing: Run; passing: Run }> = {
   'deployed-identity': {
     failing: [deployment('a', SCAFFOLD, { pods: { [NAME]: 'other' } }), { baseline: identified }],
     passing: [identified, { baseline: identified }],
+  },
+  'unfinished-migration': {
+    failing: [
+      web(),
+      { baseline: web({ labels: { 'syncguard.dev/migration': migrationId({ id: 'default/web/Deployment.apps' }) } }) },
+    ],
+    passing: [web(), { baseline: web() }],
   },
   'invalid-annotation': {
     failing: [web({ annotations: { 'syncguard.dev/ignroe': 'true' } })],

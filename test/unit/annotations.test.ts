@@ -86,7 +86,10 @@ test('of two workloads with one name, a shared policy keeps both and each Servic
 });
 
 test('a rename is refused where a deployed or foreign selector holds the old name', () => {
-  assert.match(refused(renamed, { baseline: deployment('a', named('old')) }).report, /holds old, and is immutable/);
+  assert.match(
+    refused(renamed, { baseline: deployment('a', named('old')) }).report,
+    /the deployed selector of Deployment\/a is immutable/,
+  );
   assert.match(
     refused(renamed, { neighbors: service('theirs', named('old')) }).report,
     /Service\/theirs selects on old/,

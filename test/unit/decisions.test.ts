@@ -36,7 +36,7 @@ test('they say whose a selector is, and whether it is narrowed, waits or is decl
   ]);
   assert.deepEqual(told(sync([a, aService, recreated, bService], { baseline: pair })), [
     'labelled a-controller-manager',
-    'not-labelled b-controller-manager downtime',
+    'not-labelled b-controller-manager harm',
     'waiting a-webhook-service not-labelled',
     'declined b-webhook-service no-label',
   ]);

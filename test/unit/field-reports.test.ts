@@ -383,7 +383,7 @@ test('labels that come through a merge key count', () => {
 
 test('a label for the pods stays out of a selector that shares their anchor', () => {
   const text = withPodSpec('      containers: []\n');
-  const result = fixed(text, { baseline: text });
+  const result = fixed(text, { baseline: text, config: { all: true } });
   assert.deepEqual(podsOf(result, 'Deployment/a'), named('a'));
   assert.deepEqual(selectorOf(result, 'Deployment/a'), SCAFFOLD);
 });

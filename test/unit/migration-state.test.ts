@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
+import { stateName } from '../../src/baseline/migrations.ts';
 import { toObject } from '../../src/kubernetes/objects.ts';
-import { isDone, readState, stateName } from '../../src/migrate/state.ts';
+import { isDone, readState } from '../../src/migrate/state.ts';
 import { stepsOf } from '../../src/migrate/steps.ts';
 import { ROOT } from '../support/cli.ts';
 import { suite } from '../support/suite.ts';

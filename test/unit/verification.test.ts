@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { REWRITES } from '../../src/rules/index.ts';
 import { finding } from '../../src/rules/rule.ts';
-import { budget, deployment, object, service } from '../support/manifests.ts';
+import { budget, deployment, job, object, service, workload } from '../support/manifests.ts';
 import { annotated } from '../support/outcomes.ts';
 import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
@@ -73,17 +73,65 @@ test('one that does what it says passes', () => {
   assert.deepEqual(result.get('PodDisruptionBudget/front').spec.selector.matchLabels, { tier: 'front', app: 'web' });
 });
 
-test('one that changes a deployed selector is refused by the gate, though its reach is the same', () => {
-  const result = run(setting('Deployment/web', ['spec', 'selector', 'matchLabels', 'tier'], 'front'), {
-    baseline: manifests,
-  });
-  assert.deepEqual([result.refused, result.said('immutable-selector')], [true, ['error Deployment/web']]);
-});
+const POD_ANNOTATION = ['spec', 'template', 'metadata', 'annotations', 'a'];
+const single = workload('StatefulSet', 'db', { app: 'db' }, { spec: { replicas: 1 } });
+const requested = { isRequested: true };
 
-test('under a force marker, that is refused as our own doing', () => {
-  const rewrite = setting('Deployment/web', ['spec', 'selector', 'matchLabels', 'tier'], 'front');
-  const result = run(rewrite, { baseline: manifests, host: { forcedBy: 'a marker' } });
-  assert.deepEqual(result.said('recreated'), ['error Deployment/web']);
+for (const [fault, rewrite, cause, options] of [
+  [
+    'changes a deployed selector',
+    setting('Deployment/web', ['spec', 'selector', 'matchLabels', 'tier'], 'front'),
+    'is immutable',
+  ],
+  ['restarts a StatefulSet of one', setting('StatefulSet/db', POD_ANNOTATION, 'b'), 'its one pod stops'],
+  [
+    'empties a Service',
+    setting('Service/web', ['spec', 'selector', 'app'], 'none', undefined, requested),
+    'no endpoints',
+  ],
+  [
+    'takes pods from a budget',
+    setting('Deployment/api', [...POD_LABELS, 'tier'], 'back', undefined, requested),
+    'would no longer select',
+  ],
+  [
+    'brings pods under a Service that is not in the input',
+    setting('Deployment/api', [...POD_LABELS, 'public'], 'yes'),
+    'come under the deployed Service/outside',
+    { baseline: [manifests, single, service('outside', { public: 'yes' })] },
+  ],
+  [
+    'narrows a budget before the pods have the label',
+    narrowBudget(['web']),
+    'its rollout is not complete',
+    { baseline: [{ ...manifests[0], status: { observedGeneration: 1 } }, manifests.slice(1), single] },
+  ],
+  [
+    'edits what nothing is known of',
+    setting('Deployment/web', POD_ANNOTATION, 'b'),
+    'nothing says whether',
+    { baseline: undefined, host: { baselineAdvice: 'Give one.' } },
+  ],
+]) {
+  test(`the replay drops one that ${fault}`, () => {
+    const result = run(rewrite, { baseline: [manifests, single], ...options }, [manifests, single]);
+    assert.equal(result.unchanged, true);
+    assert.deepEqual(
+      result.said('propagation').map((each) => each.split(' ')[0]),
+      ['warning'],
+    );
+    assert.match(result.report, new RegExp(`This edit was not made, because .*${cause}`));
+  });
+}
+
+test('one that would have a Job recreated under a force marker is refused as our own doing', () => {
+  const input = job('once', {});
+  const result = run(
+    setting('Job/once', POD_ANNOTATION, 'b'),
+    { baseline: input, host: { forcedBy: 'a marker' } },
+    input,
+  );
+  assert.deepEqual(result.said('recreated'), ['error Job/once']);
   assert.match(result.report, /syncguard's own edit/);
 });
 

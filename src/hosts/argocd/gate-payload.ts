@@ -12,6 +12,7 @@ import { LIMITS } from '../../manifests/limits.ts';
 import { parsePath, toJson, without, withValue, type Path, type Value } from '../../manifests/value.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
 import type { Settings } from '../../rules/context.ts';
+import { isCarriedOut } from '../../rules/rule.ts';
 
 const VERSION = 1;
 /** Client-side apply copies an object into an annotation, and annotations hold 256 KiB in all. */
@@ -71,6 +72,7 @@ export function payloadOf(
     layers,
     enforced: settings.enforced,
     narrowed: decisions
+      .filter(isCarriedOut)
       .flatMap(({ expected = [] }) => expected)
       .filter(({ selector }) => selector.location.role !== 'controller')
       .map(({ selector }) => ({ id: selector.object.id, path: selector.path })),

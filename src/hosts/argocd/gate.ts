@@ -7,8 +7,8 @@ import { formatRequirements, requirementsBeyond } from '../../kubernetes/selecto
 import { parseSource } from '../../manifests/documents.ts';
 import { analyse, type Analysis } from '../../pipeline/analyse.ts';
 import { conclude, withFindings, type Result } from '../../pipeline/findings.ts';
+import { describeWait, reasonToWait } from '../../replay/waiting.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
-import { describeWait, reasonToWait } from '../../rules/waiting.ts';
 import type { GateRequest } from './gate-payload.ts';
 
 /** The lock let these selectors narrow, and the lock may be wrong about this cluster. */

@@ -3,6 +3,7 @@ import { firstInstall, LOCK_FILE, type BaselineReader } from '../../apps/baselin
 import { HOSTS } from '../../apps/hosts.ts';
 import { CONFIG_FILE, readConfig, toSettings } from '../../config/settings.ts';
 import { CannotRun } from '../../errors.ts';
+import { withStaleness } from '../../lock/entries.ts';
 import { lockSnapshot, parseLock } from '../../lock/format.ts';
 import { joinSources } from '../../manifests/documents.ts';
 import { printManifests } from '../../manifests/print.ts';
@@ -46,7 +47,7 @@ export async function renderApplication(
   const spec = { renderer: 'kustomize', folder, flags: kustomizeFlags, timeoutSeconds } as const;
   const baseline = baselineOf(repository, parameters);
   const { rendering, request } = await load({ name, spec, host: HOSTS.argocd, settings, baseline });
-  const result = judge(request);
+  const result = withStaleness(judge(request));
   if (result.refused) return { result };
   const payload = liveGate && payloadOf(result, layers);
   const hooks = liveGate && payload ? [renderDocuments(gateHooks(result, payload, liveGate))] : [];

@@ -83,6 +83,11 @@ export function holds({ key, operator, values }: Requirement, labels: Labels): b
   }
 }
 
+/** Any other requirement is met by a pod that lacks its key. */
+export function needsLabel({ operator }: Requirement): boolean {
+  return operator === 'In' || operator === 'Exists';
+}
+
 export function matches(query: LabelQuery, labels: Labels): boolean {
   return query.requirements.every((requirement) => holds(requirement, labels));
 }

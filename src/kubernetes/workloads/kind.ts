@@ -17,6 +17,8 @@ export interface WorkloadKind extends KindFacts {
   runsToCompletion?: true;
   /** Labels that the controller adds to pods. `$name` is the object's name, `*` a value that is not known. */
   runtimeLabels?: Readonly<Record<string, string>>;
+  /** Those of them that single out one pod, with what stands before its ordinal. */
+  ordinalLabels?: Readonly<Record<string, string>>;
   /** Path of the name of the Service that gives its pods their DNS names. */
   serviceName?: string;
   /** Path of a reference to another workload, whose template it then runs. */
@@ -25,8 +27,8 @@ export interface WorkloadKind extends KindFacts {
   ttl?: string;
   /** A changed template reaches only the pods that it makes later. */
   keepsRunningPods?: true;
-  /** Why replacing its pods leaves none of them serving, if it does. `status` is the deployed one's, if that is known. */
-  restartDowntime?: (spec: Field, status?: Field) => string | undefined;
+  /** Why replacing this many pods leaves none of them serving, if it does. */
+  restartDowntime?: (spec: Field, pods: number) => string | undefined;
   /** Whether every pod runs the current template and is available. `count` reads a number from the status. */
   isRolledOut?: (count: (name: string) => number, replicas: number, status: Field) => boolean;
   /** Beside its selector. */

@@ -1,10 +1,10 @@
-import type { Field } from '../../manifests/field.ts';
 import { without } from '../../manifests/value.ts';
 import { JOB_FIELDS } from '../immutability/fields/jobs.ts';
 import { POD_FIELDS } from '../immutability/fields/pods.ts';
 import { get, listOf } from '../immutability/fields/row.ts';
 import { fromTemplate, OWN_METADATA } from '../kind-facts.ts';
 import type { WorkloadKind } from './kind.ts';
+import { downtimeInPlace, downtimeOnNodes, downtimeWithSurge } from './strategies.ts';
 
 /** No scheduler has this name, so a pod that asks for it never starts. */
 export const NO_SCHEDULER = 'syncguard-migration';
@@ -12,7 +12,7 @@ export const NO_SCHEDULER = 'syncguard-migration';
 const template = 'spec.template';
 const selector = { path: 'spec.selector', immutable: true } as const;
 const podsFrom = (path: string): WorkloadKind => ({ template: path, templates: [{ path, makes: 'pods' }] });
-const withTemplate: WorkloadKind = { ...podsFrom(template), restartDowntime: downtimeByStrategy };
+const withTemplate: WorkloadKind = { ...podsFrom(template), restartDowntime: downtimeWithSurge };
 const recreation = { cost: 'all its pods stop before new ones start' };
 const flows = [OWN_METADATA, fromTemplate(['Pod'], 'restarts pods')];
 const longRunning: WorkloadKind = { ...withTemplate, selector, takesIdentity: true, recreation, flows };
@@ -28,25 +28,6 @@ function jobLabels(name: string): Record<string, string> {
     'controller-uid': '*',
     'batch.kubernetes.io/controller-uid': '*',
   };
-}
-
-function coversAll(maxUnavailable: number | string, total: number, round: (amount: number) => number): boolean {
-  const amount =
-    typeof maxUnavailable === 'number' ? maxUnavailable : round((parseFloat(maxUnavailable) * total) / 100);
-  return total > 0 && amount >= total;
-}
-
-function downtimeByStrategy(spec: Field): string | undefined {
-  // Without `replicas` an autoscaler owns the count, and it is not known here.
-  const replicas = spec.key('replicas').number();
-  if (replicas !== 0 && spec.at('strategy.type').string() === 'Recreate') return 'its strategy is Recreate';
-  return coversAll(spec.at('strategy.rollingUpdate.maxUnavailable').numberOrString() ?? 0, replicas ?? 0, Math.floor)
-    ? 'its maxUnavailable lets every pod go at once'
-    : undefined;
-}
-
-function downtimeOfOne(spec: Field): string | undefined {
-  return (spec.key('replicas').number() ?? 1) === 1 ? 'it is a StatefulSet of one' : undefined;
 }
 
 const deployment: WorkloadKind = {
@@ -67,8 +48,9 @@ const statefulSet: WorkloadKind = {
     'statefulset.kubernetes.io/pod-name': '*',
     'apps.kubernetes.io/pod-index': '*',
   },
+  ordinalLabels: { 'statefulset.kubernetes.io/pod-name': '$name-', 'apps.kubernetes.io/pod-index': '' },
   serviceName: 'spec.serviceName',
-  restartDowntime: downtimeOfOne,
+  restartDowntime: downtimeInPlace,
   isRolledOut: (count, replicas) =>
     ['updatedReplicas', 'replicas', 'readyReplicas'].every((name) => count(name) === replicas),
   immutableFields: [
@@ -96,12 +78,7 @@ const statefulSet: WorkloadKind = {
 const daemonSet: WorkloadKind = {
   ...longRunning,
   runtimeLabels: { 'controller-revision-hash': '*', 'pod-template-generation': '*' },
-  restartDowntime: (spec, status) => {
-    const maxUnavailable = spec.at('updateStrategy.rollingUpdate.maxUnavailable').numberOrString() ?? 1;
-    return coversAll(maxUnavailable, status?.key('desiredNumberScheduled').number() ?? 0, Math.ceil)
-      ? 'its maxUnavailable covers every node that it runs on'
-      : downtimeByStrategy(spec);
-  },
+  restartDowntime: downtimeOnNodes,
   isRolledOut: (count) =>
     ['updatedNumberScheduled', 'numberAvailable'].every((name) => count(name) >= count('desiredNumberScheduled')),
   migration: {
@@ -165,7 +142,7 @@ const cronJob: WorkloadKind = {
 };
 
 const withMapSelector: WorkloadKind = { ...withTemplate, selector: { path: 'spec.selector', syntax: 'map' } };
-const kruise: WorkloadKind = { ...withTemplate, selector };
+const kruise: WorkloadKind = { ...withTemplate, selector, restartDowntime: downtimeInPlace };
 
 export const WORKLOAD_KINDS: ReadonlyMap<string, WorkloadKind> = new Map<string, WorkloadKind>([
   ['Deployment.apps', deployment],
@@ -176,8 +153,8 @@ export const WORKLOAD_KINDS: ReadonlyMap<string, WorkloadKind> = new Map<string,
   ['ReplicationController', { ...withMapSelector, keepsRunningPods: true, flows: toNewPods }],
   ['DeploymentConfig.apps.openshift.io', withMapSelector],
   ['CloneSet.apps.kruise.io', kruise],
-  ['StatefulSet.apps.kruise.io', { ...kruise, serviceName: 'spec.serviceName', restartDowntime: downtimeOfOne }],
-  ['DaemonSet.apps.kruise.io', kruise],
+  ['StatefulSet.apps.kruise.io', { ...kruise, serviceName: 'spec.serviceName' }],
+  ['DaemonSet.apps.kruise.io', { ...kruise, restartDowntime: downtimeOnNodes }],
   ['Job.batch', job],
   ['CronJob.batch', cronJob],
   ['ScaledJob.keda.sh', makesJobsFrom('spec.jobTargetRef.template')],

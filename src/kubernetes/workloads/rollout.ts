@@ -1,10 +1,23 @@
+import { valueAt } from '../../manifests/value.ts';
 import { fieldsOf, type KubeObject } from '../objects.ts';
 import { WORKLOAD_KINDS } from './kinds.ts';
 
-/** Why replacing this workload's pods leaves none of them serving, if it does. */
+/** How many pods it asks for. `undefined` where an autoscaler, the nodes or a placeholder decide, and no status tells. */
+export function podCount({ body }: KubeObject): number | undefined {
+  const count = valueAt(body, ['spec', 'replicas']) ?? valueAt(body, ['status', 'desiredNumberScheduled']);
+  return typeof count === 'number' ? count : undefined;
+}
+
+/** Why replacing this workload's pods leaves none of them serving, if it does. An unknown count is taken to be one. */
 export function restartDowntime(object: KubeObject, deployed?: KubeObject): string | undefined {
-  const status = deployed && fieldsOf(deployed).key('status');
-  return WORKLOAD_KINDS.get(object.type)?.restartDowntime?.(fieldsOf(object).key('spec'), status);
+  const running = deployed && podCount(deployed);
+  const pods = podCount(object) ?? running;
+  if (pods === 0 || running === 0) return undefined;
+  const downtime = (count: number): string | undefined =>
+    WORKLOAD_KINDS.get(object.type)?.restartDowntime?.(fieldsOf(object).key('spec'), count);
+  const reason = downtime(pods ?? 1);
+  const restsOnCount = pods === undefined && reason !== undefined && reason !== downtime(Number.MAX_SAFE_INTEGER);
+  return restsOnCount ? `nothing says how many it has. If it has one, ${reason}` : reason;
 }
 
 /** Why a changed template does not reach this workload's pods by itself, if it does not. */

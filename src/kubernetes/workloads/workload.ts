@@ -100,13 +100,20 @@ function imageRepository(container: Field): string {
     .replace(/:[^/]*$/, '');
 }
 
-/** Equal for variants of one program: the same image repository and command. A Job is a variant of nothing. */
-export const programOf = memoize((workload: Workload): string => {
+function describeProgram(workload: Workload, imageOf: (container: Field) => string): string {
   const containers = podSpecOf(workload).each('containers[]');
   const main = containers.find((container) => !SIDECAR_IMAGES.test(imageRepository(container))) ?? containers[0];
   if (!main || workload.kind.runsToCompletion) return workload.object.id;
-  return toJson([imageRepository(main), main.key('command').value ?? []]);
-});
+  return toJson([imageOf(main), main.key('command').value ?? []]);
+}
+
+/** Equal for variants of one program: the same image repository and command. A Job is a variant of nothing. */
+export const programOf = memoize((workload: Workload) => describeProgram(workload, imageRepository));
+
+/** The same, whatever registry and project the image comes from. */
+export const looseProgramOf = memoize((workload: Workload) =>
+  describeProgram(workload, (container) => imageRepository(container).replace(/.*\//, '')),
+);
 
 const SCAFFOLD_NAME = /^(.+)-controller-manager(-.+)?$/;
 

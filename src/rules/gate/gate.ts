@@ -1,6 +1,5 @@
 import type { Baseline } from '../../baseline/baseline.ts';
 import { flatMap } from '../../collections.ts';
-import type { Inventory } from '../../kubernetes/inventory.ts';
 import { hasLabel, listLabels, type Labels } from '../../kubernetes/labels.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { isHook, recreationOf, skipReason } from '../../kubernetes/sync-markers.ts';
@@ -65,9 +64,9 @@ function decide(
   return [{ ...update, outcome: 'rejected', mayBeGone: isLive ? undefined : whyGone(deployed) }];
 }
 
-/** Compares each object of the output with the deployed one. `input` has them as they were written. */
-export function gate(context: Context, input: Inventory): GateDecision[] {
-  const { inventory, baseline } = context;
+/** Compares each object of the output with the deployed one. */
+export function gate(context: Context): GateDecision[] {
+  const { inventory, input, baseline } = context;
   if (!baseline) return [];
   return flatMap(inventory.objects, (object) => decide(object, input.get(object.id) ?? object, baseline, context));
 }

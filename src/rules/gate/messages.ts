@@ -1,14 +1,13 @@
 import { hasImmutableSelector, SELECTOR_PATH } from '../../kubernetes/immutability/changes.ts';
 import { isNothing } from '../../kubernetes/immutability/differences.ts';
 import { IDENTITY_KEYS } from '../../kubernetes/labels.ts';
-import type { KubeObject } from '../../kubernetes/objects.ts';
 import { hasOpaqueValue } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import { isReplaced } from '../../kubernetes/sync-markers.ts';
+import { ALLOW_RESTART_REMEDY } from '../../replay/harm.ts';
 import type { Context } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
 import { waysToMove } from '../phrases.ts';
-import { ALLOW_RESTART_REMEDY } from '../restarts.ts';
 import { finding, type Finding, type Severity } from '../rule.ts';
 import type { Breach } from './breaches.ts';
 import { describeChange } from './describe-change.ts';
@@ -22,8 +21,16 @@ type Of<Outcome> = Extract<GateDecision, { outcome: Outcome }>;
 const describeBreach = (breach: Breach): string =>
   `${breach.field} is immutable, and the input ${describeChange(breach)}`;
 
-function waysOut(object: KubeObject, { row, differences }: Breach, { settings, host }: Context): string {
-  if (row) return `Restore the field. ${row.advice ?? 'Or give the object a new name, or delete it before the sync.'}`;
+function waysOut(
+  { object, deployed }: GateDecision,
+  { row, differences }: Breach,
+  { settings, host }: Context,
+): string {
+  const lost = recreationCostOf(object).data?.(deployed.body);
+  const anew = lost
+    ? `Deleting or renaming the object loses ${lost}, so make a new one beside it and copy the data first.`
+    : 'Or give the object a new name, or delete it before the sync.';
+  if (row) return `Restore the field. ${row.advice ?? anew}`;
   const keep = settings.keepSelectors ? '' : `keep the deployed one with ${host.keepSelectors ?? '--keep-selectors'}, `;
   const mayBeOurs =
     differences.some(({ path, after }) => isNothing(after) && IDENTITY_KEYS.includes(String(path.at(-1)))) &&
@@ -32,7 +39,8 @@ function waysOut(object: KubeObject, { row, differences }: Breach, { settings, h
   return `Restore the selector, ${keep}or ${waysToMove(object)}.${ours}`;
 }
 
-function describeRejection({ object, deployed, mayBeGone }: Of<'rejected'>, breach: Breach, context: Context): Finding {
+function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Context): Finding {
+  const { object, deployed, mayBeGone } = decision;
   const { cost, data } = recreationCostOf(object);
   const lost = data?.(deployed.body);
   const message = [
@@ -45,7 +53,7 @@ function describeRejection({ object, deployed, mayBeGone }: Of<'rejected'>, brea
     .filter(Boolean)
     .join(' ');
   const [rule, at] = [breach.row ? 'immutable-field' : 'immutable-selector', { object, path: breach.path }] as const;
-  return finding(rule, mayBeGone ? 'warning' : 'error', at, message, waysOut(object, breach, context));
+  return finding(rule, mayBeGone ? 'warning' : 'error', at, message, waysOut(decision, breach, context));
 }
 
 function describeRecreation({ object, marker, loses, isOurDoing }: Of<'recreated'>, breach?: Breach): Finding {

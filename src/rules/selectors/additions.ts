@@ -2,6 +2,7 @@ import { memoize, unique } from '../../collections.ts';
 import {
   COMPONENT_KEY,
   IDENTITY_KEYS,
+  isReliable,
   labelOf,
   NAME_KEY,
   toLabelValue,
@@ -10,11 +11,19 @@ import {
   type Labels,
 } from '../../kubernetes/labels.ts';
 import { LabelIndex, type Labelled } from '../../kubernetes/selectors/indexes.ts';
-import { matches, narrowed, pins, queryOf, requireLabel, type Requirement } from '../../kubernetes/selectors/query.ts';
+import {
+  holds,
+  matches,
+  narrowed,
+  pins,
+  queryOf,
+  requireLabel,
+  type Requirement,
+} from '../../kubernetes/selectors/query.ts';
 import { stemOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import type { Context } from '../context.ts';
 import type { Attributor } from './attribute.ts';
-import { isScaffoldLabel, setOf } from './collisions.ts';
+import { isScaffold, isScaffoldLabel, setOf } from './collisions.ts';
 import type { Addition, Ownership } from './decisions.ts';
 import type { Identities } from './identity.ts';
 import type { ServiceLabels } from './service-labels.ts';
@@ -42,18 +51,23 @@ function podCandidates({ selector, owners }: Ownership, identities: Identities, 
   const pick = (keys: readonly string[]): Requirement[] =>
     unique(keys)
       .flatMap((key) => labelOf(labels, key) ?? [])
-      .filter((label) => !pins(selector.query, label) && !isScaffoldLabel(label, context.settings))
+      .filter((label) => isReliable(label) && !pins(selector.query, label) && !isScaffoldLabel(label, context.settings))
       .map(requireLabel);
   const identityKey = identities.labels.get(first)?.key ?? [];
   const singles = pick([identityKey, NAME_KEY, COMPONENT_KEY, ownKeys].flat()).map((each) => [each]);
   const canList = selector.location.syntax !== 'map' && owners.length > 1;
   const anyOf = (canList ? IDENTITY_KEYS : []).flatMap((key): Requirement[][] => {
     const values = owners.map((owner) => plannedLabels(owner, identities).get(key));
-    return values.every((value) => value !== undefined)
+    return values.every((value): value is string => Boolean(value))
       ? [[{ key, operator: 'In', values: unique(values).sort() }]]
       : [];
   });
-  return [...singles, pick([identityKey, ownKeys].flat()), ...anyOf].filter((each) => each.length > 0);
+  const all = [...singles, pick([identityKey, ownKeys].flat()), ...anyOf].filter((each) => each.length > 0);
+  if (!owners.some((owner) => identities.restarted.has(owner)) || isScaffold(selector.query, context.settings))
+    return all;
+  const needsNoRestart = (added: Requirement[]): boolean =>
+    owners.every(({ labels }) => added.every((each) => holds(each, labels)));
+  return [...all.filter(needsNoRestart), ...all];
 }
 
 /** What a selector of pods must also ask for, to reach its owners and no others. */
@@ -97,7 +111,9 @@ export function additionForServices(
     // With a label that leaves it suspect, a second pass would narrow it again.
     .find(
       (each) =>
-        !attributor.isSuspect(narrowed(selector.query, [each]), owners) && services.setsApart(selector, targets, each),
+        isReliable(each) &&
+        !attributor.isSuspect(narrowed(selector.query, [each]), owners) &&
+        services.setsApart(selector, targets, each),
     );
   return label && { requirements: [requireLabel(label)], awaits: identity ? [requireLabel(identity)] : [] };
 }

@@ -1,6 +1,8 @@
 import { cached, groupBy, memoize, only } from '../../collections.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import { toJson, valueAt } from '../../manifests/value.ts';
 import { declaredTargets } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import type { Ownership } from './decisions.ts';
@@ -20,14 +22,33 @@ export class AlikeSelectors {
   owned(selector: Selector): Pick<Ownership, 'selector' | 'owners'>[] {
     const { inventory } = this.context;
     const reach = inventory.reach(selector);
-    this.byReach ??= groupBy(inventory.selectors, (each) => inventory.reach(each));
-    return (this.byReach.get(reach) ?? []).flatMap((each) => {
+    return this.sameReach(reach).flatMap((each) => {
       if (each.object.type !== selector.object.type || each.location.role !== selector.location.role) return [];
       const owner = declaredTargets(each.object)?.length
         ? only(targetedIn(each.object, reach, inventory))
         : findOwner(each, reach, this.context, roleOf(each).evidence)?.workload;
       return owner ? [{ selector: each, owners: [owner] }] : [];
     });
+  }
+
+  /** Whether another Service gives the same pods in the same way, which is pointless unless each is meant for some of them. */
+  hasTwin(selector: Selector): boolean {
+    const { object } = selector;
+    const shape = ({ body }: KubeObject): string =>
+      toJson([
+        valueAt(body, ['spec', 'ports']) ?? null,
+        valueAt(body, ['spec', 'type']) ?? 'ClusterIP',
+        valueAt(body, ['spec', 'clusterIP']) === 'None',
+      ]);
+    return this.sameReach(this.context.inventory.reach(selector)).some(
+      (each) => each.object !== object && each.object.type === object.type && shape(each.object) === shape(object),
+    );
+  }
+
+  private sameReach(reach: Workloads): readonly Selector[] {
+    const { inventory } = this.context;
+    this.byReach ??= groupBy(inventory.selectors, (each) => inventory.reach(each));
+    return this.byReach.get(reach) ?? [];
   }
 
   eachHasItsOwn(selector: Selector, workloads: Workloads): boolean {

@@ -8,10 +8,10 @@ import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { declaredTargets, targetKey } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import type { AlikeSelectors } from './alike.ts';
-import { collisionsAmong, isScaffold, jobsIn } from './collisions.ts';
+import { byProgram, collisionsAmong, isScaffold, jobsIn } from './collisions.ts';
 import type { Attribution, Ownership, Unowned } from './decisions.ts';
 import type { Identities } from './identity.ts';
-import { byTargetKey, findOwner, governedBy, targetKeysOf } from './owners.ts';
+import { byTargetKey, findOwner, governedBy, namesake, targetKeysOf } from './owners.ts';
 import { roleOf, type Role } from './roles.ts';
 
 type Workloads = readonly Workload[];
@@ -116,21 +116,34 @@ export class Attributor {
     const eachHasItsOwn = (some: Workloads): boolean => this.alike.eachHasItsOwn(selector, some);
     const { settings } = this.context;
     const facts = { selector, workloads, hasUnknownPods, eachHasItsOwn, isScaffold: isScaffold(query, settings) };
+    if (this.belongsElsewhere(selector, workloads)) return undefined;
     const owner = findOwner(selector, workloads, this.context, role.evidence);
     if (!owner || !role.trusts(facts, owner.evidence)) {
       const outcome = role.unowned(facts);
+      if (outcome === 'variants') return this.overVariants(selector, workloads);
       const isBlocking = outcome === 'blocking' && facts.isScaffold && isEditable(selector);
       return outcome === 'nothing' ? undefined : { type: 'owner-unknown', object, selector, workloads, isBlocking };
     }
     // Others collide under it, but its owner is apart from them all: the breadth is meant.
     const isApart = workloads.length > 1 && !collisionsAmong(this.context.inventory)(workloads).has(owner.workload);
     if (isApart && !facts.isScaffold && !role.needsNoCollision) return this.leftWide(selector, role, selection);
-    const sharers = role.sharers?.(facts, owner.workload) ?? [owner.workload];
-    if (sharers.length > 1 && sharers.length === workloads.length)
-      return { type: 'over-variants', object, selector, workloads };
+    const sharers = role.sharers?.(facts, owner) ?? [owner.workload];
+    if (sharers.length > 1 && sharers.length === workloads.length) return this.overVariants(selector, workloads);
     const governed = governedBy(selector, workloads);
     const owners = governed.length > 0 ? unique([...sharers, ...governed]) : sharers;
     return this.owned({ selector, owners, targets: selection.targetsOf(owners), evidence: owner.evidence });
+  }
+
+  /** It is named after a deployed workload that it selects and that this sync leaves out. */
+  private belongsElsewhere(selector: Selector, workloads: Workloads): boolean {
+    const deployed = this.context.baseline?.inventory.reach(selector) ?? [];
+    const named = namesake(selector.object, deployed);
+    return named !== undefined && !this.context.inventory.get(named.object.id) && !namesake(selector.object, workloads);
+  }
+
+  private overVariants(selector: Selector, workloads: Workloads): Unowned {
+    const isDoubtful = byProgram(workloads).size > 1 || this.alike.hasTwin(selector);
+    return { type: 'over-variants', object: selector.object, selector, workloads, isDoubtful };
   }
 
   /** A selector that reaches nothing but its one owner's may still be narrowed, against neighbours that are not known. */

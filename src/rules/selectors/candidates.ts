@@ -1,5 +1,6 @@
 import {
   COMPONENT_KEY,
+  isReliable,
   labelOf,
   NAME_KEY,
   shortHash,
@@ -9,6 +10,7 @@ import {
   type Label,
   type Labels,
 } from '../../kubernetes/labels.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
 import { SelectorIndex } from '../../kubernetes/selectors/indexes.ts';
 import { narrowed } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
@@ -17,7 +19,15 @@ import type { Context } from '../context.ts';
 import { includesAnotherWorkload } from './collisions.ts';
 import type { EarlierLabel } from './earlier.ts';
 
-const ADDED_KEYS = [NAME_KEY, WORKLOAD_KEY];
+/** The keys that syncguard adds to pods. */
+export const ADDED_KEYS = [NAME_KEY, WORKLOAD_KEY];
+
+/** The values that it may give them, best first. */
+export function* madeUpValues({ name, kind, id }: KubeObject): Generator<string> {
+  const stem = stemOf(name);
+  for (const text of [stem, name, `${stem}-${kind.toLowerCase()}`]) yield toLabelValue(text);
+  yield toLabelValue(`${stem}-${shortHash(id)}`);
+}
 
 /** Finds identity labels, and hands out each new value once in a namespace. */
 export class IdentityCandidates {
@@ -63,7 +73,9 @@ export class IdentityCandidates {
       labelOf(labels, COMPONENT_KEY),
       labelOf(labels, WORKLOAD_KEY) ?? this.fresh(workload, WORKLOAD_KEY),
     ];
-    return candidates.filter((label): label is Label => label !== undefined && this.works(workload, label));
+    return candidates.filter(
+      (label): label is Label => label !== undefined && isReliable(label) && this.works(workload, label),
+    );
   }
 
   take({ object }: Workload, { key, value }: Label): void {
@@ -76,13 +88,9 @@ export class IdentityCandidates {
   }
 
   private fresh(workload: Workload, key: string): Label {
-    const { name, kind, id } = workload.object;
-    const stem = stemOf(name);
-    for (const text of [stem, name, `${stem}-${kind.toLowerCase()}`]) {
-      const label = { key, value: toLabelValue(text) };
-      if (this.isFree(workload, label)) return label;
-    }
-    return { key, value: toLabelValue(`${stem}-${shortHash(id)}`) };
+    const { object } = workload;
+    for (const value of madeUpValues(object)) if (this.isFree(workload, { key, value })) return { key, value };
+    return { key, value: [...madeUpValues(object)].at(-1) as string };
   }
 
   private works(workload: Workload, label: Label): boolean {

@@ -4,8 +4,10 @@ import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
 import type { Requirement } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import type { Harm } from '../../replay/harm.ts';
+import type { PolicyEffect } from '../../replay/policies.ts';
+import type { Wait } from '../../replay/waiting.ts';
 import type { Decided } from '../rule.ts';
-import type { Wait } from '../waiting.ts';
 
 export type Evidence =
   | 'targets annotation'
@@ -34,8 +36,14 @@ export type Identity = Need &
         /** The pods of a deployed workload get the label in this sync. */
         restarts: boolean;
       })
-    | (Decided<'not-labelled'> & { reason: 'uneditable' | 'skipped' | 'downtime' | 'no-label'; detail?: string })
+    | (Decided<'not-labelled'> & Unlabelled)
   );
+
+export type Unlabelled =
+  /** `needless`: the label would restart deployed pods, and no selector that does harm would use it. */
+  | { reason: 'uneditable' | 'no-label' | 'needless' }
+  | { reason: 'skipped'; marker: string }
+  | { reason: 'harm'; harm: Harm };
 
 /** Whom a selector is meant for, and how that is known. */
 export interface Ownership {
@@ -50,7 +58,8 @@ export interface Ownership {
 /** A selector that may be too wide, and has no owner to be narrowed to. */
 export type Unowned = { selector: Selector; workloads: readonly Workload[] } & (
   | (Decided<'owner-unknown'> & { isBlocking: boolean })
-  | Decided<'over-variants'>
+  /** `isDoubtful` where something speaks against their being variants. */
+  | (Decided<'over-variants'> & { isDoubtful: boolean })
   | (Decided<'left-wide'> & { jobs: readonly Workload[] })
 );
 
@@ -63,17 +72,17 @@ export interface Addition {
 }
 
 export type Obstacle =
-  | { reason: 'uneditable' | 'immutable-template' | 'no-replicas' }
+  /** `harmless`: narrowing it takes a restart, and the pods that it would lose are none the worse for it. */
+  | { reason: 'uneditable' | 'immutable-template' | 'harmless' }
   | { reason: 'no-label'; isOwnerUnlabelled: boolean }
-  | { reason: 'downtime'; downtime: string }
+  | { reason: 'harm'; harm: Harm }
   | { reason: 'cuts-off'; workload: Workload; policy: Selector };
 
-export type Narrowing = Ownership & {
-  /** Workloads that a policy no longer isolates once it is narrowed. */
-  leaves?: readonly Workload[];
-} & (
+export type Narrowing = Ownership &
+  (
     | (Decided<'narrowed'> & Addition & { isSecondStep: boolean })
-    | (Decided<'waiting'> & Addition & { wait: Wait })
+    /** With `sibling`, the wait is that policy's, which must be narrowed in the same sync. */
+    | (Decided<'waiting'> & Addition & { wait: Wait; sibling?: Selector })
     | (Decided<'declined'> & Obstacle)
     /** Its deployed selector holds the label. `leftOut` is a new variant of the owner that it will not reach. */
     | (Decided<'label-kept'> & { label: Label; leftOut?: Workload })
@@ -84,4 +93,10 @@ export type Remark =
   | (Decided<'selected-by-neighbors'> & { workload: Workload; selectors: Selector[] })
   | (Decided<'expression-unread'> & { selector: Selector });
 
-export type SelectorDecision = Identity | Attribution | Narrowing | Remark;
+export type PolicyReport = Decided<'policy-effect'> &
+  PolicyEffect & {
+    /** `later` once a waiting policy is narrowed, `now` in this sync, and `earlier` if it is so in the cluster already. */
+    when: 'later' | 'now' | 'earlier';
+  };
+
+export type SelectorDecision = Identity | Attribution | Narrowing | PolicyReport | Remark;

@@ -6,12 +6,12 @@ import { skipReason } from '../../kubernetes/sync-markers.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { valueAt } from '../../manifests/value.ts';
+import { harmOfSetting } from '../../replay/harm.ts';
 import { chosenName } from '../annotations.ts';
 import type { Context } from '../context.ts';
-import { restartObstacle } from '../restarts.ts';
 import { IdentityCandidates } from './candidates.ts';
 import { includesAnotherWorkload, isScaffold } from './collisions.ts';
-import type { Identity, Need } from './decisions.ts';
+import type { Identity, Need, Unlabelled } from './decisions.ts';
 import type { EarlierLabel } from './earlier.ts';
 import { mayLabel } from './exemptions.ts';
 
@@ -21,6 +21,8 @@ export interface Identities {
   labels: ReadonlyMap<Workload, Label>;
   /** Workloads that need a label and get none. */
   unlabelled: ReadonlySet<Workload>;
+  /** Deployed workloads whose pods the label would restart. */
+  restarted: ReadonlySet<Workload>;
 }
 
 function isNamed({ labels }: Workload, { query }: Selector): boolean {
@@ -43,8 +45,8 @@ function needOf(workload: Workload, { inventory, settings }: Context): Need | un
   );
 }
 
-function chooseLabel(need: Need, candidates: () => Label[], context: Context): Identity {
-  const { inventory, baseline } = context;
+function chooseLabel(need: Need, candidates: () => Label[], isNeedless: boolean, context: Context): Identity {
+  const { inventory, baseline, settings, harms } = context;
   const { workload } = need;
   const { object, labels } = workload;
   if (
@@ -55,26 +57,42 @@ function chooseLabel(need: Need, candidates: () => Label[], context: Context): I
   )
     return { ...need, object, type: 'not-labelled', reason: 'uneditable' };
   const running = baseline?.deployedWorkload(workload);
-  const skipped = running && skipReason(object, running.object);
-  const detail = skipped ?? restartObstacle(workload, context);
   const isOnPods = (label: Label): boolean =>
     labels.has(label.key) || (running !== undefined && hasLabel(running.labels, label));
+  const marker = running && skipReason(object, running.object);
+  const obstacleTo = (label: Label): Unlabelled | undefined => {
+    const harm = harmOfSetting(object, label.key, harms);
+    if (harm && (harm.reason !== 'downtime' || !isOnPods(label))) return { reason: 'harm', harm };
+    if (isOnPods(label)) return undefined;
+    return marker ? { reason: 'skipped', marker } : isNeedless ? { reason: 'needless' } : undefined;
+  };
   const options = candidates();
-  const label = options.find((each) => detail === undefined || isOnPods(each));
-  const obstacle = skipped ? 'skipped' : 'downtime';
+  const open = options.filter((each) => !obstacleTo(each));
+  // The operators of other applications have the same component label, too.
+  const mayUseAny = running && need.cause === 'collision' && !isScaffold(need.selector.query, settings);
+  const label = (mayUseAny && open.find(isOnPods)) || open[0];
   if (!label)
-    return { ...need, object, type: 'not-labelled', reason: options.length > 0 ? obstacle : 'no-label', detail };
+    return {
+      ...need,
+      object,
+      type: 'not-labelled',
+      ...((options[0] && obstacleTo(options[0])) ?? { reason: 'no-label' }),
+    };
   const narrows = inventory
     .controllersOf(workload)
     .filter(
       (each) =>
         !baseline?.deployed(each.object) && inventory.owns(each.object) && isEditable(each) && !pins(each.query, label),
     );
-  return { ...need, object, type: 'labelled', label, narrows, restarts: !isOnPods(label) };
+  return { ...need, object, type: 'labelled', label, narrows, restarts: running !== undefined && !isOnPods(label) };
 }
 
 /** Chooses an identity label for each workload that needs one. */
-export function chooseIdentities(context: Context, earlier: readonly EarlierLabel[]): Identities {
+export function chooseIdentities(
+  context: Context,
+  earlier: readonly EarlierLabel[],
+  needless: ReadonlySet<Workload>,
+): Identities {
   const { inventory } = context;
   const [labels, unlabelled] = [new Map<Workload, Label>(), new Set<Workload>()];
   const decisions: Identity[] = [];
@@ -94,7 +112,7 @@ export function chooseIdentities(context: Context, earlier: readonly EarlierLabe
     const need = needOf(workload, context);
     if (!need) continue;
     const decision = mayLabel(workload, context)
-      ? chooseLabel(need, () => pool().for(workload, given), context)
+      ? chooseLabel(need, () => pool().for(workload, given), needless.has(workload), context)
       : undefined;
     if (decision) decisions.push(decision);
     if (decision?.type === 'labelled') {
@@ -102,5 +120,6 @@ export function chooseIdentities(context: Context, earlier: readonly EarlierLabe
       labels.set(workload, decision.label);
     } else unlabelled.add(workload);
   }
-  return { decisions, labels, unlabelled };
+  const restarting = decisions.filter((each) => each.type === 'labelled' && each.restarts);
+  return { decisions, labels, unlabelled, restarted: new Set(restarting.map(({ workload }) => workload)) };
 }

@@ -3,6 +3,7 @@ import { pinnedLabel } from '../../kubernetes/selectors/query.ts';
 import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
+import { harmOfEditing } from '../../replay/harm.ts';
 import type { Context } from '../context.ts';
 import type { Rewrite } from '../rule.ts';
 import { additionForPods, additionForServices } from './additions.ts';
@@ -14,8 +15,9 @@ import { emit } from './emit.ts';
 import { mayKeepLabel, mayLabel, mayNarrow } from './exemptions.ts';
 import { chooseIdentities, type Identities } from './identity.ts';
 import { keepLabels, keepServiceLabel } from './keep.ts';
+import { needlessRestarts } from './least-edit.ts';
 import { describeDecision } from './messages.ts';
-import { weighPolicies } from './policies.ts';
+import { heldPolicies, inStep, reportPolicies } from './policies.ts';
 import { remark } from './remarks.ts';
 import { schedule } from './schedule.ts';
 import { ServiceLabels } from './service-labels.ts';
@@ -42,19 +44,16 @@ function narrowOverPods(selectors: readonly Selector[], stages: Stages): Selecto
     if (isOpen && !isWaived) owned.push(found);
     else decisions.push({ ...found, isWaived });
   }
-  const { held, left } = weighPolicies(owned, alike, inventory);
-  const told = new Set<readonly Workload[] | undefined>();
-  for (const ownership of owned) {
+  const held = heldPolicies(owned, alike, inventory);
+  const scheduled = owned.map((ownership): Narrowing => {
     const { object, selector, owners } = ownership;
+    if (owners.length === 1) attributor.serviceOwners.set(object, owners[0] as Workload);
     const obstacle = held.get(selector);
-    const decision: Narrowing = obstacle
+    return obstacle
       ? { ...ownership, ...obstacle, type: 'declined' }
       : schedule(ownership, additionForPods(ownership, identities, context), identities, context);
-    if (decision.type !== 'declined' && !told.has(left.get(selector))) told.add((decision.leaves = left.get(selector)));
-    if (owners.length === 1) attributor.serviceOwners.set(object, owners[0] as Workload);
-    decisions.push(decision);
-  }
-  return decisions;
+  });
+  return [...decisions, ...inStep(scheduled, alike, inventory)];
 }
 
 function narrowOverServices(selectors: readonly Selector[], stages: Stages): SelectorDecision[] {
@@ -81,15 +80,18 @@ function narrowOverServices(selectors: readonly Selector[], stages: Stages): Sel
  * 2. Choose one for each other workload that needs it.
  * 3. Attribute each other selector to its owner, choose what to add to it, and schedule that. Selectors of
  *    Services come after those of pods, which say whose each Service is.
- * 4. Emit the edits.
+ * 4. If that restarts pods for nothing, do 2 and 3 again without their labels.
+ * 5. Emit the edits.
  */
-function decide(context: Context): SelectorDecision[] {
+function decide(context: Context, needless: ReadonlySet<Workload> = new Set()): SelectorDecision[] {
   const { inventory } = context;
-  const earlier = earlierLabels(context).filter(({ workload, label }) =>
-    mayEqual(workload.labels.get(label.key) ?? '', label.value),
+  const earlier = earlierLabels(context).filter(
+    ({ selector, workload, label }) =>
+      mayEqual(workload.labels.get(label.key) ?? '', label.value) &&
+      harmOfEditing(selector, context.harms)?.reason !== 'no-endpoints',
   );
   const kept = keepLabels(context, earlier);
-  const identities = chooseIdentities(context, earlier);
+  const identities = chooseIdentities(context, earlier, needless);
 
   const alike = new AlikeSelectors(context);
   const attributor = new Attributor(context, identities, alike);
@@ -99,11 +101,16 @@ function decide(context: Context): SelectorDecision[] {
   const open = inventory.selectors.filter(
     (each) => each.location.role !== 'controller' && inventory.owns(each.object) && !settled.has(each),
   );
-  const overPods = open.filter((each) => !selectsServices(each));
-  const narrowings = [...narrowOverPods(overPods, stages), ...narrowOverServices(open.filter(selectsServices), stages)];
+  const overPods = narrowOverPods(
+    open.filter((each) => !selectsServices(each)),
+    stages,
+  );
+  const more = needlessRestarts(identities, overPods, context);
+  if (more.length > 0) return decide(context, new Set([...needless, ...more]));
 
-  const decisions = [...kept, ...identities.decisions, ...narrowings, ...remark(context, identities, attributor)];
-  return decisions.map((decision) => emit(decision, inventory));
+  const narrowings = [...overPods, ...narrowOverServices(open.filter(selectsServices), stages)];
+  const remarks = [...reportPolicies([...kept, ...overPods], context), ...remark(context, identities, attributor)];
+  return [...kept, ...identities.decisions, ...narrowings, ...remarks].map((decision) => emit(decision, inventory));
 }
 
 /** Gives colliding workloads an identity label, and narrows the other selectors to their owners. */

@@ -1,26 +1,30 @@
 import { memoize, unique } from '../../collections.ts';
 import { narrowed } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
-import { programOf, type Workload } from '../../kubernetes/workloads/workload.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { declaredTargets } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import type { Attributor } from './attribute.ts';
-import { byProgram, isScaffold } from './collisions.ts';
+import { isScaffold } from './collisions.ts';
 import type { Narrowing } from './decisions.ts';
 import { lostIdentity, type EarlierLabel } from './earlier.ts';
 import { roleOf } from './roles.ts';
 import type { ServiceLabels } from './service-labels.ts';
+import { possibleVariants } from './variants.ts';
 
 const evidence = 'its deployed selector';
 
 /** Selectors of pods keep the identity label that their deployed versions hold. */
 export function keepLabels({ inventory, baseline, settings }: Context, earlier: readonly EarlierLabel[]): Narrowing[] {
   const undeployed = memoize((variants: readonly Workload[]) =>
-    variants.filter(({ object }) => inventory.owns(object) && !baseline?.deployed(object)),
+    variants.filter(
+      ({ object }) =>
+        inventory.owns(object) && (!baseline?.deployed(object) || baseline.snapshot.records?.get(object.id)?.isAssumed),
+    ),
   );
   return earlier.map(({ selector, workload, label: { key, value } }) => {
     const isShareable = roleOf(selector).sharers && !isScaffold(selector.query, settings);
-    const variants = (isShareable && byProgram(inventory.reach(selector)).get(programOf(workload))) || [];
+    const variants = isShareable ? possibleVariants(selector.object, workload, inventory.reach(selector)) : [];
     const leftOut = undeployed(variants).find(({ labels }) => labels.get(key) !== value);
     // Where the pods write the value as a placeholder, the selector must too.
     const label = { key, value: workload.labels.get(key) as string };

@@ -2,15 +2,17 @@ import type { Inventory } from '../../kubernetes/inventory.ts';
 import { formatLabels } from '../../kubernetes/labels.ts';
 import { nameOf } from '../../kubernetes/objects.ts';
 import { autoscalersIn, webhooksIn } from '../../kubernetes/references.ts';
-import { formatQuery, formatRequirements } from '../../kubernetes/selectors/query.ts';
+import { formatQuery, formatRequirements, holds } from '../../kubernetes/selectors/query.ts';
 import { describeSelector, selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
+import { syncWaveOf } from '../../kubernetes/sync-markers.ts';
+import { describeHarm } from '../../replay/harm.ts';
+import { ANY_DIRECTION } from '../../replay/policies.ts';
+import { describeWait } from '../../replay/waiting.ts';
 import { annotationAt, NAME, spellingOf, TARGETS } from '../annotations.ts';
 import type { RuleId } from '../catalogue.ts';
 import type { Context } from '../context.ts';
 import { names, otherNames, some, waysToMove } from '../phrases.ts';
-import { ALLOW_RESTART_REMEDY } from '../restarts.ts';
 import { finding, podLabelsOf, type Finding, type Severity } from '../rule.ts';
-import { describeWait } from '../waiting.ts';
 import { isScaffold, setOf } from './collisions.ts';
 import type {
   Addition,
@@ -19,6 +21,7 @@ import type {
   Need,
   Obstacle,
   Ownership,
+  PolicyReport,
   Remark,
   SelectorDecision,
   Unowned,
@@ -53,20 +56,30 @@ function describeIdentity(decision: Identity, { inventory, baseline }: Context):
   const problem = describeNeed(decision, inventory);
   const say = (severity: Severity, text: string, remedy?: string, at = selector): Finding =>
     finding('selector-collision', severity, at, `${problem} ${text}`, remedy);
+  const severity = cause === 'collision' ? 'warning' : 'note';
   if (decision.type === 'not-labelled') {
-    const { reason, detail } = decision;
     const byHand = 'Give it a label of its own at its source.';
-    const told: Record<typeof reason, Finding> = {
-      uneditable: { ...say('warning', 'syncguard does not edit this object.', byHand), rule: 'uneditable-selector' },
-      skipped: say('warning', `It is not labelled: ${detail}.`, 'Remove that marker for the fix to go ahead.'),
-      downtime: say('warning', `It is not labelled: that restarts its pods, and ${detail}.`, ALLOW_RESTART_REMEDY),
-      'no-label': say(
-        'warning',
-        'No identity label sets it apart without changing what another selector reaches.',
-        byHand,
-      ),
-    };
-    return [told[reason]];
+    switch (decision.reason) {
+      case 'uneditable':
+        return [{ ...say('warning', 'syncguard does not edit this object.', byHand), rule: 'uneditable-selector' }];
+      case 'skipped':
+        return [
+          say('warning', `It is not labelled: ${decision.marker}.`, 'Remove that marker for the fix to go ahead.'),
+        ];
+      case 'no-label':
+        return [
+          say('warning', 'No identity label sets it apart without changing what another selector reaches.', byHand),
+        ];
+      case 'needless': {
+        const stays =
+          'It is deployed, so it stays. Its pods are not restarted for a label, since that would mend no other selector.';
+        return [say(severity, stays, `To give it a selector of its own, ${waysToMove(workload.object)}.`)];
+      }
+      case 'harm': {
+        const [reason, remedy] = describeHarm(decision.harm);
+        return [say('warning', `It is not labelled: ${reason}.`, remedy)];
+      }
+    }
   }
   const label = formatLabels([decision.label]);
   const also = workload.labels.has(decision.label.key) ? '' : ', the pods and the workload';
@@ -78,10 +91,7 @@ function describeIdentity(decision: Identity, { inventory, baseline }: Context):
       say('fixed', `It is deployed, so it stays. Step 1 of 2: the pods get ${label}, which restarts them.`),
     ];
   const stays = `It is deployed, so it stays. Its pods carry ${label} for other selectors to use.`;
-  return [
-    ...added,
-    say(cause === 'collision' ? 'warning' : 'note', stays, `To finish the job, ${waysToMove(workload.object)}.`),
-  ];
+  return [...added, say(severity, stays, `To finish the job, ${waysToMove(workload.object)}.`)];
 }
 
 function describeUnowned(decision: Unowned, { inventory }: Context): Finding {
@@ -93,8 +103,11 @@ function describeUnowned(decision: Unowned, { inventory }: Context): Finding {
     return finding('unknown-owner', decision.isBlocking ? 'error' : 'warning', selector, message, remedy);
   }
   if (decision.type === 'over-variants') {
-    const message = `It is left over ${names(workloads)}, which have one image and command and are taken for variants of one program.`;
-    return finding('wide-selector', 'note', selector, message, `If it is meant for only one, name that in ${TARGETS}.`);
+    const message = decision.isDoubtful
+      ? `It still sends requests to all of ${names(workloads)}. They may be versions of one program, such as a canary, so it is left as it is.`
+      : `It is left over ${names(workloads)}, which have one image and command and are taken for variants of one program.`;
+    const remedy = `If it is meant for only one, name that in ${TARGETS}.`;
+    return finding('wide-selector', decision.isDoubtful ? 'warning' : 'note', selector, message, remedy);
   }
   const jobs = decision.jobs.length > 0 ? ` That includes the short-lived pods of ${names(decision.jobs)}.` : '';
   const message = `${problem}${jobs} It is left as it is, since it may be meant.`;
@@ -114,11 +127,11 @@ function describeOwnership({ selector, targets, evidence }: Ownership, { invento
 function describeObstacle(decision: Ownership & Obstacle, context: Context): Finding[] {
   const { object, selector, owners, targets } = decision;
   const problem = describeOwnership(decision, context);
-  const say = (text: string, remedy: string, rule: RuleId = 'wide-selector'): Finding[] => [
+  const say = (text: string, remedy?: string, rule: RuleId = 'wide-selector'): Finding[] => [
     finding(rule, 'warning', selector, `${problem} ${text}`.trim(), remedy),
   ];
   const isWide = context.inventory.selectedBy(selector).length > targets.length;
-  if (selectsServices(selector)) {
+  if (selectsServices(selector) && decision.reason !== 'harm') {
     const rule = decision.reason === 'uneditable' ? 'uneditable-selector' : 'wide-selector';
     return isWide ? say('', 'Give its Services a label of their own, and add it to this selector.', rule) : [];
   }
@@ -127,10 +140,15 @@ function describeObstacle(decision: Ownership & Obstacle, context: Context): Fin
       return say('syncguard does not edit this selector.', AT_SOURCE, 'uneditable-selector');
     case 'immutable-template':
       return say(`The pod spec of a ${object.kind} is immutable.`, AT_SOURCE, 'uneditable-selector');
-    case 'downtime':
-      return say(`Narrowing it restarts the pods, and ${decision.downtime}.`, ALLOW_RESTART_REMEDY);
-    case 'no-replicas':
-      return say(`It is left as it is: ${names(owners)} has no replicas, so it would have no endpoints.`, LIST_TARGETS);
+    case 'harm': {
+      const [reason, remedy] = describeHarm(decision.harm);
+      return say(`It is left as it is: ${reason}.`, remedy);
+    }
+    case 'harmless': {
+      const others = otherNames(context.inventory.reach(selector), owners);
+      const message = `The selector ${formatQuery(selector.query)} also matches ${others}, which does no harm while that has no replicas or lacks the named port. No pods are restarted for it.`;
+      return isWide ? [finding('wide-selector', 'note', selector, message)] : [];
+    }
     case 'no-label': {
       const cause =
         owners.length > 1
@@ -147,24 +165,58 @@ function describeObstacle(decision: Ownership & Obstacle, context: Context): Fin
   }
 }
 
-function describeStep(decision: Narrowing & Addition, context: Context): Finding[] {
-  const { selector, requirements, awaits, leaves = [] } = decision;
+/** Going back to pods without the label is what the second step makes unsafe. */
+function rollbackAdvice(
+  { object, selector, owners, requirements }: Ownership & Addition,
+  { input }: Context,
+): string | undefined {
+  const written = owners.flatMap((owner) => input.workloadRunBy(input.get(owner.object.id) ?? owner.object) ?? []);
+  const isOurs = written.some(({ labels }) => requirements.some((each) => !holds(each, labels)));
+  if (selector.location.role !== 'service' || !isOurs) return undefined;
+  const undo = `Do not "kubectl rollout undo" ${names(owners)} to a revision without that label: the Service would have no endpoints.`;
+  const isLater = owners.some((owner) => syncWaveOf(owner.object) < syncWaveOf(object));
+  return isLater
+    ? `${undo} It is in a later sync wave, so to go back, revert and sync this step before the first.`
+    : undo;
+}
+
+function describeStep(decision: Extract<Narrowing, Addition>, context: Context): Finding[] {
+  const { selector, requirements, awaits } = decision;
   const [problem, added] = [describeOwnership(decision, context), formatRequirements(requirements)];
-  const left = `Once narrowed, this policy no longer isolates ${leaves.map(({ object }) => nameOf(object)).join(', ')}.`;
-  const costs =
-    leaves.length > 0
-      ? [finding('wide-selector', 'warning', selector, left, 'Give each a policy of its own if it needs one.')]
-      : [];
   if (decision.type === 'waiting') {
     const asker = selectsServices(selector) ? 'it is narrowed with its Services, which' : 'it';
-    const step = `Step 1 of 2: ${asker} cannot ask for ${awaits.length > 0 ? formatRequirements(awaits) : added} while ${describeWait(decision.wait)}.`;
-    return [finding('unfinished-fix', 'warning', selector, `${problem} ${step}`, NEXT_STEP), ...costs];
+    const step = decision.sibling
+      ? `it is narrowed together with ${names([decision.sibling])}, or pods under both would lose traffic. That waits`
+      : `${asker} cannot ask for ${awaits.length > 0 ? formatRequirements(awaits) : added}`;
+    const message = `${problem} Step 1 of 2: ${step} while ${describeWait(decision.wait)}.`;
+    return [finding('unfinished-fix', 'warning', selector, message, NEXT_STEP)];
   }
   const restarts = selector.location.role === 'placement' ? ', which restarts the pods' : '';
-  const step =
-    decision.type === 'narrowed' && decision.isSecondStep ? `Step 2 of 2: added ${added}${restarts}` : `Added ${added}`;
+  const step = decision.isSecondStep ? `Step 2 of 2: added ${added}${restarts}` : `Added ${added}`;
   const edit = selectsServices(selector) ? `Added ${added} to it and to its Services` : step;
-  return [finding('wide-selector', 'fixed', selector, `${problem} ${edit}.`), ...costs];
+  const advice = decision.isSecondStep ? rollbackAdvice(decision, context) : undefined;
+  return [finding('wide-selector', 'fixed', selector, `${problem} ${edit}.`, advice)];
+}
+
+function describePolicy({ policy, workloads, outcome, directions, when }: PolicyReport): Finding {
+  const start = { later: 'Once narrowed, this policy', now: 'Narrowed, this policy', earlier: 'Narrowed, this policy' }[
+    when
+  ];
+  const way = directions[0] === ANY_DIRECTION ? '' : ` for ${directions.join(' and ')}`;
+  const listed = outcome === 'own-policy' ? names(workloads) : workloads.map(({ object }) => nameOf(object)).join(', ');
+  const message = {
+    open: `${start} no longer isolates ${listed}${way}, and no other does.`,
+    'cut-off': `${start} no longer allows anything to ${listed}${way}. Another policy isolates those pods, so they lose that traffic.`,
+    'own-policy': `${start} no longer allows anything to ${listed}${way}. Those pods keep what their own policies allow.`,
+  }[outcome];
+  if (outcome === 'own-policy') return finding('wide-selector', 'note', policy, message);
+  return finding(
+    'wide-selector',
+    when === 'earlier' ? 'note' : 'warning',
+    policy,
+    message,
+    'Give each a policy of its own if it needs one.',
+  );
 }
 
 function describeKept({ selector, owners, label, leftOut }: Extract<Narrowing, { type: 'label-kept' }>): Finding[] {
@@ -217,6 +269,8 @@ export function describeDecision(decision: SelectorDecision, context: Context): 
       return describeObstacle(decision, context);
     case 'label-kept':
       return describeKept(decision);
+    case 'policy-effect':
+      return [describePolicy(decision)];
     default:
       return [describeRemark(decision, context)];
   }

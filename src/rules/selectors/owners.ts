@@ -45,7 +45,7 @@ function foldersOf(object: KubeObject): string[] {
   return prefixesOf(sourceFileOf(object) ?? '', /\//g).filter((folder) => /[^./]/.test(folder));
 }
 
-function targetPortsOf(object: KubeObject): Key[] {
+export function targetPortsOf(object: KubeObject): Key[] {
   if (object.type !== 'Service') return [];
   return fieldsOf(object)
     .each('spec.ports[]')

@@ -1,29 +1,12 @@
 import { groupBy, memoize } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
-import { fieldsOf } from '../../kubernetes/objects.ts';
+import { matches } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import { effectOf, familyOf, policyEffects, type PolicyEffect } from '../../replay/policies.ts';
+import type { Context } from '../context.ts';
 import type { AlikeSelectors } from './alike.ts';
-import type { Obstacle, Ownership } from './decisions.ts';
-
-interface Effect {
-  /** Directions in which it shuts out whatever no policy allows. */
-  isolates: string[];
-  allows: string[];
-}
-
-const effectOf = memoize(({ object, location }: Selector): Effect => {
-  if (location.family !== 'network') return { isolates: ['any'], allows: ['any'] };
-  if (object.type !== 'NetworkPolicy.networking.k8s.io')
-    return { isolates: ['Ingress', 'Egress'], allows: ['Ingress', 'Egress'] };
-  const spec = fieldsOf(object).key('spec');
-  const withRules = ['Ingress', 'Egress'].filter((direction) => spec.key(direction.toLowerCase()).items().length > 0);
-  const listed = spec.key('policyTypes').strings();
-  const isolates = listed.length > 0 ? listed : ['Ingress', ...withRules];
-  return { isolates, allows: withRules.filter((direction) => isolates.includes(direction)) };
-});
-
-const familyOf = ({ location }: Selector): string => location.family ?? location.type;
+import type { Narrowing, Obstacle, Ownership, PolicyReport, SelectorDecision } from './decisions.ts';
 
 /** Policies of one kind, reach and direction, and the workloads that they would all leave. */
 interface Departure {
@@ -58,15 +41,12 @@ function cutOffBy({ policies, left }: Departure, leaving: Set<Selector>, invento
   return undefined;
 }
 
-export interface PolicyCosts {
-  /** The policies that must stay as they are, because a workload that they would leave would be cut off. */
-  held: ReadonlyMap<Selector, Obstacle>;
-  /** The workloads that each one leaves. Policies that leave together share one array. */
-  left: ReadonlyMap<Selector, readonly Workload[]>;
-}
-
-/** Narrowing a policy takes it off other workloads. */
-export function weighPolicies(owned: readonly Ownership[], alike: AlikeSelectors, inventory: Inventory): PolicyCosts {
+/** The policies that must stay as they are, because a workload that they would leave would be cut off. */
+export function heldPolicies(
+  owned: readonly Ownership[],
+  alike: AlikeSelectors,
+  inventory: Inventory,
+): Map<Selector, Obstacle> {
   const subjects = owned.filter(({ selector }) => selector.location.role === 'subject');
   const departures = [...groupBy(subjects, ({ selector }) => inventory.reach(selector))].flatMap(([reach, sameReach]) =>
     [...groupBy(sameReach, ({ object }) => object.type).values()].flatMap((group) => departuresOf(group, reach, alike)),
@@ -88,8 +68,62 @@ export function weighPolicies(owned: readonly Ownership[], alike: AlikeSelectors
       }
     }
   }
-  return {
-    held,
-    left: new Map(departures.flatMap(({ policies, left }) => policies.map(({ selector }) => [selector, left]))),
+  return held;
+}
+
+/** A policy that could be narrowed now waits with its siblings, if alone it would take traffic from pods that they go on isolating. */
+export function inStep(scheduled: readonly Narrowing[], alike: AlikeSelectors, inventory: Inventory): Narrowing[] {
+  const policies = scheduled.filter(({ selector }) => selector.location.role === 'subject');
+  const ready = policies.filter(({ type }) => type === 'narrowed');
+  const held = ready.length < policies.length ? heldPolicies(ready, alike, inventory) : new Map<Selector, Obstacle>();
+  const bySelector = new Map(policies.map((each) => [each.selector, each]));
+  return scheduled.map((decision) => {
+    const obstacle = held.get(decision.selector);
+    if (obstacle?.reason !== 'cuts-off' || decision.type !== 'narrowed') return decision;
+    const sibling = bySelector.get(obstacle.policy);
+    return sibling?.type === 'waiting'
+      ? { ...decision, type: 'waiting', wait: sibling.wait, sibling: sibling.selector }
+      : { ...decision, ...obstacle, type: 'declined' };
+  });
+}
+
+/** What each workload loses by the policies that are narrowed, or are waiting to be. */
+export function reportPolicies(
+  decisions: readonly SelectorDecision[],
+  { inventory, baseline }: Context,
+): PolicyReport[] {
+  const policies = decisions.flatMap((each) =>
+    (each.type === 'narrowed' || each.type === 'label-kept' || each.type === 'waiting') &&
+    each.selector.location.role === 'subject'
+      ? each
+      : [],
+  );
+  const effectsOf = (some: typeof policies): PolicyEffect[] =>
+    policyEffects(new Map(some.map(({ selector, targets }) => [selector, targets])), inventory);
+  const isAsDeployed = (policy: Selector, workload: Workload): boolean => {
+    const [deployed, running] = [baseline?.deployedSelector(policy), baseline?.deployedWorkload(workload)];
+    const isSure = running && !baseline?.snapshot.records?.get(running.object.id)?.isAssumed;
+    return Boolean(deployed && isSure && !matches(deployed.query, running.labels));
   };
+  const report = (effect: PolicyEffect, when: PolicyReport['when'], workloads: readonly Workload[]): PolicyReport[] =>
+    workloads.length > 0 ? [{ ...effect, type: 'policy-effect', object: effect.policy.object, workloads, when }] : [];
+  const made = policies.filter(({ type }) => type !== 'waiting');
+  const present = effectsOf(made);
+  const keyOf = ({ outcome, directions }: PolicyEffect, { object }: Workload): string =>
+    [object.id, outcome, directions].join();
+  const known = new Set(present.flatMap((effect) => effect.workloads.map((workload) => keyOf(effect, workload))));
+  return [
+    ...present.flatMap((effect) =>
+      [...groupBy(effect.workloads, (workload) => isAsDeployed(effect.policy, workload))].flatMap(
+        ([isOld, workloads]) => report(effect, isOld ? 'earlier' : 'now', workloads),
+      ),
+    ),
+    ...(made.length < policies.length ? effectsOf(policies) : []).flatMap((effect) =>
+      report(
+        effect,
+        'later',
+        effect.workloads.filter((workload) => !known.has(keyOf(effect, workload))),
+      ),
+    ),
+  ];
 }

@@ -1,14 +1,15 @@
 import { append, groupBy, memoize, unique } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { NAME_KEY, withLabels, type Labels } from '../../kubernetes/labels.ts';
-import { holds, matches, queryOf } from '../../kubernetes/selectors/query.ts';
+import { matches, queryOf } from '../../kubernetes/selectors/query.ts';
+import { runTimeMatch } from '../../kubernetes/selectors/run-time.ts';
 import { describeSelector, isEditable, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { workloadOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { valueAt, type Mapping } from '../../manifests/value.ts';
+import { describeHarm, harmOfEditing, harmOfSetting, type Harm } from '../../replay/harm.ts';
 import { annotationAt, chosenName, declaredTargets, NAME, TARGETS } from '../annotations.ts';
 import type { Context } from '../context.ts';
-import { some } from '../phrases.ts';
-import { restartObstacle } from '../restarts.ts';
+import { names, some } from '../phrases.ts';
 import {
   finding,
   METADATA_LABELS,
@@ -30,11 +31,11 @@ type Expression = { key: string; operator: string; values?: string[] };
 type Renames = ReadonlyMap<Workload, Labels>;
 
 type RenameObstacle =
-  | { reason: 'loses-pods' | 'uneditable' | 'immutable' | 'deployed' | 'shared' | 'gains-requests'; selector: Selector }
-  | { reason: 'downtime'; downtime: string; selector?: Selector };
+  | { reason: 'loses-pods' | 'uneditable' | 'immutable' | 'shared' | 'gains-requests'; selector: Selector }
+  | { reason: 'harm'; harm: Harm };
 
 export type RenameDecision = { workload: Workload; name: string } & (
-  Decided<'renamed'> | (Decided<'not-renamed'> & { obstacles: RenameObstacle[] })
+  (Decided<'renamed'> & { policies: Selector[] }) | (Decided<'not-renamed'> & { obstacles: RenameObstacle[] })
 );
 
 const isNameKey = (key: string): boolean => key.replace(/^(k8s|any):/, '') === NAME_KEY;
@@ -64,7 +65,7 @@ function replaceNames(selector: Selector, valuesFor: (name: string) => string[])
 /** Whom the selector is to keep reaching. Where nothing says, everyone that it reaches now. */
 function intendedBy(selector: Selector, context: Context): Reach {
   const { inventory } = context;
-  const reach = inventory.reach(selector);
+  const reach = runTimeMatch(selector, inventory)?.workloads ?? inventory.reach(selector);
   const { role } = selector.location;
   if (role === 'controller') {
     const own = inventory.workloadRunBy(selector.object);
@@ -76,22 +77,16 @@ function intendedBy(selector: Selector, context: Context): Reach {
 }
 
 /** Why the selector cannot follow the workload to its new name, if it cannot. */
-function obstacleTo(selector: Selector, workload: Workload, to: Labels, context: Context): RenameObstacle | undefined {
-  const { inventory, baseline } = context;
+function obstacleTo(selector: Selector, workload: Workload, context: Context): RenameObstacle | undefined {
+  const { inventory, baseline, harms } = context;
   if (!workload.labels.has(NAME_KEY)) return { reason: 'loses-pods', selector };
   if (!inventory.owns(selector.object) || !isEditable(selector)) return { reason: 'uneditable', selector };
-  const deployed = baseline?.deployedSelector(selector)?.query;
-  // The deployed selector may also hold an identity label that the pods have yet to get back.
-  const takesNewName = deployed?.requirements.every((each) => each.key !== NAME_KEY || holds(each, to));
-  if (!deployed || takesNewName === matches(selector.query, workload.labels)) return undefined;
-  const holder = workloadOf(selector.object);
-  if (holder?.kind.immutableTemplate) return { reason: 'immutable', selector };
-  if (selector.location.role === 'placement') {
-    const downtime = holder && restartObstacle(holder, context);
-    return downtime ? { reason: 'downtime', downtime, selector } : undefined;
-  }
-  const running = baseline?.deployedWorkload(workload);
-  return running && matches(deployed, running.labels) ? { reason: 'deployed', selector } : undefined;
+  const harm = harmOfEditing(selector, harms);
+  if (harm) return { reason: 'harm', harm };
+  const isFixed =
+    workloadOf(selector.object)?.kind.immutableTemplate &&
+    baseline?.deployedSelector(selector)?.query.key === selector.query.key;
+  return isFixed ? { reason: 'immutable', selector } : undefined;
 }
 
 function findRenames(context: Context): Renames {
@@ -124,9 +119,9 @@ function followRenames(renames: Renames, context: Context): [Edit[], Map<Workloa
     const concerned = excludes
       ? inventory.reach(selector, queryOf(requirements.filter(({ key }) => key !== NAME_KEY)))
       : intendedBy(selector, context);
+    const { fixed = selector.query } = runTimeMatch(selector, inventory) ?? {};
     const moved = renamedIn(concerned).filter(
-      (workload) =>
-        matches(selector.query, workload.labels) !== matches(selector.query, renames.get(workload) as Labels),
+      (workload) => matches(fixed, workload.labels) !== matches(fixed, renames.get(workload) as Labels),
     );
     if (moved.length === 0) continue;
     const replaced = replaceNames(selector, (name) => newNames(byOldName(concerned).get(name)) ?? [name]);
@@ -135,22 +130,33 @@ function followRenames(renames: Renames, context: Context): [Edit[], Map<Workloa
       const obstacle: RenameObstacle | undefined =
         excludes && matches(selector.query, workload.labels)
           ? { reason: 'loses-pods', selector }
-          : obstacleTo(selector, workload, renames.get(workload) as Labels, context);
+          : obstacleTo(selector, workload, context);
       if (obstacle || replaced.length === 0) append(obstacles, workload, obstacle ?? { reason: 'shared', selector });
     }
   }
   return [edits, obstacles];
 }
 
-/** A Service of other pods that the new name would bring the workload under. */
-function serviceGained(workload: Workload, renames: Renames, inventory: Inventory): Selector | undefined {
-  return inventory
-    .selectorsOver('pods', 'service')
-    .selecting(renames.get(workload) as Labels, workload.object.namespace)
-    .map(([selector]) => selector)
-    .find(
-      (each) => !matches(each.query, workload.labels) && inventory.reach(each).some((other) => !renames.has(other)),
+function selectorsGained(
+  workload: Workload,
+  labels: Labels,
+  inventory: Inventory,
+  role: 'service' | 'subject',
+): Selector[] {
+  const groups = inventory.selectorsOver('pods', role).selecting(labels, workload.object.namespace);
+  return groups.filter(([{ query }]) => !matches(query, workload.labels)).flat();
+}
+
+/** A Service of other pods, in the input or only deployed, that the new name would bring the workload under. */
+function serviceGained(workload: Workload, renames: Renames, { inventory, baseline }: Context): Selector | undefined {
+  const renamed = new Set([...renames.keys()].map(({ object }) => object.id));
+  const gainedIn = (each: Inventory): Selector[] =>
+    selectorsGained(workload, renames.get(workload) as Labels, each, 'service').filter((selector) =>
+      each.reach(selector).some(({ object }) => !renamed.has(object.id)),
     );
+  return (
+    gainedIn(inventory)[0] ?? (baseline && gainedIn(baseline.inventory).find(({ object }) => !inventory.get(object.id)))
+  );
 }
 
 function decide(context: Context): RenameDecision[] {
@@ -160,14 +166,20 @@ function decide(context: Context): RenameDecision[] {
   const renamed = [...renames].map(([workload, labels]): RenameDecision => {
     const { object, labelsPath } = workload;
     const name = labels.get(NAME_KEY) as string;
-    const isRunning = context.baseline?.deployedWorkload(workload)?.labels.get(NAME_KEY) === name;
-    const downtime = !isRunning && restartObstacle(workload, context);
-    if (downtime) append(obstacles, workload, { reason: 'downtime', downtime });
-    const gained = serviceGained(workload, renames, context.inventory);
+    const harm = harmOfSetting(object, NAME_KEY, context.harms);
+    if (harm) append(obstacles, workload, { reason: 'harm', harm });
+    const gained = serviceGained(workload, renames, context);
     if (gained) append(obstacles, workload, { reason: 'gains-requests', selector: gained });
     const own = [labelsPath, METADATA_LABELS].map((path) => setLabel(object, path, { key: NAME_KEY, value: name }));
     // A shared selector is rewritten once for all of the new names, so the renames stand or fall together.
-    return { type: 'renamed', object, workload, name, edits: [...selectorEdits.splice(0), ...own] };
+    return {
+      type: 'renamed',
+      object,
+      workload,
+      name,
+      policies: selectorsGained(workload, labels, context.inventory, 'subject'),
+      edits: [...selectorEdits.splice(0), ...own],
+    };
   });
   if (obstacles.size === 0) return renamed;
   return renamed.flatMap(({ object, workload, name }) =>
@@ -178,16 +190,17 @@ function decide(context: Context): RenameDecision[] {
 }
 
 function describeObstacle(obstacle: RenameObstacle, old: string | undefined): string {
-  const selector = obstacle.selector && describeSelector(obstacle.selector);
-  if (obstacle.reason === 'downtime')
-    return `${selector ? `changing ${selector} would restart its` : 'it would restart the'} pods, and ${obstacle.downtime}`;
-  const cost =
-    obstacle.selector.location.role === 'controller' ? 'is immutable' : 'would be without pods during the rollout';
+  if (obstacle.reason === 'harm') {
+    const { harm } = obstacle;
+    return harm.reason === 'downtime'
+      ? `that restarts the pods of ${names([harm])}, and ${harm.downtime}`
+      : describeHarm(harm)[0];
+  }
+  const selector = describeSelector(obstacle.selector);
   return {
     'loses-pods': `${selector} would no longer select its pods`,
     uneditable: `${selector} selects on ${old} and cannot be edited from here`,
     immutable: `${selector} is immutable`,
-    deployed: `the deployed selector of ${selector} holds ${old}, and ${cost}`,
     shared: `${selector} selects several workloads by name, and has no ${TARGETS}`,
     'gains-requests': `${selector} would send it the requests of other pods`,
   }[obstacle.reason];
@@ -199,12 +212,17 @@ function describe(decision: RenameDecision): Finding[] {
   if (decision.type === 'renamed') {
     const inPlace = old === undefined ? '' : `, in place of ${old} here and in the selectors that follow it`;
     const message = `Set ${NAME_KEY}=${name}, as ${NAME} asks${inPlace}.`;
-    return [finding('selector-collision', 'fixed', podLabelsOf(workload), message)];
+    const gains = `By the name ${name}, its pods come under ${names(decision.policies)}, and may lose traffic that is not allowed there.`;
+    const warnings =
+      decision.policies.length > 0 ? [finding('wide-selector', 'warning', podLabelsOf(workload), gains)] : [];
+    return [finding('selector-collision', 'fixed', podLabelsOf(workload), message), ...warnings];
   }
-  const message = `${NAME} cannot name it ${name}: ${some(decision.obstacles, (each) => describeObstacle(each, old))}.`;
+  const message = `${NAME} cannot name it ${name}: ${some(unique(decision.obstacles.map((each) => describeObstacle(each, old))), String)}.`;
+  // For an object that is not known, no-baseline says whether the run is refused.
+  const isUnknown = decision.obstacles.every((each) => each.reason === 'harm' && each.harm.reason === 'unknown');
   const remedy =
     'Remove the annotation, or change what is in the way first. "syncguard migrate" renames a deployed workload.';
-  return [finding('invalid-annotation', 'error', annotationAt(object, NAME), message, remedy)];
+  return [finding('invalid-annotation', isUnknown ? 'warning' : 'error', annotationAt(object, NAME), message, remedy)];
 }
 
 /** `syncguard.dev/name` replaces the name label everywhere in the input that selects on it. */

@@ -1,9 +1,11 @@
 import type { SelectorLocation } from '../../kubernetes/selectors/locations.ts';
+import { needsLabel } from '../../kubernetes/selectors/query.ts';
 import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { programOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { byProgram, jobsIn } from './collisions.ts';
 import type { Evidence } from './decisions.ts';
-import { ALL_EVIDENCE, namesake } from './owners.ts';
+import { ALL_EVIDENCE, namesake, type Owner } from './owners.ts';
+import { possibleVariants } from './variants.ts';
 
 /** One selector that may be too wide, as a role's row sees it. */
 export interface Case {
@@ -25,9 +27,9 @@ export interface Role {
   /** Whether an owner that was found by this evidence is sure enough to narrow to. */
   trusts: (of: Case, evidence: Evidence) => boolean;
   /** What comes of having no such owner. `blocking` refuses the sync, if the selector is scaffold and can be edited. */
-  unowned: (of: Case) => 'nothing' | 'reported' | 'blocking';
+  unowned: (of: Case) => 'nothing' | 'variants' | 'reported' | 'blocking';
   /** Those that stay under it beside its owner. */
-  sharers?: (of: Case, owner: Workload) => readonly Workload[];
+  sharers?: (of: Case, owner: Owner) => readonly Workload[];
   /** It is narrowed even where its owner collides with none of the others. */
   needsNoCollision?: true;
   /** Though left wide, it is reported if it serves a webhook or takes in Jobs. */
@@ -53,14 +55,19 @@ const ROLE_ROWS: Readonly<Record<SelectorLocation['role'], Role>> = {
     ...usual,
     harm: 'requests reach the wrong pod',
     reportsBreadth: true,
-    // Variants of one program are taken for a canary.
-    sharers: (of, owner) => {
-      const variants = of.isScaffold ? [] : (byProgram(of.workloads).get(programOf(owner)) ?? []);
-      return variants.length > 1 && !of.eachHasItsOwn(variants) ? variants : [owner];
+    // Variants of one program are taken for a canary. A name is too little to take even a possible one out.
+    sharers: (of, { workload, evidence }) => {
+      const { selector, workloads } = of;
+      if (of.isScaffold) return [workload];
+      const variants =
+        evidence === 'serviceName'
+          ? (byProgram(workloads).get(programOf(workload)) ?? [])
+          : possibleVariants(selector.object, workload, workloads);
+      return variants.length > 1 && !of.eachHasItsOwn(variants) ? variants : [workload];
     },
     unowned: (of) => {
       if (isClusterWide(of)) return usual.unowned(of);
-      if (!of.isScaffold && byProgram(of.workloads).size === 1) return 'nothing';
+      if (!of.isScaffold && byProgram(of.workloads).size === 1) return of.workloads.length > 1 ? 'variants' : 'nothing';
       // With only Jobs under it, the pods that it is meant for may not be in the input.
       return jobsIn(of.workloads).length === of.workloads.length ? 'reported' : 'blocking';
     },
@@ -82,7 +89,11 @@ const ROLE_ROWS: Readonly<Record<SelectorLocation['role'], Role>> = {
   },
   // The callers are often in other applications.
   peer: { ...usual, harm: 'foreign pods are let through', evidence: [], unowned: () => 'nothing' },
-  other: usual,
+  // One that only shuts some pods out, as an injector's does, is meant for all the others.
+  other: {
+    ...usual,
+    unowned: (of) => (of.selector.query.requirements.some(needsLabel) ? usual.unowned(of) : 'nothing'),
+  },
 };
 
 /** Services whose pods are not in the input may be what such a selector is for. */

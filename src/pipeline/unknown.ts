@@ -1,0 +1,40 @@
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { some } from '../rules/phrases.ts';
+import { finding, isCarriedOut, type Finding } from '../rules/rule.ts';
+import { shellWord } from '../shell.ts';
+import type { Analysis } from './analyse.ts';
+
+function withoutBaseline({ decisions }: Analysis): Finding {
+  if (!decisions.some((each) => isCarriedOut(each) && each.edits?.length))
+    return finding('no-baseline', 'note', {}, 'No baseline was given, so nothing was compared with what is deployed.');
+  const message =
+    'No baseline was given, so everything was treated as new. If any of it is deployed, applying this output fails half-way.';
+  const remedy = 'Say what is deployed with --live or --baseline FILE, or that nothing is with --first-install.';
+  return finding('no-baseline', 'warning', {}, message, remedy);
+}
+
+function whyUnknown(object: KubeObject, { baseline, host }: Analysis): [cause: string, remedy?: string] {
+  if (!baseline) return ['there is no baseline to say whether it is deployed', host.baselineAdvice];
+  const { name } = baseline.snapshot;
+  if (baseline.namesakeOf(object))
+    return [`${name} has it only in another namespace`, 'Name its namespace, with --namespace or in the manifest.'];
+  return [
+    `it is not in ${name}, which may be out of date`,
+    `Update the lock with "syncguard lock --live", or if it is not deployed yet with "syncguard lock --new ${shellWord(nameOf(object))}".`,
+  ];
+}
+
+/** Says what needs an edit and is not known to be deployed or new. Nobody reads a warning in a host, so there it is an error. */
+export function describeUnknown(analysis: Analysis): Finding[] {
+  const { steps, baseline, host } = analysis;
+  const held = steps.flatMap(({ harms }) => harms.filter(({ reason }) => reason === 'unknown'));
+  const objects = [...new Map(held.map(({ object }) => [object.id, object])).values()];
+  if (!baseline && objects.length === 0) return [withoutBaseline(analysis)];
+  // With no baseline at all, every object has the same cause and remedy.
+  return objects.slice(0, baseline ? undefined : 1).map((object) => {
+    const [cause, remedy] = whyUnknown(object, analysis);
+    const others = baseline || objects.length === 1 ? '' : ` The same goes for ${some(objects.slice(1), nameOf)}.`;
+    const message = `It needs a rewrite, but ${cause}, so it is left as written.${others}`;
+    return finding('no-baseline', host.baselineAdvice === undefined ? 'warning' : 'error', { object }, message, remedy);
+  });
+}

@@ -1,0 +1,68 @@
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { describeSelector, selectorKey, type Selector } from '../kubernetes/selectors/selector.ts';
+import { ALLOW_RESTART, TARGETS } from '../rules/annotations.ts';
+import { describeWait, type Wait } from './waiting.ts';
+
+/** What an edit would break that the input alone would not. */
+export type Harm = {
+  /** The object whose edit does it. */
+  object: KubeObject;
+} & (
+  | { reason: 'unknown' }
+  | { reason: 'downtime'; downtime: string }
+  /** The edited selector is deployed, and immutable. */
+  | { reason: 'immutable'; selector: Selector }
+  /** The edited selector would miss running pods until they are replaced. */
+  | { reason: 'too-early'; selector: Selector; wait: Wait }
+  | { reason: 'no-endpoints'; selector: Selector }
+  /** The edited pods would leave, or come under, a selector that is not edited. */
+  | { reason: 'loses-pods' | 'gains-pods'; selector: Selector }
+);
+
+/** By the id of the object whose edit does them. */
+export type Harms = ReadonlyMap<string, readonly Harm[]>;
+
+export function harmKey(harm: Harm): string {
+  return `${harm.object.id} ${harm.reason} ${'selector' in harm ? selectorKey(harm.selector) : ''}`;
+}
+
+/** What the replay has found against changing this key of the object's template. */
+export function harmOfSetting(object: KubeObject, key: string, harms: Harms | undefined): Harm | undefined {
+  return harms?.get(object.id)?.find((harm) => {
+    if (harm.reason !== 'loses-pods' && harm.reason !== 'gains-pods') return !('selector' in harm);
+    const { query, opaque } = harm.selector;
+    return opaque?.includes(key) ?? query.requirements.some((each) => each.key === key);
+  });
+}
+
+/** What it has found against editing this selector. */
+export function harmOfEditing(selector: Selector, harms: Harms | undefined): Harm | undefined {
+  return harms
+    ?.get(selector.object.id)
+    ?.find((harm) => !('selector' in harm) || selectorKey(harm.selector) === selectorKey(selector));
+}
+
+export const ALLOW_RESTART_REMEDY = `Annotate it with ${ALLOW_RESTART}: "true" when a restart is acceptable.`;
+
+/** The reason reads on from a colon. */
+export function describeHarm(harm: Harm): [reason: string, remedy?: string] {
+  switch (harm.reason) {
+    case 'unknown':
+      return [`nothing says whether ${nameOf(harm.object)} is deployed`];
+    case 'downtime':
+      return [`that restarts its pods, and ${harm.downtime}`, ALLOW_RESTART_REMEDY];
+    case 'immutable':
+      return [`the deployed selector of ${describeSelector(harm.selector)} is immutable`];
+    case 'too-early':
+      return [`${describeSelector(harm.selector)} would ask for a new label while ${describeWait(harm.wait)}`];
+    case 'no-endpoints':
+      return [
+        'it would have no endpoints, since the workload that it would select has no replicas running',
+        `If that is meant, name the workload in ${TARGETS}.`,
+      ];
+    case 'loses-pods':
+      return [`the deployed ${describeSelector(harm.selector)} would no longer select its pods`];
+    case 'gains-pods':
+      return [`its pods would come under the deployed ${describeSelector(harm.selector)}`];
+  }
+}

@@ -1,0 +1,138 @@
+import type { Baseline } from '../baseline/baseline.ts';
+import { flatMap, groupBy, memoize } from '../collections.ts';
+import type { Inventory } from '../kubernetes/inventory.ts';
+import { IDENTITY_KEYS, listLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { SelectorIndex } from '../kubernetes/selectors/indexes.ts';
+import { matches, requirementsBeyond } from '../kubernetes/selectors/query.ts';
+import { runTimeMatch } from '../kubernetes/selectors/run-time.ts';
+import type { Selector } from '../kubernetes/selectors/selector.ts';
+import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
+import { parsePath, valueAt } from '../manifests/value.ts';
+import { declaredTargets } from '../rules/annotations.ts';
+import type { Context } from '../rules/context.ts';
+import type { Edit } from '../rules/rule.ts';
+import { isScaffold } from '../rules/selectors/collisions.ts';
+import { downtimeOf, isDeployedValue, restartsAnyway } from './downtime.ts';
+import { deployedRunTimeMatch, gapOf } from './gaps.ts';
+import type { Harm } from './harm.ts';
+import { reasonToWait } from './waiting.ts';
+
+/** One rewrite's edits, and the objects before and after them. */
+export interface Change {
+  edits: readonly Edit[];
+  before: Inventory;
+  after: Inventory;
+  /** The user asked for it, so pods may come under other selectors by it. */
+  isRequested?: boolean;
+}
+
+type Known = Context & { baseline: Baseline };
+
+function restartHarm(object: KubeObject, edits: readonly Edit[], after: Inventory, context: Known): Harm[] {
+  const { baseline, input } = context;
+  const [workload, written] = [after, input].map((each) => workloadOf(each.get(object.id) ?? object));
+  const deployed = workload && baseline.deployedWorkload(workload);
+  if (!workload || !written || !deployed || workload.kind.immutableTemplate) return [];
+  const template = parsePath(workload.kind.template);
+  const restarts = edits.some(
+    ({ path, value }) =>
+      template.every((step, index) => path[index] === step) &&
+      !isDeployedValue(value, valueAt(deployed.object.body, path), baseline.snapshot),
+  );
+  const downtime = restarts && !restartsAnyway(written, deployed) && downtimeOf(workload, after, baseline);
+  return downtime ? [{ object, reason: 'downtime', downtime }] : [];
+}
+
+/** Whether a Service is meant to go without endpoints while its owner has no pods: no other pods can be its own. */
+function mayIdle(written: Selector, { settings }: Context): boolean {
+  return declaredTargets(written.object) !== undefined || isScaffold(written.query, settings);
+}
+
+function selectorHarm(was: Selector, selector: Selector, { before, after }: Change, context: Known): Harm[] {
+  const { baseline } = context;
+  const { object, location } = selector;
+  const deployed = baseline.deployedSelector(selector);
+  // A term in a pod spec moves with the pods that hold it.
+  if (!deployed || location.role === 'placement') return [];
+  const added = requirementsBeyond(selector.query, was.query, deployed.query);
+  if (location.role === 'controller') return added.length > 0 ? [{ object, reason: 'immutable', selector }] : [];
+  const { fixed = deployed.query } = deployedRunTimeMatch(deployed, baseline) ?? {};
+  const kept = (runTimeMatch(selector, after)?.workloads ?? after.reach(selector)).filter((workload) => {
+    const running = added.length > 0 && baseline.deployedWorkload(workload);
+    return running && matches(fixed, running.labels);
+  });
+  const wait = reasonToWait(selector, kept, added, baseline);
+  if (wait) return [{ object, reason: 'too-early', selector, wait }];
+  const gap = location.role === 'service' && gapOf(deployed, selector, after, baseline);
+  if (!gap || gapOf(deployed, was, before, baseline)) return [];
+  return gap.lasts === 'scaled-to-zero' && mayIdle(was, context) ? [] : [{ object, reason: 'no-endpoints', selector }];
+}
+
+/** Deployed selectors that ask for a label which pods get at run time, with what templates must meet of them. */
+const runTimeSelectors = memoize((baseline: Baseline) => {
+  const { selectors } = baseline.inventory;
+  return new SelectorIndex(
+    selectors.flatMap((selector) => {
+      const match = deployedRunTimeMatch(selector, baseline);
+      return match ? { ...selector, query: match.fixed } : [];
+    }),
+  );
+});
+
+function labelHarms(was: Workload, workload: Workload, change: Change, { baseline }: Known): Harm[] {
+  const { object } = workload;
+  const running = baseline.deployedWorkload(workload)?.labels;
+  // A later rewrite may yet put back an identity label that the running pods have.
+  const given = running ? listLabels(running).filter(({ key }) => IDENTITY_KEYS.includes(key)) : [];
+  const [earlier, labels] = [was, workload].map((each) =>
+    withLabels(withLabels(new Map(), given), listLabels(each.labels)),
+  ) as [Labels, Labels];
+  /** The sync leaves it as it is deployed, because it is not in the input or is the same there. */
+  const stays = ({ object: { id }, path }: Selector): boolean =>
+    !change.after.get(id) ||
+    change.after.selectorAt(id, path)?.query.key === baseline.inventory.selectorAt(id, path)?.query.key;
+  return [baseline.inventory.selectorsOver('pods'), runTimeSelectors(baseline)]
+    .flatMap((selectors) => selectors.affected(earlier, labels, object.namespace))
+    .flatMap((selector): Harm[] => {
+      const isSelected = matches(selector.query, labels);
+      // An expression that is not worked out is affected only by a label that the running pods lack.
+      const isAsDeployed =
+        selector.opaque === undefined && isSelected === (running !== undefined && matches(selector.query, running));
+      if (isAsDeployed || !stays(selector) || (isSelected && change.isRequested)) return [];
+      return [{ object, reason: isSelected ? 'gains-pods' : 'loses-pods', selector }];
+    });
+}
+
+function harmsOn(object: KubeObject, edits: readonly Edit[], change: Change, context: Context): Harm[] {
+  const { baseline, host } = context;
+  if (baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined) return [{ object, reason: 'unknown' }];
+  const edited = change.after.get(object.id);
+  if (!baseline || !edited || object.generated) return [];
+  const known = { ...context, baseline };
+  const [was, workload] = [workloadOf(object), workloadOf(edited)];
+  return [
+    ...restartHarm(object, edits, change.after, known),
+    ...(was && workload ? labelHarms(was, workload, change, known) : []),
+    ...change.after.selectorsIn(edited).flatMap((selector) => {
+      const written = change.before.selectorAt(object.id, selector.path);
+      return written && written.query.key !== selector.query.key ? selectorHarm(written, selector, change, known) : [];
+    }),
+  ];
+}
+
+/**
+ * Lays the objects over what is deployed, with the edits and without, and follows each deployed selector through the
+ * apply and the rollouts. It gives what only the edits break.
+ */
+export function replay(change: Change, context: Context): Harm[] {
+  const { baseline, host } = context;
+  const isAllNew = baseline
+    ? baseline.snapshot.objects.length === 0 && !baseline.snapshot.isPartial
+    : !host.baselineAdvice;
+  if (isAllNew) return [];
+  return flatMap(
+    groupBy(change.edits, ({ object }) => object),
+    ([object, edits]) => harmsOn(object, edits, change, context),
+  );
+}

@@ -1,0 +1,53 @@
+// Deployed pods restart only for a selector that does harm now, and that will use their new label.
+import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
+import { holds } from '../../kubernetes/selectors/query.ts';
+import { selectsServices } from '../../kubernetes/selectors/selector.ts';
+import { declaredPorts, type Workload } from '../../kubernetes/workloads/workload.ts';
+import { valueAt } from '../../manifests/value.ts';
+import { chosenName } from '../annotations.ts';
+import type { Context } from '../context.ts';
+import { isScaffold, setOf } from './collisions.ts';
+import type { Ownership, SelectorDecision } from './decisions.ts';
+import type { Identities } from './identity.ts';
+
+const PORT_PATHS: Readonly<Record<string, string>> = {
+  Service: 'spec.ports[]',
+  'PodMonitor.monitoring.coreos.com': 'spec.podMetricsEndpoints[]',
+};
+
+/** The names of the ports that it sends traffic to. `undefined` if it can reach a pod that declares none. */
+function namedPortsOf(object: KubeObject): string[] | undefined {
+  const path = PORT_PATHS[object.type];
+  const ports = path === undefined ? [] : fieldsOf(object).each(path);
+  const targets = ports.map((port) => port.key(object.type === 'Service' ? 'targetPort' : 'port').value);
+  // A headless Service gives out the address of each pod, whatever its ports.
+  const isHeadless = valueAt(object.body, ['spec', 'clusterIP']) === 'None';
+  return targets.length > 0 && !isHeadless && targets.every((each) => typeof each === 'string') ? targets : undefined;
+}
+
+/** Whether the selector acts on pods that are not its owners'. */
+export function doesHarm({ object, selector, owners }: Ownership, { inventory, baseline, settings }: Context): boolean {
+  // Any other operator in the namespace has these labels, and only the cluster can show that there is none.
+  if (isScaffold(selector.query, settings) && !baseline?.snapshot.showsNeighbors) return true;
+  const ports = namedPortsOf(object);
+  const isReached = (workload: Workload): boolean =>
+    !inventory.isScaledToZero(workload) && (ports?.some((port) => declaredPorts(workload).has(port)) ?? true);
+  return inventory.reach(selector).some((workload) => !setOf(owners).has(workload) && isReached(workload));
+}
+
+/** The workloads that would restart for a label which ends no harm. One that is asked for outright is never needless. */
+export function needlessRestarts(
+  identities: Identities,
+  decisions: readonly SelectorDecision[],
+  context: Context,
+): Workload[] {
+  if (identities.restarted.size === 0) return [];
+  const useful = new Set<Workload>();
+  for (const decision of decisions) {
+    if ((decision.type !== 'waiting' && decision.type !== 'narrowed') || selectsServices(decision.selector)) continue;
+    const users = decision.owners.filter((owner) => decision.requirements.some((each) => !holds(each, owner.labels)));
+    if (users.length > 0 && doesHarm(decision, context)) for (const owner of users) useful.add(owner);
+  }
+  const isAskedFor = ({ object }: Workload): boolean => context.settings.all || chosenName(object) !== undefined;
+  return [...identities.restarted].filter((workload) => !useful.has(workload) && !isAskedFor(workload));
+}
