@@ -136,6 +136,10 @@ export class Baseline {
     return (isTracked && this.snapshot.isPartial === true) || this.namesakeOf(object) !== undefined;
   }
 
+  mayBeNew(object: KubeObject): boolean {
+    return !this.counterpart(object) || this.snapshot.records?.get(object.id)?.isAssumed === true;
+  }
+
   /** The cluster's own pods that the selector matches. `undefined` where they cannot be seen. */
   podsSelectedBy({ query, scope }: Selector): readonly Labelled[] | undefined {
     if (!this.snapshot.isLive) return undefined;

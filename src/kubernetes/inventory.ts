@@ -23,6 +23,7 @@ export class Inventory {
   /** Without test Pods and delete hooks, which are not there to be selected. */
   readonly pods: LabelIndex<Workload>;
   readonly selectorsIn: (object: KubeObject) => Selector[];
+  private readonly hookPods: LabelIndex<Workload>;
   private readonly own: ReadonlySet<KubeObject>;
   private readonly byId: ReadonlyMap<string | KubeObject, KubeObject>;
   private readonly byType: ReadonlyMap<string, KubeObject[]>;
@@ -48,6 +49,7 @@ export class Inventory {
     this.workloads = standing.map(workloadOf).filter((workload) => workload !== undefined);
     this.selectors = flatMap(standing, this.selectorsIn);
     this.pods = new LabelIndex(this.workloads.filter(({ object }) => !isNeverSynced(object)));
+    this.hookPods = new LabelIndex(this.workloads.filter(({ object }) => isNeverSynced(object)));
     for (const selector of this.selectors) {
       const workload = selector.location.role === 'controller' && this.workloadRunBy(selector.object);
       if (workload) append(this.controllers, workload, selector);
@@ -105,7 +107,12 @@ export class Inventory {
     return selector.opaque !== undefined || selectsServices(selector) ? [] : this.pods.reach(query, selector.scope);
   }
 
-  /** The same, whether the selector selects pods or Services. */
+  /** The test Pods and delete hooks that it would select while they run. */
+  hooksUnder(selector: Selector, query: LabelQuery = selector.query): readonly Workload[] {
+    return selectsServices(selector) ? [] : this.hookPods.reach(query, selector.scope);
+  }
+
+  /** As `reach`, whether the selector selects pods or Services. */
   selectedBy(selector: Selector, query: LabelQuery = selector.query): readonly Labelled[] {
     return selectsServices(selector) ? this.services.reach(query, selector.scope) : this.reach(selector, query);
   }

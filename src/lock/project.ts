@@ -124,11 +124,16 @@ export function project(object: KubeObject, relevance: Relevance): Mapping | und
     const isGuarded = (key: string): boolean => isRisky && !(RELEASE_KEYS.includes(key) && /version$/i.test(key));
     const propagated = (labels: Labels): Label[] => listLabels(labels).filter(({ key }) => relevance.isPropagated(key));
     parts.push([labelsPath, {}]);
-    for (const { key, value } of propagated(workload.labels))
-      parts.push([[...labelsPath, key], isGuarded(key) ? value : '']);
+    // An immutable template is in the lock already, and a controller's own labels are in no template.
+    const isWritten = (path: Path): boolean => valueAt(body, path) !== undefined;
+    const track = (path: Path, value: string): void => {
+      if (!isWritten(path)) parts.push([path, '']);
+      else if (!workload.kind.immutableTemplate) parts.push([path, isGuarded(String(path.at(-1))) ? value : '']);
+    };
+    for (const { key, value } of propagated(workload.labels)) track([...labelsPath, key], value);
     parts.push(...keys.map((key) => copy([...labelsPath, key])));
     for (const { key, value } of propagated(podAnnotationsOf(workload)))
-      parts.push([[...labelsPath.slice(0, -1), 'annotations', key], isGuarded(key) ? digestOf(value) : '']);
+      track([...labelsPath.slice(0, -1), 'annotations', key], digestOf(value));
   }
   return parts.reduce<Value>(
     (fields, [path, value]) => (value === undefined || value === null ? fields : graft(fields, path, value)),

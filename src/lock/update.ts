@@ -80,11 +80,12 @@ function assumptionsMade(result: Result, name: string): Finding[] {
 }
 
 /** A render sees only the lock, and not what else this run knew. The lock is written as that render will find it. */
-function settled(result: Result, name: string): Map<string, LockEntry> {
+function settle(result: Result, name: string): { lock: Map<string, LockEntry>; errors: Finding[] } {
   const lock = toLock(result);
-  const deployed = lockSnapshot(lock, name, result.settings.namespace);
-  const rendered = analyse({ ...result.request, deployed });
-  return differing(result, rendered).length > 0 ? toLock(rendered) : lock;
+  if (result.refused) return { lock, errors: [] };
+  const rendered = judge({ ...result.request, deployed: lockSnapshot(lock, name, result.settings.namespace) });
+  const errors = rendered.findings.filter(({ severity }) => severity === 'error');
+  return { lock: differing(result, rendered).length > 0 ? toLock(rendered) : lock, errors };
 }
 
 function withRollouts(snapshot: Snapshot, { rolledOut, name }: LockRequest, locked: LockedById): Snapshot {
@@ -140,10 +141,15 @@ export function updateLock(lockRequest: LockRequest): LockResult {
   const source = withRecords(known, recorded);
   const stated = withRollouts(source, lockRequest, locked);
   const result = judge({ ...request, deployed: withAcceptances(stated, request, accepted) });
-  const lock = settled(result, name);
+  const { lock, errors } = settle(result, name);
   const refusals = recordAcceptances(result, lock, locked, accepted, name);
   return {
-    result: withFindings(result, [...refusals, ...assumptionsMade(result, name), ...missedByLock(result, neighbors)]),
+    result: withFindings(result, [
+      ...errors,
+      ...refusals,
+      ...assumptionsMade(result, name),
+      ...missedByLock(result, neighbors),
+    ]),
     lock,
   };
 }

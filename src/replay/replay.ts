@@ -12,7 +12,8 @@ import { parsePath, valueAt } from '../manifests/value.ts';
 import { declaredTargets } from '../rules/annotations.ts';
 import type { Context } from '../rules/context.ts';
 import type { Edit } from '../rules/rule.ts';
-import { isScaffold } from '../rules/selectors/collisions.ts';
+import { isScaffold, setOf } from '../rules/selectors/collisions.ts';
+import { possibleVariants } from '../rules/selectors/variants.ts';
 import { downtimeOf, isDeployedValue, restartsAnyway } from './downtime.ts';
 import { deployedRunTimeMatch, gapOf } from './gaps.ts';
 import type { Harm } from './harm.ts';
@@ -44,13 +45,20 @@ function restartHarm(object: KubeObject, edits: readonly Edit[], after: Inventor
   return downtime ? [{ object, reason: 'downtime', downtime }] : [];
 }
 
-/** Whether a Service is meant to go without endpoints while its owner has no pods: no other pods can be its own. */
-function mayIdle(written: Selector, { settings }: Context): boolean {
-  return declaredTargets(written.object) !== undefined || isScaffold(written.query, settings);
+/** Whether the edit leaves a Service on workloads with no replicas, and takes it from pods that could stand in for them. */
+function idles(was: Selector, selector: Selector, isNew: boolean, { before, after }: Change, context: Known): boolean {
+  const [wide, next] = [before.reach(was), after.reach(selector)];
+  if (!next[0] || wide.length <= next.length || !next.every((each) => after.isScaledToZero(each))) return false;
+  if (declaredTargets(was.object) || isScaffold(was.query, context.settings)) return false;
+  // Once narrowed, it is not handed back to the program that it was taken from, only to a successor.
+  const owner = before.workloadRunBy(before.get(next[0].object.id) as KubeObject) as Workload;
+  const variants = setOf(possibleVariants(was.object, owner, wide));
+  const mayTakeOver = (each: Workload): boolean => variants.has(each) || context.baseline.mayBeNew(each.object);
+  return isNew || wide.some((each) => !each.kind.runsToCompletion && !before.isScaledToZero(each) && mayTakeOver(each));
 }
 
-function selectorHarm(was: Selector, selector: Selector, { before, after }: Change, context: Known): Harm[] {
-  const { baseline } = context;
+function selectorHarm(was: Selector, selector: Selector, change: Change, context: Known): Harm[] {
+  const [{ before, after }, { baseline }] = [change, context];
   const { object, location } = selector;
   const deployed = baseline.deployedSelector(selector);
   // A term in a pod spec moves with the pods that hold it.
@@ -64,9 +72,12 @@ function selectorHarm(was: Selector, selector: Selector, { before, after }: Chan
   });
   const wait = reasonToWait(selector, kept, added, baseline);
   if (wait) return [{ object, reason: 'too-early', selector, wait }];
-  const gap = location.role === 'service' && gapOf(deployed, selector, after, baseline);
-  if (!gap || gapOf(deployed, was, before, baseline)) return [];
-  return gap.lasts === 'scaled-to-zero' && mayIdle(was, context) ? [] : [{ object, reason: 'no-endpoints', selector }];
+  if (location.role !== 'service') return [];
+  const gap = gapOf(deployed, selector, after, baseline);
+  const isEmptied = gap && gap.lasts !== 'scaled-to-zero' && !gapOf(deployed, was, before, baseline);
+  return isEmptied || idles(was, selector, added.length > 0, change, context)
+    ? [{ object, reason: 'no-endpoints', selector }]
+    : [];
 }
 
 /** Deployed selectors that ask for a label which pods get at run time, with what templates must meet of them. */

@@ -7,6 +7,7 @@ import { templatesOf, type TemplateLocation } from '../kubernetes/kind-facts.ts'
 import { formatLabels, IDENTITY_KEYS, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { narrowed } from '../kubernetes/selectors/query.ts';
+import { isControllerKey } from '../kubernetes/selectors/run-time.ts';
 import { describeSelector } from '../kubernetes/selectors/selector.ts';
 import { STAYING_KEYS } from '../kubernetes/well-known-labels.ts';
 import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
@@ -71,7 +72,10 @@ function keepDeployed(to: Destination, key: string, harm: Harm, context: Context
 function dropKeys(to: Destination, travels: (entry: Label) => boolean, context: Context): PropagationDecision[] {
   const { object, section, target } = to;
   const isGone = (entry: Label): boolean =>
-    travels(entry) && !object[section].has(entry.key) && target.key(entry.key).value === undefined;
+    travels(entry) &&
+    !isControllerKey(entry.key) &&
+    !object[section].has(entry.key) &&
+    target.key(entry.key).value === undefined;
   return listLabels(deployedEntries(to, context) ?? new Map())
     .filter(isGone)
     .map(({ key }) => {

@@ -70,7 +70,7 @@ function podCandidates({ selector, owners }: Ownership, identities: Identities, 
   return [...all.filter(needsNoRestart), ...all];
 }
 
-/** What a selector of pods must also ask for, to reach its owners and no others. */
+/** What a selector of pods must also ask for, to reach its owners and no others, not even a test Pod. */
 export function additionForPods(ownership: Ownership, identities: Identities, context: Context): Addition | undefined {
   const { selector, owners } = ownership;
   const wanted = setOf(owners);
@@ -80,6 +80,7 @@ export function additionForPods(ownership: Ownership, identities: Identities, co
     const isLocal = selector.scope !== 'any' && selector.scope.length === 1;
     return (
       context.inventory.reach(selector, query).every((each) => wanted.has(each)) &&
+      context.inventory.hooksUnder(selector, query).every((each) => wanted.has(each)) &&
       (isLocal ||
         plannedPods(identities)
           .reach(query, selector.scope)

@@ -11,8 +11,8 @@ import type { AlikeSelectors } from './alike.ts';
 import { byProgram, collisionsAmong, isScaffold, jobsIn } from './collisions.ts';
 import type { Attribution, Ownership, Unowned } from './decisions.ts';
 import type { Identities } from './identity.ts';
-import { byTargetKey, findOwner, governedBy, namesake, targetKeysOf } from './owners.ts';
-import { roleOf, type Role } from './roles.ts';
+import { byTargetKey, findOwner, governedBy, namesake, targetedIn, targetKeysOf, type Owner } from './owners.ts';
+import { roleOf, type Case, type Role } from './roles.ts';
 
 type Workloads = readonly Workload[];
 
@@ -79,10 +79,20 @@ export class Attributor {
     const { inventory } = this.context;
     const [selector] = inventory.selectorsIn(service);
     const reach = selector ? inventory.reach(selector) : [];
-    const known = this.serviceOwners.get(service) ?? only(reach);
+    const known =
+      this.serviceOwners.get(service) ??
+      (selector && inventory.hooksUnder(selector).length === 0 ? only(reach) : undefined);
     return (
       known ?? (selector && !inventory.owns(service) ? findOwner(selector, reach, this.context)?.workload : undefined)
     );
+  }
+
+  /** The test Pods and delete hooks under the selector that its `targets` annotation names. */
+  targetedHooks(selector: Selector): Workloads {
+    const { inventory } = this.context;
+    return declaredTargets(selector.object)
+      ? targetedIn(selector.object, inventory.hooksUnder(selector), inventory)
+      : [];
   }
 
   /** Whether such a selector is narrowed, once its owner is known. */
@@ -98,10 +108,11 @@ export class Attributor {
     if (selector.query.requirements.length === 0) return undefined;
     const [role, selection] = [roleOf(selector), this.selectionOf(selector)];
     const declared = unique(declaredTargets(selector.object)?.flatMap((entry) => selection.named(entry) ?? []) ?? []);
-    if (declared.length > 0)
+    const hooks = this.targetedHooks(selector);
+    if (declared.length + hooks.length > 0)
       return this.owned({
         selector,
-        owners: selection.ownersOf(declared),
+        owners: [...selection.ownersOf(declared), ...hooks],
         targets: declared,
         evidence: 'targets annotation',
       });
@@ -124,6 +135,8 @@ export class Attributor {
       const isBlocking = outcome === 'blocking' && facts.isScaffold && isEditable(selector);
       return outcome === 'nothing' ? undefined : { type: 'owner-unknown', object, selector, workloads, isBlocking };
     }
+    if (this.isInDoubtWithHooks(facts, role, owner))
+      return { type: 'owner-unknown', object, selector, workloads, isBlocking: false };
     // Others collide under it, but its owner is apart from them all: the breadth is meant.
     const isApart = workloads.length > 1 && !collisionsAmong(this.context.inventory)(workloads).has(owner.workload);
     if (isApart && !facts.isScaffold && !role.needsNoCollision) return this.leftWide(selector, role, selection);
@@ -139,6 +152,20 @@ export class Attributor {
     const deployed = this.context.baseline?.inventory.reach(selector) ?? [];
     const named = namesake(selector.object, deployed);
     return named !== undefined && !this.context.inventory.get(named.object.id) && !namesake(selector.object, workloads);
+  }
+
+  /** A test Pod or a delete hook is no rival, but a deployed selector may be meant for it too. */
+  private isInDoubtWithHooks(facts: Case, role: Role, owner: Owner): boolean {
+    const { selector } = facts;
+    const { inventory, baseline } = this.context;
+    const hooks = baseline?.deployed(selector.object) ? inventory.hooksUnder(selector) : [];
+    if (hooks.length === 0) return false;
+    const workloads = [...facts.workloads, ...hooks];
+    const found = findOwner(selector, workloads, this.context, role.evidence);
+    return (
+      found?.workload !== owner.workload ||
+      !role.trusts({ ...facts, workloads, eachHasItsOwn: () => false }, found.evidence)
+    );
   }
 
   private overVariants(selector: Selector, workloads: Workloads): Unowned {

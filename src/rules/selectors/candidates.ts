@@ -97,8 +97,12 @@ export class IdentityCandidates {
     const { inventory } = this.context;
     const { labels, object } = workload;
     if (labels.has(label.key)) {
-      const isShared = (each: Selector): boolean =>
-        includesAnotherWorkload(inventory.reach(each, narrowed(each.query, [label])), workload);
+      const isShared = (each: Selector): boolean => {
+        const query = narrowed(each.query, [label]);
+        return [inventory.reach(each, query), inventory.hooksUnder(each, query)].some((reach) =>
+          includesAnotherWorkload(reach, workload),
+        );
+      };
       return labels.get(label.key) === label.value && !inventory.controllersOf(workload).some(isShared);
     }
     return (

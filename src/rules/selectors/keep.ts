@@ -17,10 +17,7 @@ const evidence = 'its deployed selector';
 /** Selectors of pods keep the identity label that their deployed versions hold. */
 export function keepLabels({ inventory, baseline, settings }: Context, earlier: readonly EarlierLabel[]): Narrowing[] {
   const undeployed = memoize((variants: readonly Workload[]) =>
-    variants.filter(
-      ({ object }) =>
-        inventory.owns(object) && (!baseline?.deployed(object) || baseline.snapshot.records?.get(object.id)?.isAssumed),
-    ),
+    variants.filter(({ object }) => inventory.owns(object) && baseline?.mayBeNew(object)),
   );
   return earlier.map(({ selector, workload, label: { key, value } }) => {
     const isShareable = roleOf(selector).sharers && !isScaffold(selector.query, settings);

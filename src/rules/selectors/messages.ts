@@ -219,15 +219,24 @@ function describePolicy({ policy, workloads, outcome, directions, when }: Policy
   );
 }
 
-function describeKept({ selector, owners, label, leftOut }: Extract<Narrowing, { type: 'label-kept' }>): Finding[] {
+function describeKept(
+  { selector, owners, label, leftOut }: Extract<Narrowing, { type: 'label-kept' }>,
+  { inventory }: Context,
+): Finding[] {
   const rule = selectsServices(selector) ? 'wide-selector' : 'deployed-identity';
   const kept = finding(rule, 'fixed', selector, `Kept ${formatLabels([label])}, which its deployed selector holds.`);
-  if (!leftOut) return [kept];
-  const message = `It stays narrowed to ${names(owners)}, so ${names([leftOut])}, a new variant of that program, gets no traffic from it.`;
-  return [
-    kept,
-    finding('wide-selector', 'warning', selector, message, `If that is a canary, list both in ${TARGETS}.`),
-  ];
+  const isIdle =
+    selector.location.role === 'service' &&
+    inventory.reach(selector).length > 1 &&
+    owners.every((owner) => inventory.isScaledToZero(owner));
+  if (!leftOut && !isIdle) return [kept];
+  const message = leftOut
+    ? `It stays narrowed to ${names(owners)}, so ${names([leftOut])}, a new variant of that program, gets no traffic from it.`
+    : `It stays narrowed to ${names(owners)}, which has no replicas, so it has no endpoints.`;
+  const remedy = leftOut
+    ? `If that is a canary, list both in ${TARGETS}.`
+    : `If another workload is to take over, name it in ${TARGETS}.`;
+  return [kept, finding('wide-selector', 'warning', selector, message, remedy)];
 }
 
 function describeRemark(remark: Remark, { inventory }: Context): Finding {
@@ -268,7 +277,7 @@ export function describeDecision(decision: SelectorDecision, context: Context): 
     case 'declined':
       return describeObstacle(decision, context);
     case 'label-kept':
-      return describeKept(decision);
+      return describeKept(decision, context);
     case 'policy-effect':
       return [describePolicy(decision)];
     default:

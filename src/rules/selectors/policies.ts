@@ -1,4 +1,4 @@
-import { groupBy, memoize } from '../../collections.ts';
+import { groupBy, memoize, unique } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { matches } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
@@ -48,8 +48,14 @@ export function heldPolicies(
   inventory: Inventory,
 ): Map<Selector, Obstacle> {
   const subjects = owned.filter(({ selector }) => selector.location.role === 'subject');
-  const departures = [...groupBy(subjects, ({ selector }) => inventory.reach(selector))].flatMap(([reach, sameReach]) =>
-    [...groupBy(sameReach, ({ object }) => object.type).values()].flatMap((group) => departuresOf(group, reach, alike)),
+  // A test Pod is no rival, but it must not be cut off either.
+  const departures = [...groupBy(subjects, ({ selector }) => inventory.reach(selector))].flatMap(
+    ([reach, sameReach]) => {
+      const hooks = unique(sameReach.map(({ selector }) => inventory.hooksUnder(selector))).flat();
+      return [...groupBy(sameReach, ({ object }) => object.type).values()].flatMap((group) =>
+        departuresOf(group, [...reach, ...hooks], alike),
+      );
+    },
   );
   const leaving = new Set(subjects.map(({ selector }) => selector));
   const held = new Map<Selector, Obstacle>();
@@ -102,8 +108,9 @@ export function reportPolicies(
     policyEffects(new Map(some.map(({ selector, targets }) => [selector, targets])), inventory);
   const isAsDeployed = (policy: Selector, workload: Workload): boolean => {
     const [deployed, running] = [baseline?.deployedSelector(policy), baseline?.deployedWorkload(workload)];
-    const isSure = running && !baseline?.snapshot.records?.get(running.object.id)?.isAssumed;
-    return Boolean(deployed && isSure && !matches(deployed.query, running.labels));
+    return Boolean(
+      deployed && running && !baseline?.mayBeNew(workload.object) && !matches(deployed.query, running.labels),
+    );
   };
   const report = (effect: PolicyEffect, when: PolicyReport['when'], workloads: readonly Workload[]): PolicyReport[] =>
     workloads.length > 0 ? [{ ...effect, type: 'policy-effect', object: effect.policy.object, workloads, when }] : [];

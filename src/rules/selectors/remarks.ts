@@ -1,7 +1,7 @@
 import { append, flatMap, memoize, unique } from '../../collections.ts';
 import { inScope, type Selector } from '../../kubernetes/selectors/selector.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
-import { declaredTargets } from '../annotations.ts';
+import { declaredTargets, targetKey } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import type { Attributor } from './attribute.ts';
 import type { Remark } from './decisions.ts';
@@ -14,7 +14,8 @@ function missedTargets({ inventory }: Context, attributor: Attributor): Remark[]
     if (!entries) return [];
     const selectors = inventory.selectorsIn(object).filter(({ location }) => location.role !== 'controller');
     const selections = selectors.map((selector) => attributor.selectionOf(selector));
-    const target = entries.find((entry) => !selections.some(({ named }) => named(entry)));
+    const hooks = selectors.flatMap((each) => attributor.targetedHooks(each)).map((each) => targetKey(each.object));
+    const target = entries.find((entry) => !hooks.includes(entry) && !selections.some(({ named }) => named(entry)));
     const reached = selections.find(({ targets }) => targets.length > 0)?.targets;
     return target === undefined || selectors.length === 0 ? [] : [{ type: 'target-missed', object, target, reached }];
   });
