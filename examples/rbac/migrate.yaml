@@ -23,3 +23,14 @@ rules:
   - apiGroups: ['']
     resources: [services, persistentvolumeclaims]
     verbs: [get, list, patch]
+---
+# Only where the OwnerReferencesPermissionEnforcement admission plugin is on, as in OpenShift, and a StatefulSet owns
+# its claims. That plugin lets only those change an object's owner who may delete it. syncguard deletes no claim.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: syncguard-migrate-claims
+rules:
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims]
+    verbs: [delete]

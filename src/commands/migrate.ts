@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { objectsOf, requestFor } from '../apps/application.ts';
 import { liveBaseline, LOCK_FILE } from '../apps/baselines.ts';
 import { HOSTS } from '../apps/hosts.ts';
-import type { Snapshot } from '../baseline/baseline.ts';
 import { CannotRun } from '../errors.ts';
 import { writeWhole } from '../files.ts';
 import { hasImmutableSelector, selectorDifferences } from '../kubernetes/immutability/changes.ts';
@@ -15,6 +14,7 @@ import { canMigrate } from '../migrate/kinds.ts';
 import { preflight } from '../migrate/preflight.ts';
 import { prepare } from '../migrate/prepare.ts';
 import { runMigration } from '../migrate/run.ts';
+import type { LiveRequest } from '../migrate/targets.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { renderSpec } from '../render/renderers.ts';
 import { MIGRATE_TIMEOUT_SECONDS, type PipelineOptions } from './options.ts';
@@ -60,10 +60,8 @@ export async function migrate(files: string[], options: MigrateOptions): Promise
     throw new CannotRun(`${nameOf(unsupported)}: only Deployments, StatefulSets and DaemonSets can be migrated`);
   const lock = options.lock ?? (existsSync(LOCK_FILE) ? LOCK_FILE : undefined);
   if (lock !== undefined) parseLock(await readSource(lock));
-  const read = async (): Promise<Request & { deployed: Snapshot }> =>
-    (await requestFor({ ...application, baseline: liveBaseline(cluster) }, rendering)) as Request & {
-      deployed: Snapshot;
-    };
+  const read = async (): Promise<LiveRequest> =>
+    (await requestFor({ ...application, baseline: liveBaseline(cluster) }, rendering)) as LiveRequest;
 
   tell(
     `${options.apply ? 'about to write to' : 'reading'} context ${cluster.client.context} (${cluster.client.server})`,

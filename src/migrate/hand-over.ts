@@ -1,21 +1,34 @@
 // The steps that create the new workload and give it the children.
 import { MIGRATION_KEY, migrationId } from '../baseline/migrations.ts';
+import { hasStatus } from '../cluster/client.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { NO_SCHEDULER } from '../kubernetes/workloads/kinds.ts';
 import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
+import { Field } from '../manifests/field.ts';
 import { isMapping, valueAt, withFieldsOf, withValue, type Mapping } from '../manifests/value.ts';
 import { POD, REPLICA_SET, REVISION } from './kinds.ts';
-import { moveServices, restoreServiceManagers } from './services.ts';
+import { restartsPods } from './plan.ts';
+import { fitsOnceOneIsGone } from './preflight.ts';
+import { followPods, moveServices, restoreServiceManagers } from './services.ts';
 import { FIELD_MANAGER, handedBack, isMarked, managedFieldsOf, marked, successorOf } from './successor.ts';
-import { foreignWorkload, getSuccessor, labelPatch, letWatchersCatchUp, swapOwner, type Task } from './task.ts';
+import {
+  foreignWorkload,
+  getSuccessor,
+  isReady,
+  labelPatch,
+  letWatchersCatchUp,
+  swapOwner,
+  type Task,
+} from './task.ts';
 import { ownerUids, uidOf } from './workspace.ts';
 
+const REVISION_HASH = 'controller-revision-hash';
+
 const count = (object: KubeObject, path: string): number => fieldsOf(object).at(path).number() ?? 0;
+const createdAt = (object: KubeObject): string => fieldsOf(object).at('metadata.creationTimestamp').string() ?? '';
+const hasObserved = (object: KubeObject): boolean =>
+  count(object, 'status.observedGeneration') >= count(object, 'metadata.generation');
 const isUnschedulable = (pod: KubeObject): boolean => fieldsOf(pod).at('spec.schedulerName').string() === NO_SCHEDULER;
-const isReady = (pod: KubeObject): boolean =>
-  fieldsOf(pod)
-    .each('status.conditions[]')
-    .some((each) => each.key('type').string() === 'Ready' && each.key('status').string() === 'True');
 
 function wanted({ workload, journal: { state } }: Task, isBridged: boolean): Mapping {
   const id = migrationId(workload);
@@ -26,8 +39,18 @@ function wanted({ workload, journal: { state } }: Task, isBridged: boolean): Map
 export async function create(task: Task): Promise<void> {
   const { space, kind, workload, journal } = task;
   const found = await space.get(kind.resource, workload.name);
-  if (!found) await space.create(kind.resource, kind.idle(wanted(task, journal.state.bridged)));
-  else if (!isMarked(found.body, migrationId(workload))) throw foreignWorkload(task);
+  if (found && !isMarked(found.body, migrationId(workload))) throw foreignWorkload(task);
+  if (found) return;
+  await space.wait(async () => {
+    try {
+      return void (await space.create(kind.resource, kind.idle(wanted(task, journal.state.bridged))));
+    } catch (error) {
+      if (hasStatus(error, 409)) throw foreignWorkload(task);
+      if (fitsOnceOneIsGone(error, kind.resource))
+        return `the quota to notice that the old ${nameOf(workload)} is gone`;
+      throw error;
+    }
+  });
 }
 
 export async function adopt(task: Task): Promise<void> {
@@ -63,9 +86,8 @@ export async function adopt(task: Task): Promise<void> {
   });
 }
 
-async function put(task: Task, isBridged: boolean): Promise<void> {
+async function put(task: Task, next: Mapping): Promise<void> {
   await task.space.replace(task.kind.resource, await getSuccessor(task), ({ body }) => {
-    const next = wanted(task, isBridged);
     // Its controller's annotations and an autoscaler's count are newer than the journal's.
     const annotations = [body, next]
       .map((each) => valueAt(each, ['metadata', 'annotations']))
@@ -75,20 +97,43 @@ async function put(task: Task, isBridged: boolean): Promise<void> {
   });
 }
 
-export function release(task: Task): Promise<void> {
-  return put(task, task.journal.state.bridged);
+/**
+ * A pod counts as up to date by a hash of its template, and that differs between Kubernetes releases. Where the template
+ * is the same, the pods are given the new controller's hash before it may replace any.
+ */
+async function markPodsCurrent(task: Task): Promise<void> {
+  const { space, workload, journal } = task;
+  const { state } = journal;
+  const strategy = new Field(state.old, [], workload.origin, '').at('spec.updateStrategy');
+  if (restartsPods(state) || state.mended || strategy.key('type').string() === 'OnDelete') return;
+  await put(task, withValue(wanted(task, false), ['spec', 'updateStrategy'], { type: 'OnDelete' }) as Mapping);
+  await space.wait(async () =>
+    hasObserved(await getSuccessor(task)) ? undefined : `${nameOf(workload)} to record its template`,
+  );
+  const uid = uidOf(await getSuccessor(task));
+  const [newest] = (await space.ownedBy(REVISION, uid)).sort((a, b) => count(b, 'revision') - count(a, 'revision'));
+  const hash = newest?.labels.get(REVISION_HASH) ?? newest?.name;
+  const partition = strategy.at('rollingUpdate.partition').number() ?? 0;
+  const wasCurrent = (pod: KubeObject): boolean =>
+    createdAt(pod) <= journal.createdAt && (partition === 0 || Number(pod.name.split('-').at(-1)) >= partition);
+  for (const pod of hash === undefined ? [] : (await space.ownedBy(POD, uid)).filter(wasCurrent))
+    await space.patch(POD, pod, (current) => labelPatch(current, { [REVISION_HASH]: hash as string }));
+  await letWatchersCatchUp();
+}
+
+export async function release(task: Task): Promise<void> {
+  if (task.kind.children === POD) await markPodsCurrent(task);
+  await put(task, wanted(task, task.journal.state.bridged));
 }
 
 /** Pods that never served, and that their controller would wait on for ever: those that an idle DaemonSet made, and a StatefulSet's pods of a template that was mended. */
 async function deleteStuckPods({ space, kind, journal }: Task, successor: KubeObject): Promise<void> {
-  if (kind.children !== POD || count(successor, 'status.observedGeneration') < count(successor, 'metadata.generation'))
-    return;
+  if (kind.children !== POD || !hasObserved(successor)) return;
   const revision = fieldsOf(successor).at('status.updateRevision').string();
-  const createdAt = (object: KubeObject): string => fieldsOf(object).at('metadata.creationTimestamp').string() ?? '';
   const isSuperseded = (pod: KubeObject): boolean =>
     journal.state.mended === true &&
     revision !== undefined &&
-    pod.labels.get('controller-revision-hash') !== revision &&
+    pod.labels.get(REVISION_HASH) !== revision &&
     createdAt(pod) >= createdAt(successor) &&
     !isReady(pod);
   for (const pod of await space.ownedBy(POD, uidOf(successor))) {
@@ -101,6 +146,7 @@ export async function roll(task: Task): Promise<void> {
   await task.space.wait(async () => {
     const successor = await getSuccessor(task);
     await deleteStuckPods(task, successor);
+    await followPods(task);
     const [total, updated, ready] = task.kind.counts;
     // Under OnDelete or a partition the old pods stay, with the new labels.
     const isDone =
@@ -118,7 +164,7 @@ export function narrow(task: Task): Promise<void> {
 
 export async function unbridge(task: Task): Promise<void> {
   await letWatchersCatchUp();
-  await put(task, false);
+  await put(task, wanted(task, false));
   await roll(task);
 }
 

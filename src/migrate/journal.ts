@@ -81,6 +81,10 @@ export class Journal {
     return { apiVersion: 'v1', kind: 'ConfigMap', name: stateName(this.workload), uid, controller: true };
   }
 
+  get createdAt(): string {
+    return valueAt(this.body, ['metadata', 'creationTimestamp']) as string;
+  }
+
   /** A run that was held up may have lost its lease, and must find that out before it writes. */
   async confirmLease(): Promise<void> {
     if (Date.now() - this.renewedAt > LEASE_MILLISECONDS / 3) await this.save({});

@@ -1,17 +1,21 @@
+import type { Baseline } from '../baseline/baseline.ts';
 import { MIGRATION_KEY, migrationId } from '../baseline/migrations.ts';
-import { unique } from '../collections.ts';
 import { differences } from '../kubernetes/immutability/differences.ts';
 import { normalize } from '../kubernetes/immutability/normalize.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
-import { hasLabel, listLabels, type Labels } from '../kubernetes/labels.ts';
-import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import { formatQuery, matches } from '../kubernetes/selectors/query.ts';
-import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
+import { hasLabel, listLabels, withLabels, type Label } from '../kubernetes/labels.ts';
+import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
+import { matches, pinnedLabels, queryOf, type LabelQuery } from '../kubernetes/selectors/query.ts';
+import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
-import { valueAt, withValue, type Mapping } from '../manifests/value.ts';
+import { toJson, valueAt, withValue, type Mapping } from '../manifests/value.ts';
+import { deployedRunTimeMatch } from '../replay/gaps.ts';
 import { migratedKind, POD } from './kinds.ts';
-import { newState, type State } from './state.ts';
+import { selectorsOverPods } from './rehearse.ts';
+import { selectorMap, type ServiceMove } from './services.ts';
+import { isDone, newState, type State } from './state.ts';
 import { managedFieldsOf, successorOf } from './successor.ts';
+import { IDENTITY } from './targets.ts';
 
 export interface Migration {
   /** As the next sync will have it. */
@@ -36,90 +40,119 @@ export function restartsPods({ old, manifest, bridged }: State): boolean {
   return bridged || differences(template(old), template(successorOf(old, manifest, '')), []).length > 0;
 }
 
-const selectorMap = (service: KubeObject): Labels => fieldsOf(service).at('spec.selector').stringMap();
-
 interface Sides {
   /** What is deployed, and what the next sync will apply. */
-  live: Inventory;
+  live: Baseline;
   next: Inventory;
   before: Workload;
   after: Workload;
 }
 
-/** The deployed selectors, other than controllers', that reach the workload's pods. */
-function selectorsReaching({ live, before }: Sides): Selector[] {
-  return live
-    .selectorsOver('pods')
-    .selecting(before.labels, before.object.namespace)
-    .flat()
-    .filter(({ location, object }) => location.role !== 'controller' && object.id !== before.object.id);
+type Moves = Pick<State, 'services' | 'marks' | 'bridged' | 'relabel'>;
+
+/** What a selector asks of templates, as against labels that pods get at run time. */
+function askedOfTemplates({ query }: Selector, runTimeKeys: readonly string[]): LabelQuery {
+  return queryOf(query.requirements.filter(({ key }) => !runTimeKeys.includes(key)));
 }
 
-function planServices(
-  sides: Sides,
-  migration: Pick<Migration, 'blockers' | 'notes'>,
-): Pick<State, 'services' | 'marks' | 'bridged'> {
+/** How one deployed Service gets from the old pods to the new ones. `undefined` if it stays as it is. */
+function planService(
+  selector: Selector,
+  { live, next, before, after }: Sides,
+): [ServiceMove, marks: Label[]] | undefined {
+  const wanted = next.get(selector.object.id);
+  const [target] = wanted && next.owns(wanted) ? next.selectorsIn(wanted) : [];
+  const runTimeKeys = (deployedRunTimeMatch(selector, live)?.runTime ?? []).map(({ key }) => key);
+  const [from, to] = [selector, target ?? selector].map((each) => askedOfTemplates(each, runTimeKeys)) as [
+    LabelQuery,
+    LabelQuery,
+  ];
+  if (!target || !matches(to, after.labels)) return undefined;
+  const stillReaches = matches(from, after.labels);
+  if (stillReaches && (next.reach(target).length > 1 || to.key === from.key)) return undefined;
+  const final = selectorMap(target.object);
+  const labels = pinnedLabels(to);
+  // A running pod can gain a label. It cannot have two values for one key, and a bridge label covers that.
+  const isAddable = labels.every((label) => !before.labels.has(label.key) || hasLabel(before.labels, label));
+  const marks = stillReaches ? [] : isAddable ? labels : [{ key: MIGRATION_KEY, value: migrationId(after.object) }];
+  const perPod = listLabels(final).filter(({ key }) => runTimeKeys.includes(key));
+  const interim = stillReaches ? undefined : Object.fromEntries(withLabels(new Map(), [...marks, ...perPod]));
+  const { name, body } = selector.object;
+  return [{ name, interim, final: Object.fromEntries(final), managedFields: managedFieldsOf(body) }, marks];
+}
+
+/** Adds the Services that `planned` does not cover yet. */
+function planMoves(sides: Sides, planned: Moves): Moves {
   const { live, next, before, after } = sides;
-  const bridge = { [MIGRATION_KEY]: migrationId(after.object) };
-  const services = selectorsReaching(sides)
-    .filter(({ object }) => object.type === 'Service')
-    .flatMap((selector): State['services'] => {
-      const wanted = next.get(selector.object.id);
-      const [target] = wanted && next.owns(wanted) ? next.selectorsIn(wanted) : [];
-      const stillReaches = matches(selector.query, after.labels);
-      if (!target || !matches(target.query, after.labels)) {
-        if (!stillReaches && live.reach(selector).every((each) => each === before || each.kind.runsToCompletion)) {
-          migration.blockers.push(
-            `${nameOf(selector.object)} would be left without pods: ${formatQuery(selector.query)} does not match the new ones, and the input does not move it to them.`,
-          );
-        }
-        return [];
-      }
-      const isShared = next.reach(target).length > 1;
-      if (stillReaches && (isShared || target.query.key === selector.query.key)) return [];
-      if (isShared)
-        migration.notes.push(
-          `${nameOf(selector.object)} is shared, and may reach only this workload until the others have moved too.`,
-        );
-      const final = selectorMap(target.object);
-      // A running pod can gain a label. It cannot have two values for one key, and a bridge label covers that.
-      const isAddable = listLabels(final).every(
-        (label) => !before.labels.has(label.key) || hasLabel(before.labels, label),
-      );
-      const interim = stillReaches ? undefined : isAddable ? Object.fromEntries(final) : bridge;
-      const { name, body } = selector.object;
-      return [{ name, interim, final: Object.fromEntries(final), managedFields: managedFieldsOf(body) }];
-    });
-  const marks = Object.fromEntries(services.flatMap(({ interim = {} }) => Object.entries(interim)));
-  // A ReplicaSet's selector is immutable too, so its pods cannot take on a new value, as pods that are owned directly can.
-  return { services, marks, bridged: MIGRATION_KEY in marks && migratedKind(after.object).children !== POD };
+  const moves = selectorsOverPods(before, live)
+    .filter(({ object }) => object.type === 'Service' && !planned.services.some(({ name }) => name === object.name))
+    .map((selector) => planService(selector, sides))
+    .filter((move) => move !== undefined);
+  const marks = {
+    ...planned.marks,
+    ...Object.fromEntries(
+      withLabels(
+        new Map(),
+        moves.flatMap(([, labels]) => labels),
+      ),
+    ),
+  };
+  const written = fieldsOf(after.object).at('spec.template.metadata.labels').stringMap();
+  const ownKeys = next.controllersOf(after).flatMap(({ query }) => query.requirements.map(({ key }) => key));
+  const keys = [
+    ...ownKeys.filter((key) => written.has(key) || !after.labels.has(key)),
+    ...moves.flatMap(([{ final }]) => Object.keys(final)).filter((key) => written.has(key)),
+  ];
+  return {
+    services: [...planned.services, ...moves.map(([move]) => move)],
+    marks,
+    // A ReplicaSet's selector is immutable too, so its pods cannot take on a new value, as pods that are owned directly can.
+    bridged: MIGRATION_KEY in marks && migratedKind(after.object).children !== POD,
+    relabel: { ...planned.relabel, ...Object.fromEntries(keys.map((key) => [key, written.get(key) ?? null])) },
+  };
 }
 
-function weighOtherSelectors(sides: Sides, { risks, notes }: Pick<Migration, 'risks' | 'notes'>): void {
-  for (const selector of selectorsReaching(sides).filter(
-    ({ object, query }) => object.type !== 'Service' && !matches(query, sides.after.labels),
-  )) {
-    const problem = `${describeSelector(selector)} selects the old labels, and misses the new pods until a sync moves it.`;
-    if (selector.location.role === 'subject' || selector.location.role === 'peer')
-      risks.push(`${problem} Their traffic may be cut off or left open. First sync a policy that selects both.`);
-    else notes.push(problem);
-  }
+function sidesOf(workload: KubeObject, live: Baseline, next: Inventory): Sides {
+  const after = workloadOf(workload) as Workload;
+  return { live, next, before: live.deployedWorkload(after) as Workload, after };
 }
 
 /** Plans the move of one deployed workload to the selector that it has in `next`. */
-export function planMigration(id: string, live: Inventory, next: Inventory): Migration {
-  const [deployed, workload] = [live.get(id), next.get(id)] as [KubeObject, KubeObject];
-  const sides = { live, next, before: workloadOf(deployed) as Workload, after: workloadOf(workload) as Workload };
-  const findings = { blockers: [], risks: [], notes: [] };
-  const { services, marks, bridged } = planServices(sides, findings);
-  weighOtherSelectors(sides, findings);
-  const ownKeys = next.controllersOf(sides.after).flatMap(({ query }) => query.requirements.map(({ key }) => key));
-  const written = fieldsOf(workload).at('spec.template.metadata.labels').stringMap();
-  const keys = unique([...ownKeys, ...services.flatMap(({ final }) => Object.keys(final))]).filter(
-    (key) => written.has(key) || !sides.after.labels.has(key),
+export function planMigration(workload: KubeObject, live: Baseline, next: Inventory): Migration {
+  const sides = sidesOf(workload, live, next);
+  const moves = planMoves(sides, { services: [], marks: {}, bridged: false, relabel: {} });
+  const old = withValue(sides.before.object.body, ['status'], undefined) as Mapping;
+  const state = newState({ old, manifest: workload.body, ...moves });
+  return { workload, state, resumed: false, blockers: [], risks: [], notes: [] };
+}
+
+/** Once the new workload acts, it is too late to give its pods another label. */
+function withLateServices(state: State, sides: Sides): State {
+  const moves = planMoves(sides, state);
+  const added = moves.services.slice(state.services.length);
+  if (added.length === 0) return state;
+  if (!isDone(state, 'release')) return { ...state, ...moves };
+  return { ...state, services: [...state.services, ...added.map((move) => ({ ...move, interim: undefined }))] };
+}
+
+const POD_SPEC = ['spec', 'template', 'spec'];
+
+/** A migration that has begun keeps its selector and labels. The rest of the manifest may be mended, and Services added. */
+export function planRest(
+  workload: KubeObject,
+  begun: State,
+  live: Baseline,
+  next: Inventory,
+  revert = false,
+): Migration {
+  const isSameMove = IDENTITY.every(
+    (path) => differences(valueAt(begun.manifest, path), valueAt(workload.body, path), path).length === 0,
   );
-  const relabel = Object.fromEntries(keys.map((key) => [key, written.get(key) ?? null]));
-  const old = withValue(deployed.body, ['status'], undefined) as Mapping;
-  const state = newState({ old, manifest: workload.body, marks, relabel, bridged, services });
-  return { workload, resumed: false, ...findings, state };
+  const wanted = isSameMove ? workload.body : begun.manifest;
+  const manifest = revert ? (withValue(wanted, POD_SPEC, valueAt(begun.old, POD_SPEC)) as Mapping) : wanted;
+  const mended = toJson(manifest) === toJson(begun.manifest) ? begun : { ...begun, manifest };
+  const state = isSameMove ? withLateServices(mended, sidesOf(workload, live, next)) : mended;
+  const other =
+    'The input now has another selector or other pod labels. The move that has begun is finished first: run migrate again after it.';
+  return { workload, state, resumed: true, blockers: [], risks: [], notes: isSameMove ? [] : [other] };
 }

@@ -1,20 +1,18 @@
-import type { Snapshot } from '../baseline/baseline.ts';
-import { MIGRATION_KEY, stateName } from '../baseline/migrations.ts';
+import { Baseline, withObjects } from '../baseline/baseline.ts';
+import { MIGRATION_KEY, migrationId, migrationOf, stateName } from '../baseline/migrations.ts';
 import type { Resources } from '../cluster/resources.ts';
 import { unique } from '../collections.ts';
-import { differences } from '../kubernetes/immutability/differences.ts';
-import { Inventory } from '../kubernetes/inventory.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
-import { toJson, valueAt, withValue, type Mapping } from '../manifests/value.ts';
-import type { Request } from '../pipeline/analyse.ts';
-import { allowsRestart } from '../rules/annotations.ts';
+import { toObject, type KubeObject } from '../kubernetes/objects.ts';
+import { podCount } from '../kubernetes/workloads/rollout.ts';
+import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import type { Finding } from '../rules/rule.ts';
 import { canMigrate, CLAIM, CONFIG_MAP } from './kinds.ts';
-import { planMigration, type Migration } from './plan.ts';
+import { planMigration, planRest, type Migration } from './plan.ts';
 import { activeReconcilers } from './reconcilers.ts';
+import { rehearse } from './rehearse.ts';
 import { blockersIn, downtimeIn, lostPorts, unfinishedManifest } from './safety.ts';
 import { readState, type State } from './state.ts';
-import { findTargets, IDENTITY } from './targets.ts';
+import { findTargets, type LiveRequest } from './targets.ts';
 
 export interface Choices {
   /** Absent for every workload. */
@@ -47,74 +45,76 @@ async function readBegun(cluster: Resources, workloads: readonly KubeObject[]): 
   return begun;
 }
 
-const POD_SPEC = ['spec', 'template', 'spec'];
+/** The cluster as it was before the migrations that have begun. What those have made or hold would pass for rivals. */
+function beforeMigrations(request: LiveRequest, begun: ReadonlyMap<string, State>): LiveRequest {
+  const workloads = request.objects.filter(({ id }) => begun.has(id));
+  const ids = new Set<string | undefined>(workloads.map(migrationId));
+  const isHeld = (object: KubeObject): boolean => object.type !== 'Service' && ids.has(migrationOf(object));
+  const deployed = {
+    ...request.deployed,
+    objects: request.deployed.objects.filter((each) => !isHeld(each) || each.type === 'Pod'),
+  };
+  const old = workloads.map(({ id, origin, namespace }) => toObject((begun.get(id) as State).old, origin, namespace));
+  return {
+    ...request,
+    deployed: withObjects(deployed, old),
+    neighbors: request.neighbors?.filter((each) => !isHeld(each)),
+  };
+}
 
-/** A migration that has begun keeps its selector and labels. The rest of the manifest may be mended. */
-function resume(workload: KubeObject, state: State, revert = false): Migration {
-  const isSameMove = IDENTITY.every(
-    (path) => differences(valueAt(state.manifest, path), valueAt(workload.body, path), path).length === 0,
-  );
-  const wanted = isSameMove ? workload.body : state.manifest;
-  const manifest = revert ? (withValue(wanted, POD_SPEC, valueAt(state.old, POD_SPEC)) as Mapping) : wanted;
-  const notes = isSameMove
-    ? []
-    : [
-        'The input now has another selector or other pod labels. The move that has begun is finished first: run migrate again after it.',
-      ];
-  const isMended = toJson(manifest) !== toJson(state.manifest);
-  return { workload, state: isMended ? { ...state, manifest } : state, resumed: true, blockers: [], risks: [], notes };
+async function reconcilerBlockers(cluster: Resources, old: KubeObject, suspended = false): Promise<string[]> {
+  return (await activeReconcilers(cluster, old)).flatMap(({ name, seen, suspend }) => {
+    if (seen) return `${name} would undo the work half-way. Suspend it first: ${suspend}`;
+    return suspended
+      ? []
+      : `${name} manages it, and cannot be read from here. Suspend it (${suspend}), then pass --suspended.`;
+  });
 }
 
 /** Reads what a plan needs beyond the baseline, and plans. It writes nothing. */
 export async function prepare(
   cluster: Resources,
-  request: Request & { deployed: Snapshot },
+  found: LiveRequest,
   { only, suspended, revert }: Choices,
 ): Promise<Preparation> {
   const isChosen = ({ id }: KubeObject): boolean => only?.some((each) => each.id === id) ?? true;
   const begun = await readBegun(
     cluster,
-    request.objects.filter((each) => canMigrate(each) && isChosen(each)),
+    found.objects.filter((each) => canMigrate(each) && isChosen(each)),
   );
+  const request = beforeMigrations(found, begun);
   const { ids, next } = findTargets(request, isChosen, begun);
-  const live = new Inventory(request.deployed.objects, [], request.settings.locations);
+  const live = new Baseline(request.deployed, request.objects, request.settings.locations);
   const errors = next.findings.filter(({ severity }) => severity === 'error');
-  const migrations: Migration[] = [];
-  for (const id of ids) {
-    const [state, deployed] = [begun.get(id), live.get(id)];
-    const migration = state
-      ? resume(next.inventory.get(id) as KubeObject, state, revert)
-      : planMigration(id, live, next.inventory);
-    const { workload, blockers, risks } = migration;
-    const old = cluster.toObject(migration.state.old, workload.namespace);
-    if (!state && deployed) {
+  const migrations = ids.map((id) => {
+    const [workload, state] = [next.inventory.get(id) as KubeObject, begun.get(id)];
+    return state
+      ? planRest(workload, state, live, next.inventory, revert)
+      : planMigration(workload, live, next.inventory);
+  });
+  // What has begun comes first, as its pods are waiting. A shared Service must first move to a workload that has pods.
+  const rank = ({ resumed, workload }: Migration): number => (resumed ? 0 : podCount(workload) === 0 ? 2 : 1);
+  migrations.sort((a, b) => rank(a) - rank(b));
+  rehearse(migrations, live, next.inventory, request.settings);
+  for (const migration of migrations) {
+    const { workload, state, blockers, risks } = migration;
+    const [earlier, old] = [begun.get(workload.id), live.deployed(workload) as KubeObject];
+    if (!earlier) {
       blockers.push(
-        ...errors.filter(({ object }) => object?.id === id).map(({ message }) => message),
-        ...blockersIn(deployed, migration),
+        ...errors.filter(({ object }) => object?.id === workload.id).map(({ message }) => message),
+        ...blockersIn(old, migration),
       );
       if (revert) blockers.push('--revert is for a migration that has begun, and this one has not.');
-    }
-    if (state && migration.state !== state) blockers.push(...unfinishedManifest(old, workload));
+    } else if (state.manifest !== earlier.manifest) blockers.push(...unfinishedManifest(old, workload));
     const claims = await cluster.list(CLAIM, workload.namespace);
     const risksOf = (planned: State): string[] => [
-      ...(allowsRestart(workload) ? [] : downtimeIn(deployed ?? old, { workload, state: planned }, claims)),
-      ...lostPorts(old, planned, request.deployed.objects),
+      ...downtimeIn({ workload, state: planned }, live, claims),
+      ...lostPorts(workloadOf(old) as Workload, planned, live),
     ];
     // Consent to a migration that has begun does not cover what a mended manifest adds.
-    const accepted = state ? risksOf(state) : [];
-    risks.push(...risksOf(migration.state).filter((risk) => !accepted.includes(risk)));
-    for (const { name, seen, suspend } of await activeReconcilers(cluster, old)) {
-      if (seen) blockers.push(`${name} would undo the work half-way. Suspend it first: ${suspend}`);
-      else if (!suspended)
-        blockers.push(
-          `${name} manages it, and cannot be read from here. Suspend it (${suspend}), then pass --suspended.`,
-        );
-    }
-    migrations.push(migration);
+    const accepted = earlier ? risksOf(earlier) : [];
+    risks.push(...risksOf(state).filter((risk) => !accepted.includes(risk)));
+    blockers.push(...(await reconcilerBlockers(cluster, old, suspended)));
   }
-  // What has begun comes first: its pods are waiting.
-  return {
-    migrations: migrations.sort((a, b) => Number(b.resumed) - Number(a.resumed)),
-    refusals: errors.filter(({ object }) => !object || !ids.includes(object.id)),
-  };
+  return { migrations, refusals: errors.filter(({ object }) => !object || !ids.includes(object.id)) };
 }

@@ -1,22 +1,14 @@
 import type { Resources } from '../cluster/resources.ts';
 import { CannotRun, messageOf } from '../errors.ts';
 import { nameOf } from '../kubernetes/objects.ts';
-import { toJson } from '../manifests/value.ts';
 import { Journal } from './journal.ts';
 import { migratedKind } from './kinds.ts';
 import type { Migration } from './plan.ts';
+import { catchUp } from './resume.ts';
 import { isDone } from './state.ts';
 import { stepsOf } from './steps.ts';
 import { PlanOutdated } from './take-over.ts';
 import { TimedOut, Workspace, type Hooks } from './workspace.ts';
-
-/** A manifest that was mended since an earlier run takes effect, if need be by rolling out again. */
-async function takeManifest(journal: Journal, { state: { manifest } }: Migration): Promise<void> {
-  const { state } = journal;
-  if (toJson(manifest) === toJson(state.manifest) || isDone(state, 'unbridge')) return;
-  if (!isDone(state, 'release')) return journal.record({ manifest });
-  await journal.record({ manifest, mended: true, step: state.step === 'unbridge' ? 'unbridge' : 'release' });
-}
 
 function interrupted(error: unknown, { workload }: Migration, { state }: Journal): CannotRun {
   const isStalled = error instanceof TimedOut && (state.step === 'roll' || state.step === 'unbridge');
@@ -40,12 +32,13 @@ export async function runMigration(
   const beforeWrite = (): Promise<void> => journal.confirmLease();
   const space = new Workspace(cluster, workload.namespace, { progress, timeoutSeconds, beforeWrite });
   try {
-    await takeManifest(journal, migration);
+    const task = { workload, kind: migratedKind(workload), journal, space };
+    if (migration.resumed) await catchUp(task, migration.state);
     const steps = stepsOf({ workload, state: journal.state });
     for (const [index, { name, run, description }] of steps.entries()) {
       if (isDone(journal.state, name)) continue;
       progress(`${nameOf(workload)} ${index + 1}/${steps.length}: ${description}`);
-      await run({ workload, kind: migratedKind(workload), journal, space });
+      await run(task);
       await journal.record({ step: steps[index + 1]?.name ?? 'done' });
     }
   } catch (error) {

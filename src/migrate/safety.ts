@@ -1,11 +1,15 @@
+import type { Baseline } from '../baseline/baseline.ts';
 import { fieldsOf, nameOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
-import { isRolledOut, restartDowntime, rolloutHold } from '../kubernetes/workloads/rollout.ts';
+import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
+import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { toJson, valueAt } from '../manifests/value.ts';
+import { downtimeOf } from '../replay/downtime.ts';
+import { allowsRestart } from '../rules/annotations.ts';
 import { migratedKind, REPLICA_SET } from './kinds.ts';
 import { restartsPods, type Migration } from './plan.ts';
+import { selectorsOverPods, successorObject } from './rehearse.ts';
 import type { State } from './state.ts';
-import { successorOf } from './successor.ts';
 
 const SINGLE_WRITER = ['ReadWriteOnce', 'ReadWriteOncePod'];
 
@@ -45,14 +49,15 @@ export function blockersIn(deployed: KubeObject, { workload }: Migration): strin
 
 /** Where replacing the pods cannot be done without downtime. */
 export function downtimeIn(
-  deployed: KubeObject,
-  { workload, state }: Pick<Migration, 'workload' | 'state'>,
+  migration: Pick<Migration, 'workload' | 'state'>,
+  live: Baseline,
   claims: readonly KubeObject[],
 ): string[] {
-  const { origin, namespace } = workload;
-  const successor = toObject(successorOf(state.old, state.manifest, namespace), origin, namespace);
+  const { workload, state } = migration;
+  const successor = successorObject(migration);
   const spec = fieldsOf(successor).key('spec');
-  if (!restartsPods(state) || spec.at('updateStrategy.type').string() === 'OnDelete') return [];
+  if (allowsRestart(workload) || !restartsPods(state) || spec.at('updateStrategy.type').string() === 'OnDelete')
+    return [];
   const mounted = spec.each('template.spec.volumes[].persistentVolumeClaim.claimName').map((name) => name.string());
   const isExclusive = (claim: KubeObject): boolean =>
     mounted.includes(claim.name) &&
@@ -63,7 +68,7 @@ export function downtimeIn(
   // Only a ReplicaSet's pods are replaced while the old ones still run.
   const exclusive = migratedKind(workload).children === REPLICA_SET ? claims.find(isExclusive) : undefined;
   const reasons = [
-    restartDowntime(successor, deployed),
+    downtimeOf(workloadOf(successor) as Workload, live.inventory, live),
     exclusive &&
       `the claim ${exclusive.name} takes a single writer, so a new pod may be unable to start beside an old one`,
   ];
@@ -77,15 +82,12 @@ function portsOf(workload: KubeObject): (string | number | undefined)[] {
 }
 
 /** A migration moves a Service's selector and leaves its ports, so the new pods must still have them. */
-export function lostPorts(old: KubeObject, { manifest }: State, deployed: readonly KubeObject[]): string[] {
-  const [before, after] = [portsOf(old), portsOf(toObject(manifest, old.origin, old.namespace))];
-  const labels = fieldsOf(old).at('spec.template.metadata.labels').stringMap();
-  const reachesPods = (service: KubeObject): boolean => {
-    const selector = [...fieldsOf(service).at('spec.selector').stringMap()];
-    return selector.length > 0 && selector.every(([key, value]) => labels.get(key) === value);
-  };
-  return deployed
-    .filter((each) => each.type === 'Service' && each.namespace === old.namespace && reachesPods(each))
+export function lostPorts(old: Workload, { manifest }: State, live: Baseline): string[] {
+  const { origin, namespace } = old.object;
+  const [before, after] = [portsOf(old.object), portsOf(toObject(manifest, origin, namespace))];
+  return selectorsOverPods(old, live)
+    .map(({ object }) => object)
+    .filter(({ type }) => type === 'Service')
     .flatMap((service) =>
       fieldsOf(service)
         .each('spec.ports[].targetPort')

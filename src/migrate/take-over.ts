@@ -20,22 +20,32 @@ async function getOld(task: Task): Promise<KubeObject | undefined> {
 }
 
 /** A workload that is being deleted stops acting, and keeps its children for as long as a finalizer keeps it. */
+export async function stop(
+  { space, kind }: Task,
+  workload: KubeObject,
+  check?: (current: KubeObject) => void,
+): Promise<void> {
+  await space.patch(kind.resource, workload, (current) => {
+    if (finalizersOf(current).includes(MIGRATION_KEY)) return undefined;
+    check?.(current);
+    return { metadata: { finalizers: [...finalizersOf(current), MIGRATION_KEY] } };
+  });
+  if (!fieldsOf(workload).at('metadata.deletionTimestamp').present) await space.delete(kind.resource, workload);
+}
+
 export async function freeze(task: Task): Promise<void> {
-  const { space, kind, workload, journal } = task;
+  const { workload, journal } = task;
   const outdated = new PlanOutdated(
     `${nameOf(workload)} has changed since the plan was made. Nothing was done: run this again`,
     { retryable: true },
   );
   const old = await getOld(task);
   if (!old) throw outdated;
-  await space.patch(kind.resource, old, (current) => {
-    if (finalizersOf(current).includes(MIGRATION_KEY)) return undefined;
+  await stop(task, old, (current) => {
     const isSame = (path: string[]): boolean =>
       toJson(valueAt(current.body, path)) === toJson(valueAt(journal.state.old, path));
     if (!isSame(['spec', 'template']) || !isSame(['metadata', 'deletionTimestamp'])) throw outdated;
-    return { metadata: { finalizers: [...finalizersOf(current), MIGRATION_KEY] } };
   });
-  if (!fieldsOf(old).at('metadata.deletionTimestamp').present) await space.delete(kind.resource, old);
 }
 
 /** An empty ReplicaSet is history with the old labels, and goes with the old Deployment. */
@@ -64,15 +74,19 @@ async function takeChildren(task: Task): Promise<void> {
   }
 }
 
-async function heldPods({ space, kind, journal }: Task): Promise<KubeObject[]> {
-  const held = await space.ownedBy(kind.children, journal.owner.uid as string);
-  return kind.children === REPLICA_SET ? space.ownedBy(POD, ...held.map(uidOf)) : held;
-}
-
 export async function hold(task: Task): Promise<void> {
+  const { space, kind, journal } = task;
+  const { marks } = journal.state;
   await takeChildren(task);
-  for (const pod of await heldPods(task))
-    await task.space.patch(POD, pod, (current) => labelPatch(current, task.journal.state.marks));
+  const held = await space.ownedBy(kind.children, journal.owner.uid as string);
+  for (const set of kind.children === REPLICA_SET ? held : []) {
+    await space.patch(REPLICA_SET, set, (current) => {
+      const template = labelPatch({ labels: fieldsOf(current).at('spec.template.metadata.labels').stringMap() }, marks);
+      return template && { spec: { template } };
+    });
+  }
+  for (const pod of kind.children === REPLICA_SET ? await space.ownedBy(POD, ...held.map(uidOf)) : held)
+    await space.patch(POD, pod, (current) => labelPatch(current, marks));
 }
 
 export async function bridge(task: Task): Promise<void> {

@@ -7,6 +7,8 @@ import { judge, type Result } from '../pipeline/findings.ts';
 import { canMigrate } from './kinds.ts';
 import type { State } from './state.ts';
 
+export type LiveRequest = Request & { deployed: Snapshot };
+
 export interface Targets {
   /** The ids of the workloads whose selector moves. */
   ids: string[];
@@ -33,7 +35,7 @@ function asMigrated(deployed: Mapping, wanted: Mapping, like: KubeObject): KubeO
 
 /** Works out which selectors move, and to what, with the pipeline that the next sync will run. */
 export function findTargets(
-  request: Request & { deployed: Snapshot },
+  request: LiveRequest,
   isChosen: (object: KubeObject) => boolean,
   begun: ReadonlyMap<string, State>,
 ): Targets {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { migrationId } from '../baseline/migrations.ts';
 import { CannotRun } from '../errors.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import type { Field } from '../manifests/field.ts';
 import type { Mapping, Value } from '../manifests/value.ts';
 import type { Journal } from './journal.ts';
 import type { MigratedKind } from './kinds.ts';
@@ -23,6 +24,13 @@ export function letWatchersCatchUp(): Promise<void> {
   return sleep(1000);
 }
 
+export function isReady(pod: KubeObject): boolean {
+  const fields = fieldsOf(pod);
+  const isTrue = (each: Field): boolean =>
+    each.key('type').string() === 'Ready' && each.key('status').string() === 'True';
+  return !fields.at('metadata.deletionTimestamp').present && fields.each('status.conditions[]').some(isTrue);
+}
+
 /** A merge patch for those of the changes that the object lacks. */
 export function labelPatch({ labels }: Pick<KubeObject, 'labels'>, changes: LabelChanges): Mapping | undefined {
   return Object.entries(changes).every(([key, value]) => (labels.get(key) ?? null) === value)
@@ -40,7 +48,7 @@ export function swapOwner(object: KubeObject, from: Value | undefined, to?: Mapp
 
 export function foreignWorkload({ workload }: Task): CannotRun {
   return new CannotRun(
-    `something else has created ${nameOf(workload)} in the meantime, most likely a sync. Suspend that, delete the new ${workload.kind}, which owns none of the old pods, and run this again`,
+    `something else has created or replaced ${nameOf(workload)} in the meantime, most likely a sync. Suspend that, and delete nothing: the next run takes it over`,
   );
 }
 
@@ -48,7 +56,8 @@ export function foreignWorkload({ workload }: Task): CannotRun {
 export async function getSuccessor(task: Task): Promise<KubeObject> {
   const { workload, kind, space } = task;
   const found = await space.get(kind.resource, workload.name);
-  if (!found) throw new CannotRun(`${nameOf(workload)} was deleted during its migration`);
+  if (!found)
+    throw new CannotRun(`${nameOf(workload)} was deleted during its migration. The next run creates it again`);
   if (!isMarked(found.body, migrationId(workload))) throw foreignWorkload(task);
   return found;
 }

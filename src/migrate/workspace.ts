@@ -42,10 +42,12 @@ export class Workspace {
     return body && this.cluster.toObject(body, this.namespace);
   }
 
+  list(resource: Resource): Promise<KubeObject[]> {
+    return this.cluster.list(resource, this.namespace);
+  }
+
   async ownedBy(resource: Resource, ...owners: string[]): Promise<KubeObject[]> {
-    return (await this.cluster.list(resource, this.namespace)).filter((object) =>
-      ownerUids(object).some((uid) => owners.includes(uid ?? '')),
-    );
+    return (await this.list(resource)).filter((object) => ownerUids(object).some((uid) => owners.includes(uid ?? '')));
   }
 
   async create(resource: Resource, body: Mapping): Promise<KubeObject> {

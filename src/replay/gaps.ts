@@ -1,6 +1,7 @@
 import type { Baseline } from '../baseline/baseline.ts';
 import { memoize } from '../collections.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
+import { SelectorIndex } from '../kubernetes/selectors/indexes.ts';
 import { isControllerKey, runTimeMatch, type RunTimeMatch } from '../kubernetes/selectors/run-time.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { syncWaveOf } from '../kubernetes/sync-markers.ts';
@@ -31,6 +32,16 @@ export function deployedRunTimeMatch(deployed: Selector, baseline: Baseline): Ru
   const isOperators = match?.runTime.some(({ key }) => !isControllerKey(key));
   return isOperators && baseline.podsSelectedBy(deployed)?.length === 0 ? undefined : match;
 }
+
+/** The deployed selectors of pods. One that asks for a label which pods get at run time is there with what templates must meet. */
+export const deployedSelectors = memoize((baseline: Baseline): SelectorIndex[] => {
+  const { inventory } = baseline;
+  const partly = inventory.selectors.flatMap((selector) => {
+    const match = deployedRunTimeMatch(selector, baseline);
+    return match ? { ...selector, query: match.fixed } : [];
+  });
+  return [inventory.selectorsOver('pods'), new SelectorIndex(partly)];
+});
 
 /** Follows one deployed selector, which the sync turns into `selector`, through the apply and the rollouts to `end`. */
 export function gapOf(deployed: Selector, selector: Selector, end: Inventory, baseline: Baseline): Gap | undefined {

@@ -1,9 +1,8 @@
 import type { Baseline } from '../baseline/baseline.ts';
-import { flatMap, groupBy, memoize } from '../collections.ts';
+import { flatMap, groupBy } from '../collections.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { IDENTITY_KEYS, listLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { SelectorIndex } from '../kubernetes/selectors/indexes.ts';
 import { matches, requirementsBeyond } from '../kubernetes/selectors/query.ts';
 import { runTimeMatch } from '../kubernetes/selectors/run-time.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
@@ -15,7 +14,7 @@ import type { Edit } from '../rules/rule.ts';
 import { isScaffold, setOf } from '../rules/selectors/collisions.ts';
 import { possibleVariants } from '../rules/selectors/variants.ts';
 import { downtimeOf, isDeployedValue, restartsAnyway } from './downtime.ts';
-import { deployedRunTimeMatch, gapOf } from './gaps.ts';
+import { deployedRunTimeMatch, deployedSelectors, gapOf } from './gaps.ts';
 import type { Harm } from './harm.ts';
 import { reasonToWait } from './waiting.ts';
 
@@ -80,17 +79,6 @@ function selectorHarm(was: Selector, selector: Selector, change: Change, context
     : [];
 }
 
-/** Deployed selectors that ask for a label which pods get at run time, with what templates must meet of them. */
-const runTimeSelectors = memoize((baseline: Baseline) => {
-  const { selectors } = baseline.inventory;
-  return new SelectorIndex(
-    selectors.flatMap((selector) => {
-      const match = deployedRunTimeMatch(selector, baseline);
-      return match ? { ...selector, query: match.fixed } : [];
-    }),
-  );
-});
-
 function labelHarms(was: Workload, workload: Workload, change: Change, { baseline }: Known): Harm[] {
   const { object } = workload;
   const running = baseline.deployedWorkload(workload)?.labels;
@@ -103,7 +91,7 @@ function labelHarms(was: Workload, workload: Workload, change: Change, { baselin
   const stays = ({ object: { id }, path }: Selector): boolean =>
     !change.after.get(id) ||
     change.after.selectorAt(id, path)?.query.key === baseline.inventory.selectorAt(id, path)?.query.key;
-  return [baseline.inventory.selectorsOver('pods'), runTimeSelectors(baseline)]
+  return deployedSelectors(baseline)
     .flatMap((selectors) => selectors.affected(earlier, labels, object.namespace))
     .flatMap((selector): Harm[] => {
       const isSelected = matches(selector.query, labels);

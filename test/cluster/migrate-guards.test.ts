@@ -65,7 +65,7 @@ test('downtime needs consent', () => {
   const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
   const cases = {
     'its strategy is Recreate': ['Deployment', { spec: { strategy: { type: 'Recreate' } } }],
-    'it is a StatefulSet of one': ['StatefulSet', { spec: { replicas: 1 } }],
+    'its one pod stops before the next starts': ['StatefulSet', { spec: { replicas: 1 } }],
     'the claim data takes a single writer': ['Deployment', { podSpec: { volumes } }],
     'its maxUnavailable covers every node': [
       'DaemonSet',
@@ -92,6 +92,7 @@ test('the documented roles suffice, fewer stop it first, and claims and the live
   const roles = (file) => fromYaml(readFileSync(join(ROOT, 'examples/rbac', file), 'utf8'));
   const { rules: reading } = pick(roles('reader.yaml'), 'ClusterRole/syncguard-neighbors');
   const { rules: writing } = pick(roles('migrate.yaml'), 'ClusterRole/syncguard-migrate');
+  const { rules: disowning } = pick(roles('migrate.yaml'), 'ClusterRole/syncguard-migrate-claims');
   const rbac = 'rbac.authorization.k8s.io';
 
   await forKinds(KINDS, async (kind) => {
@@ -147,7 +148,11 @@ test('the documented roles suffice, fewer stop it first, and claims and the live
     assert.equal(await setup.list('configmaps'), []);
     assert.is((await setup.get(plural(kind))).metadata.finalizers, undefined);
 
-    await exits(0, migrateAs('documented', writing));
+    if (kind === 'StatefulSet') {
+      assert.match((await exits(2, migrateAs('unadmitted', writing))).stderr, /nothing was changed.*can't delete/);
+      assert.equal(await setup.list('configmaps'), []);
+    }
+    await exits(0, migrateAs('documented', kind === 'StatefulSet' ? [...writing, ...disowning] : writing));
     const after = await setup.assertSafeAndClean(input);
     assert.is(after.spec.replicas, replicas);
     assert.equal(

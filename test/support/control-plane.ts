@@ -19,8 +19,8 @@ export async function freePort() {
 }
 
 /** Polls until `probe` gives something truthy. The limit is for a hang, and says nothing about speed. */
-export async function until(what, probe, seconds = 90) {
-  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(50)) {
+export async function until(what, probe, seconds = 90, milliseconds = 50) {
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(milliseconds)) {
     const result = await probe();
     if (result) return result;
   }
@@ -35,6 +35,7 @@ const CONTROLLERS = [
   'endpointslice',
   'garbagecollector',
   'namespace',
+  'resourcequota',
   'persistentvolume-binder',
   'clusterrole-aggregation',
 ];
@@ -97,6 +98,7 @@ async function start() {
     'service-account-issuer': server,
     'service-cluster-ip-range': '10.96.0.0/16,fd00:96::/112',
     'disable-admission-plugins': 'ServiceAccount,TaintNodesByCondition',
+    'enable-admission-plugins': 'OwnerReferencesPermissionEnforcement',
     'allow-privileged': true,
     // Two kinds in the table of immutable fields are not served by default.
     'feature-gates': 'ClusterTrustBundle=true,StorageVersionMigrator=true',

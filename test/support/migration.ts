@@ -32,7 +32,7 @@ export async function forKinds(kinds, scenario) {
 }
 
 /** A way to the API server that tells `onWrite` of each write that took effect, before the client hears of it. */
-async function startProxy(cluster, onWrite) {
+export async function startProxy(cluster, onWrite) {
   const server = createServer(
     { cert: readFileSync(cluster.caFile), key: readFileSync(cluster.keyFile) },
     async (request, response) => {

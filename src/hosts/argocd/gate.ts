@@ -7,8 +7,11 @@ import { formatRequirements, requirementsBeyond } from '../../kubernetes/selecto
 import { parseSource } from '../../manifests/documents.ts';
 import { analyse, type Analysis } from '../../pipeline/analyse.ts';
 import { conclude, withFindings, type Result } from '../../pipeline/findings.ts';
+import { gapOf } from '../../replay/gaps.ts';
 import { describeWait, reasonToWait } from '../../replay/waiting.ts';
+import { names } from '../../rules/phrases.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
+import { lostIdentity } from '../../rules/selectors/earlier.ts';
 import type { GateRequest } from './gate-payload.ts';
 
 /** The lock let these selectors narrow, and the lock may be wrong about this cluster. */
@@ -27,6 +30,24 @@ function narrowedTooEarly({ inventory, baseline }: Analysis, narrowed: GateReque
   });
 }
 
+/** The output takes an identity label off pods while a Service that is applied later rests on it. */
+function unlabelledTooEarly({ inventory, baseline }: Analysis): Finding[] {
+  return (baseline?.inventory.selectors ?? []).flatMap((deployed) => {
+    const selector = deployed.location.role === 'service' && inventory.selectorAt(deployed.object.id, deployed.path);
+    const gap =
+      selector && baseline && lostIdentity(selector, deployed) && gapOf(deployed, selector, inventory, baseline);
+    if (!selector || !gap || gap.lasts !== 'until-applied') return [];
+    const message = `In this cluster it is narrowed to a label that the lock takes off ${names(gap.next)}, in an earlier sync wave.`;
+    return finding(
+      'stale-lock',
+      'error',
+      selector,
+      message,
+      'Revert the second step first, and the first in a later sync.',
+    );
+  });
+}
+
 /** Judges the sidecar's output, with no rewrite, by the cluster that it is about to be applied to. */
 export async function runLiveGate(cluster: Resources, payload: GateRequest): Promise<Result> {
   const { namespace, layers, enforced, narrowed, manifests } = payload;
@@ -34,5 +55,5 @@ export async function runLiveGate(cluster: Resources, payload: GateRequest): Pro
   const settings = { ...toSettings(namespace, ...layers), enforced };
   const application = { name, settings, host: HOSTS.argocd, baseline: liveBaseline(cluster) };
   const analysis = analyse(await requestFor(application, { sources: [parseSource({ name, text: manifests })] }), []);
-  return withFindings(conclude(analysis), narrowedTooEarly(analysis, narrowed));
+  return withFindings(conclude(analysis), [...narrowedTooEarly(analysis, narrowed), ...unlabelledTooEarly(analysis)]);
 }

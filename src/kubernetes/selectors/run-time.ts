@@ -49,6 +49,7 @@ const matchesIn = memoize((inventory: Inventory) => memoize((selector: Selector)
 
 /** `undefined` for a selector that some template meets as it is, or that none could. */
 export function runTimeMatch(selector: Selector, inventory: Inventory): RunTimeMatch | undefined {
-  const isSettled = selector.location.role === 'controller' || inventory.reach(selector).length > 0;
+  const isSettled =
+    ['controller', 'placement'].includes(selector.location.role) || inventory.reach(selector).length > 0;
   return isSettled ? undefined : matchesIn(inventory)(selector);
 }
