@@ -11,6 +11,7 @@ import { updateLock } from '../lock/update.ts';
 import { readSource } from '../manifests/sources.ts';
 import { describePlan } from '../migrate/describe.ts';
 import { canMigrate } from '../migrate/kinds.ts';
+import type { Migration } from '../migrate/plan.ts';
 import { preflight } from '../migrate/preflight.ts';
 import { prepare } from '../migrate/prepare.ts';
 import { runMigration } from '../migrate/run.ts';
@@ -68,24 +69,32 @@ export async function migrate(files: string[], options: MigrateOptions): Promise
   );
   const { migrations, refusals } = await prepare(cluster, await read(), { ...options, only });
   process.stdout.write(describePlan({ migrations, refusals }, options.allowDowntime ?? false));
-  if (
-    migrations.some(({ blockers, risks }) => blockers.length > 0 || (risks.length > 0 && !options.allowDowntime)) ||
-    (!only && refusals.length > 0 && !migrations[0]?.resumed)
-  ) {
-    tell('refused, and nothing was changed. The plan says why');
+  const isStopped = ({ blockers, risks }: Migration): boolean =>
+    blockers.length > 0 || (risks.length > 0 && !options.allowDowntime);
+  const [begun, fresh] = [migrations.filter(({ resumed }) => resumed), migrations.filter(({ resumed }) => !resumed)];
+  const isRefused =
+    migrations.some(isStopped) || (!only && refusals.length > 0 && (fresh.length > 0 || begun.length === 0));
+  const carryOut = async (some: readonly Migration[]): Promise<void> => {
+    await preflight(cluster, some);
+    for (const migration of some) {
+      await runMigration(cluster, migration, {
+        progress: tell,
+        timeoutSeconds: options.timeout ?? MIGRATE_TIMEOUT_SECONDS,
+      });
+      tell(`${nameOf(migration.workload)} has its new selector`);
+    }
+  };
+  // One that has begun is finished whatever stands in the way of the others.
+  const finished = options.apply && !begun.some(isStopped) ? begun : [];
+  await carryOut(finished);
+  if (isRefused) {
+    tell(`refused, and nothing ${finished.length > 0 ? 'else ' : ''}was changed. The plan says why`);
     return EXIT.refused;
   }
   if (!options.apply && migrations.length > 0) tell('nothing was changed. Add --apply to carry this out');
   if (!options.apply) return EXIT.passed;
 
-  await preflight(cluster, migrations);
-  for (const migration of migrations) {
-    await runMigration(cluster, migration, {
-      progress: tell,
-      timeoutSeconds: options.timeout ?? MIGRATE_TIMEOUT_SECONDS,
-    });
-    tell(`${nameOf(migration.workload)} has its new selector`);
-  }
+  await carryOut(fresh);
   if (options.revert && migrations.length > 0)
     tell(
       'the earlier pod spec is back. Put it into the manifests too, or the next sync rolls out the one that stalled',

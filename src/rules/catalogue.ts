@@ -4,6 +4,7 @@ import { checkAnnotations } from './invalid-annotations.ts';
 import { checkLostPods } from './lost-pods.ts';
 import { checkMigrations } from './migrations.ts';
 import { checkPlaceholders } from './placeholders.ts';
+import { checkUnlistedKeys } from './propagation.ts';
 import { checkReleaseLabels } from './release-labels.ts';
 import type { RuleInfo } from './rule.ts';
 import { checkUnreadSecrets } from './unread-secrets.ts';
@@ -92,6 +93,7 @@ export const RULES = {
     summary: 'Keys listed in `propagate` are copied from an object to its templates, unless that is unsafe.',
     consequence: 'Where a key is skipped, pods or machines do not get it.',
     remedy: 'Set the key on the template, or remove the obstacle that the finding names.',
+    checks: [checkUnlistedKeys],
   },
   'immutable-selector': {
     severity: 'error',

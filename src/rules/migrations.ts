@@ -1,9 +1,10 @@
 import { migrationId, migrationOf } from '../baseline/migrations.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { LabelIndex } from '../kubernetes/selectors/indexes.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
+import { some } from './phrases.ts';
 import { finding, type Check, type Finding } from './rule.ts';
 
 /** A sync undoes what a migration has done to its workload and to the Services over it. */
@@ -19,7 +20,7 @@ export const checkMigrations: Check = ({ inventory, baseline }) => {
     inventory
       .selectorsIn(service)
       .some((each) => selectsMoving(each) || selectsMoving(baseline.deployedSelector(each)));
-  const remedy = 'Run "syncguard migrate --apply" on the same manifests until it ends with status 0, and then sync.';
+  const remedy = `Run "syncguard migrate --apply" on the same manifests until it ends with status 0, and then sync. Its marks are on ${some(marked, nameOf)}.`;
   const say = (object: KubeObject, what: string): Finding =>
     finding(
       'unfinished-migration',

@@ -1,10 +1,18 @@
 import { NODE_DOMAIN_KEYS } from '../cluster-api/kinds.ts';
 import { machineSelectorsAffected, machineSourcesOf } from '../cluster-api/machine-labels.ts';
-import { only } from '../collections.ts';
+import { flatMap, only } from '../collections.ts';
 import { globs } from '../globs.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { templatesOf, type TemplateLocation } from '../kubernetes/kind-facts.ts';
-import { formatLabels, IDENTITY_KEYS, listLabels, withLabels, type Label, type Labels } from '../kubernetes/labels.ts';
+import {
+  formatLabels,
+  hasLabel,
+  IDENTITY_KEYS,
+  listLabels,
+  withLabels,
+  type Label,
+  type Labels,
+} from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { narrowed } from '../kubernetes/selectors/query.ts';
 import { isControllerKey } from '../kubernetes/selectors/run-time.ts';
@@ -14,12 +22,12 @@ import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workl
 import type { Field } from '../manifests/field.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { formatPath } from '../manifests/value.ts';
-import { isDeployedValue } from '../replay/downtime.ts';
+import { downtimeOf, isDeployedValue, restartsAnyway } from '../replay/downtime.ts';
 import { describeHarm, harmOfSetting, type Harm } from '../replay/harm.ts';
 import type { Context } from './context.ts';
 import { factsOf } from './kinds.ts';
 import { names, some } from './phrases.ts';
-import { finding, setLabel, type Decided, type Finding, type Rewrite } from './rule.ts';
+import { finding, podLabelsOf, setLabel, type Check, type Decided, type Finding, type Rewrite } from './rule.ts';
 
 /** Where keys are carried to: the labels or the annotations of one template. */
 interface Destination {
@@ -204,6 +212,33 @@ function describe(decision: PropagationDecision): Finding[] {
     decision.type === 'copied' ? finding('propagation', 'fixed', at, copied) : finding('propagation', 'note', at, left),
   ];
 }
+
+/** A key that was propagated and is no longer listed leaves the template, which nothing in the manifests shows. */
+export const checkUnlistedKeys: Check = ({ inventory, baseline }) =>
+  flatMap(baseline?.snapshot.objects.length ? inventory.workloads : [], (workload) => {
+    const deployed = inventory.owns(workload.object) && baseline?.deployedWorkload(workload);
+    if (!deployed || workload.kind.immutableTemplate) return [];
+    const gone = (own: Labels, was: Labels, is: Labels): Label[] =>
+      listLabels(was).filter((entry) => !is.has(entry.key) && hasLabel(own, entry));
+    const { labels, annotations } = deployed.object;
+    const keys = [
+      ...gone(labels, deployed.labels, workload.labels),
+      ...gone(annotations, podAnnotationsOf(deployed), podAnnotationsOf(workload)),
+    ];
+    const downtime =
+      keys.length > 0 && !restartsAnyway(workload, deployed) && downtimeOf(workload, inventory, baseline);
+    if (!downtime) return [];
+    const message = `Its pods lose ${some(keys, ({ key }) => key)}, which the deployed ones share with it. That restarts them, and ${downtime}.`;
+    return [
+      finding(
+        'propagation',
+        'warning',
+        podLabelsOf(workload),
+        message,
+        'If it was propagated, list it again until a restart is acceptable.',
+      ),
+    ];
+  });
 
 /** Listed keys go from an object's metadata down to each of its templates. */
 export const propagateMetadata: Rewrite<PropagationDecision> = { waivedBy: 'propagation', decide, describe };

@@ -6,7 +6,7 @@ import * as assert from 'uvu/assert';
 import { folderWith, ROOT, run } from '../support/cli.ts';
 import { controlPlane } from '../support/control-plane.ts';
 import { rolledOut } from '../support/endpoints.ts';
-import { deployment, fromYaml, object, operator, toYaml } from '../support/manifests.ts';
+import { deployment, fromYaml, NAME, object, operator, service, toYaml } from '../support/manifests.ts';
 import { application, generate, imageBin, lockOf } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
 import { kustomizeBuild } from '../support/tools.ts';
@@ -159,4 +159,18 @@ test('the API server accepts the example manifests', async () => {
     operator: fromYaml(data['syncguard.yaml'])[0],
   });
   assert.ok(fromYaml(stdout).some(({ kind }) => kind === 'Job'));
+});
+
+test('refuses a revert of both steps at once while the Service is in a later wave', async () => {
+  const [cluster, namespace] = [await controlPlane(), await newNamespace()];
+  const [wide, narrow] = [{ app: 'web' }, { app: 'web', [NAME]: 'web' }];
+  const inWave = (wave) => [
+    deployment('web', wide),
+    service('web', wide, { annotations: { 'argocd.argoproj.io/sync-wave': wave } }),
+  ];
+  await cluster.apply(namespace, [deployment('web', wide, { pods: narrow }), service('web', narrow)]);
+  const { status, stderr } = await preSync(namespace, application(inWave('1')));
+  assert.is(status, 1, stderr);
+  assert.match(stderr, 'Revert the second step first');
+  assert.is((await preSync(namespace, application(inWave('0')))).status, 0);
 });

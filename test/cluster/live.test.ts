@@ -369,9 +369,10 @@ test('without --live nothing connects', async () => {
 
 test('lock --live writes what a render from the lock gives, and says what neighbours would change', async () => {
   const api = deployment('api', { app: 'web' }, IDLE);
-  const { live } = await tenant([web, api]);
+  const { live, namespace } = await tenant(web);
   const options = { input: toYaml(api), cwd: folderWith() };
-  assert.match((await live(['lock'], options)).stderr, '--neighbors');
+  couldNotRun(await live(['lock'], options), 'Name the namespace with -n');
+  assert.match((await live(['lock', '-n', namespace], options)).stderr, '--neighbors');
   const check = await syncguard(['lock', '--check'], options);
   assert.is(check.status, 0, check.stderr);
 });

@@ -5,7 +5,7 @@ import { ROOT } from '../support/cli.ts';
 import { controlPlane, until } from '../support/control-plane.ts';
 import { rolledOut } from '../support/endpoints.ts';
 import { fromYaml, object, pick, workload } from '../support/manifests.ts';
-import { deployForMigration, forKinds, KINDS, PODS, web } from '../support/migration.ts';
+import { deployForMigration, exits, forKinds, KINDS, PODS, web } from '../support/migration.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite('what migrate guards against', { seconds: 300 });
@@ -19,12 +19,6 @@ const plural = (kind) => `${kind.toLowerCase()}s`;
 const imageOf = ({ spec }) => spec.containers[0].image;
 const podsOf = async ({ list }) =>
   (await list('pods')).filter(({ metadata }) => metadata.name.startsWith('web-') && !metadata.deletionTimestamp);
-
-async function exits(status, running) {
-  const result = await running;
-  assert.is(result.status, status, result.stdout + result.stderr);
-  return result;
-}
 
 /** Keeps the namespace's pods of the broken image from becoming ready, until the returned function is called. */
 function stall({ cluster, namespace }) {

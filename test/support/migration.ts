@@ -22,6 +22,12 @@ export function web(kind, selector, { spec, serviceSelector = selector, ...optio
   ];
 }
 
+export async function exits(status, running) {
+  const result = await running;
+  assert.is(result.status, status, result.stdout + result.stderr);
+  return result;
+}
+
 /** Runs a scenario for each kind at once, and names the kind that fails. */
 export async function forKinds(kinds, scenario) {
   const results = await Promise.allSettled(kinds.map((kind) => scenario(kind)));

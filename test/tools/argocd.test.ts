@@ -179,3 +179,24 @@ test('the operator can give kustomize flags', async () => {
     0,
   );
 });
+
+test('a stale lock is a warning, and a refusal where the operator says so', async () => {
+  const files = application([web(), deployment('api', { app: 'api' })], { [LOCK]: await lockOf(web()) });
+  const { stdout } = await generate(files);
+  assert.match(pick(fromYaml(stdout), 'Deployment/api').metadata.annotations['syncguard.dev/warnings'], '[stale-lock]');
+  const operator = { rules: { 'stale-lock': 'error' } };
+  assertFails(
+    await generate({ ...files, 'apps/shop/syncguard.yaml': 'rules: {stale-lock: "off"}' }, { operator }),
+    1,
+    '[stale-lock]',
+  );
+  assert.is((await generate(application(web(), { [LOCK]: await lockOf(web()) }), { operator })).status, 0);
+});
+
+test('a missing lock is a refusal where the operator says so, though nothing needs a rewrite', async () => {
+  assertFails(
+    await generate(application(moved()), { operator: { rules: { 'no-baseline': 'error' } } }),
+    1,
+    '[no-baseline]',
+  );
+});

@@ -192,3 +192,13 @@ for (const route of ['git', 'oci']) {
     assert.is(status, 0, stderr);
   });
 }
+
+test('says when the lock is stale', async () => {
+  const cwd = repository({ targetNamespace: 'shop' });
+  await syncguard(['lock', NEW], { cwd, input: (await flux(cwd, '--build-only')).stdout });
+  assert.not.match((await flux(cwd, '--baseline', 'syncguard.lock')).stderr, 'stale-lock');
+  writeFiles(cwd, { 'app/more.yaml': toYaml(deployment('web', { app: 'web' })) });
+  const { status, stderr } = await flux(cwd, '--baseline', 'syncguard.lock');
+  assert.is(status, 0);
+  assert.match(stderr, /warning .*Deployment\/web.*stale-lock/);
+});

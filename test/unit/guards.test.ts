@@ -146,8 +146,13 @@ const EDITS = {
     { baseline: afterTwoSteps, config: { rules: { 'selector-collision': 'off' } } },
     [],
   ],
-  'a Service keeps no label of a workload that has become a neighbour': [
+  'a Service that is synced without its workload stays narrowed': [
     service('api', SHOP),
+    { baseline: afterTwoSteps },
+    ['Service/api'],
+  ],
+  'but not where another workload in the input may be taking over': [
+    [service('api', SHOP), deployment('next', { app: 'shop', track: 'next' })],
     { baseline: afterTwoSteps, neighbors: afterTwoSteps[0] },
     [],
   ],

@@ -26,7 +26,7 @@ const read = (text) => parseLock({ name: LOCK, text });
 const bodiesOf = ({ objects }) => objects.map(({ body }) => body);
 const entries = (text) => parse(text).objects;
 
-function update(manifests, text, { from, accept, rolledOut, config, keepSelectors } = {}) {
+function update(manifests, text, { from, accept, rolledOut, added, config, keepSelectors } = {}) {
   const { request } = sync(manifests, { config });
   const deployed = from && { 'first-install': FIRST_INSTALL, deployed: asDeployed(request) }[from];
   return updateLock({
@@ -35,6 +35,7 @@ function update(manifests, text, { from, accept, rolledOut, config, keepSelector
     existing: text && read(text),
     accepted: findNamed(request.objects, accept),
     rolledOut: findNamed(request.objects, rolledOut),
+    added: findNamed(request.objects, added),
   });
 }
 
@@ -346,4 +347,86 @@ test('a version 1 lock still opens, is not stale, and guards', () => {
   assert.equal(render(manifests.replace('This text', 'That text'), text).said('immutable-field'), [
     'error ConfigMap/settings',
   ]);
+});
+
+const withCache = [web('web'), operator('cache')];
+
+test('an object that the lock lacks is left as written in the pipe, and refused by a host at any severity', () => {
+  const deployed = lockSnapshot(read(lock(web('web'))), LOCK, 'default');
+  const host = { baselineAdvice: 'Give one.' };
+  const run = (options) => sync(withCache, { deployed, ...options });
+  assert.equal(run().said('no-baseline'), [`warning ${CACHE}`, `warning ${WEBHOOK}`]);
+  assert.equal(run({ host }).said('no-baseline'), [`error ${CACHE}`, `error ${WEBHOOK}`]);
+  assert.match(run({ host }).report, `--new ${CACHE}`);
+  for (const severity of ['warning', 'note', 'off']) {
+    for (const baseline of [deployed, undefined]) {
+      const lowered = run({ host, deployed: baseline, config: { rules: { 'no-baseline': severity } } });
+      assert.equal([lowered.refused, lowered.unchanged], [false, true]);
+    }
+  }
+  assert.not.ok(sync([web('web'), deployment('api', { app: 'api' })], { deployed, host }).refused);
+});
+
+test('so is one that a file has only in another namespace', () => {
+  const result = sync(operator('cache'), { baseline: operator('cache', { namespace: 'prod' }) });
+  assert.ok(result.unchanged);
+  assert.match(result.report, '--namespace prod');
+});
+
+test('an object that lock meets for the first time is deployed, unless it is stated to be new', () => {
+  const before = lock(web('web'));
+  const assumed = update(withCache, before);
+  assert.match(reportOf(assumed.result), `--new ${CACHE}`);
+  assert.equal(render(withCache, printLock(assumed.lock)).get(CACHE).spec.selector.matchLabels, SCAFFOLD);
+  for (const earlier of [before, undefined]) {
+    const stated = render(withCache, lock(withCache, earlier, { added: [CACHE, WEBHOOK] }));
+    assert.equal([stated.get(CACHE).spec.selector.matchLabels, stated.get(WEBHOOK).spec.selector], [NARROW, NARROW]);
+  }
+  assert.equal(update([web('web'), deployment('api', { app: 'api' })], before).result.findings, []);
+});
+
+test('a propagated value is held back through the lock, and one that the lock does not hold is refused', () => {
+  const options = { config: { propagate: ['team'] } };
+  const single = (metadata) => web('web', { ...metadata, spec: { strategy: { type: 'Recreate' } } });
+  const locked = (metadata) => lock(single(metadata), undefined, { from: 'first-install', ...options });
+  const text = locked({ labels: { team: 'a' } });
+  for (const labels of [{ team: 'b' }, undefined]) {
+    assert.is(render(single({ labels }), text, options).get('Deployment/web').spec.template.metadata.labels.team, 'a');
+    assert.equal(check(single({ labels }), text, options), []);
+  }
+  const annotated = locked({ annotations: { team: 'hunter2' } });
+  assert.not.match(annotated, 'hunter2');
+  assert.not.ok(render(single({ annotations: { team: 'hunter2' } }), annotated, options).refused);
+  assert.ok(render(single({ annotations: { team: 'b' } }), annotated, options).refused);
+
+  // The first release recorded no values.
+  const released = text.replace('team: a', 'team: ""');
+  assert.is(
+    render(single({ labels: { team: 'a' } }), released, options).output,
+    render(single({ labels: { team: 'a' } }), text, options).output,
+  );
+  assert.equal(check(single({ labels: { team: 'a' } }), released, options), []);
+});
+
+test("a listed key on a Job's own template is locked as it is", () => {
+  const options = { config: { propagate: ['team'] } };
+  const input = job('once', { team: 'a' });
+  assert.not.ok(render(input, lock(input, undefined, options), options).refused);
+});
+
+test('a rollout of no pods does not let a Service narrow once there are replicas', () => {
+  const shop = (replicas) => [
+    deployment('api', { app: 'shop' }, { pods: { [NAME]: 'api' }, spec: { replicas } }),
+    deployment('b', { app: 'shop' }),
+    service('api', { app: 'shop' }),
+  ];
+  const text = lock(shop(2), firstLock(shop(0)));
+  assert.equal(render(shop(2), text).get('Service/api').spec.selector, { app: 'shop' });
+});
+
+test('the lock is what the next render finds, though this run knew of objects that it drops', () => {
+  const shop = { app: 'shop' };
+  const rest = [deployment('a', shop, { ports: [] }), deployment('b', shop), service('api', shop)];
+  const text = lock(rest, firstLock([rest, deployment('api', shop, { spec: { strategy: { type: 'Recreate' } } })]));
+  assert.equal(check(rest, text), []);
 });

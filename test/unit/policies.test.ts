@@ -60,3 +60,43 @@ test('a policy that a default deny holds in place stays so in the next sync', ()
   const { output } = fixed(input);
   assert.equal(fixed(input, { baseline: output }).output, output);
 });
+
+const three = (a) => [deployment('a', SCAFFOLD, { pods: a }), deployment('b', SCAFFOLD), deployment('c', SCAFFOLD)];
+
+test('a policy that is ready waits with its sibling, or a third workload would lose a port', () => {
+  const input = [three(named('a')), policy('a', SCAFFOLD), policy('b', SCAFFOLD)];
+  const first = fixed(input, { baseline: input });
+  assert.deepEqual(reached(first, 'NetworkPolicy/a'), ['a', 'b', 'c']);
+  assert.match(first.report, /narrowed together with NetworkPolicy\/b/);
+  assert.match(first.report, /Once narrowed, this policy no longer isolates Deployment\/c for Ingress/);
+  const second = fixed(input, { baseline: first.output });
+  assert.deepEqual(
+    ['a', 'b'].map((name) => reached(second, `NetworkPolicy/${name}`)),
+    [['a'], ['b']],
+  );
+});
+
+test('a workload that is added after the narrowing is named, and is a note from then on', () => {
+  const [before, after] = [pair(), three()].map((workloads) => [workloads, policy('a', SCAFFOLD)]);
+  const added = fixed(after, { baseline: fixed(before).output });
+  assert.match(added.report, /warning.*NetworkPolicy\/a.*\n.*no longer isolates Deployment\/c for/);
+  assert.deepEqual(fixed(after, { baseline: added.output }).said('wide-selector'), ['note NetworkPolicy/a']);
+});
+
+test('one that a default deny then cuts off is told that it loses traffic', () => {
+  const [a, b] = pair();
+  const rules = [policy('a', SCAFFOLD), defaultDeny];
+  const { report } = fixed([a, b, rules], { baseline: fixed([a, rules]).output });
+  assert.match(report, /warning.*\n.*no longer allows anything to Deployment\/b for Ingress.*lose that traffic/);
+});
+
+test('a workload that leaves an Egress deny is named, though it has an Ingress policy', () => {
+  const { report } = fixed([pair(), policy('a', SCAFFOLD, { policyTypes: ['Egress'] }), policy('b', SCAFFOLD)]);
+  assert.match(report, /no longer isolates Deployment\/b for Egress/);
+  assert.match(report, /no longer isolates Deployment\/a for Ingress/);
+});
+
+test('a rename says which policy the pods come under', () => {
+  const { report } = fixed([deployment('a', APP, annotated('name', 'locked')), policy('locked', named('locked', APP))]);
+  assert.match(report, /its pods come under NetworkPolicy\/locked/);
+});

@@ -127,7 +127,8 @@ export class Attributor {
     const eachHasItsOwn = (some: Workloads): boolean => this.alike.eachHasItsOwn(selector, some);
     const { settings } = this.context;
     const facts = { selector, workloads, hasUnknownPods, eachHasItsOwn, isScaffold: isScaffold(query, settings) };
-    if (this.belongsElsewhere(selector, workloads)) return undefined;
+    const absent = this.absentNamesake(selector, workloads);
+    if (absent) return { type: 'owner-elsewhere', object, selector, workloads, owner: absent };
     const owner = findOwner(selector, workloads, this.context, role.evidence);
     if (!owner || !role.trusts(facts, owner.evidence)) {
       const outcome = role.unowned(facts);
@@ -147,11 +148,13 @@ export class Attributor {
     return this.owned({ selector, owners, targets: selection.targetsOf(owners), evidence: owner.evidence });
   }
 
-  /** It is named after a deployed workload that it selects and that this sync leaves out. */
-  private belongsElsewhere(selector: Selector, workloads: Workloads): boolean {
+  /** A deployed workload that it selects and is named after, and that this sync leaves out. */
+  private absentNamesake(selector: Selector, workloads: Workloads): Workload | undefined {
     const deployed = this.context.baseline?.inventory.reach(selector) ?? [];
     const named = namesake(selector.object, deployed);
-    return named !== undefined && !this.context.inventory.get(named.object.id) && !namesake(selector.object, workloads);
+    return named && !this.context.inventory.get(named.object.id) && !namesake(selector.object, workloads)
+      ? named
+      : undefined;
   }
 
   /** A test Pod or a delete hook is no rival, but a deployed selector may be meant for it too. */

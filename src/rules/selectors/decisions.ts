@@ -60,6 +60,8 @@ export type Unowned = { selector: Selector; workloads: readonly Workload[] } & (
   | (Decided<'owner-unknown'> & { isBlocking: boolean })
   /** `isDoubtful` where something speaks against their being variants. */
   | (Decided<'over-variants'> & { isDoubtful: boolean })
+  /** It is meant for a workload that is deployed or a neighbour, and so cannot be given a label from here. */
+  | (Decided<'owner-elsewhere'> & { owner: Workload })
   | (Decided<'left-wide'> & { jobs: readonly Workload[] })
 );
 

@@ -1,4 +1,4 @@
-import { groupBy, only } from '../../collections.ts';
+import { groupBy, memoize, only } from '../../collections.ts';
 import { formatLabels, IDENTITY_KEYS, type Label } from '../../kubernetes/labels.ts';
 import { mayHold, pinnedLabel, type Requirement } from '../../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../../kubernetes/selectors/selector.ts';
@@ -51,18 +51,22 @@ export function earlierLabels(context: Context): EarlierLabel[] {
   if (!baseline?.snapshot.objects.length) return [];
   const own = inventory.workloads.filter(({ object }) => inventory.owns(object));
   const successors = new Map(own.map((workload) => [baseline.deployedWorkload(workload), workload]));
+  const firstOwn = memoize((reach: readonly Workload[]) => reach.find(({ object }) => inventory.owns(object)));
   const holderOf = (selector: Selector, deployed: Selector): Workload | undefined => {
     if (selector.location.role === 'controller') return inventory.workloadRunBy(selector.object);
     const running = only(baseline.inventory.reach(deployed));
-    const workload = running && successors.get(running);
+    // A sync of the Service without its workload must not hand it back to other pods.
+    const isAlone = running && !successors.has(running) && firstOwn(inventory.reach(selector)) === undefined;
+    const workload = running && (isAlone ? running : successors.get(running));
     return workload && isStillItsOwn(selector, workload, context) ? workload : undefined;
   };
   return inventory.selectors.flatMap((selector) => {
     const deployed = mayKeepLabel(selector, context) && baseline.deployedSelector(selector);
     const label = deployed && lostIdentity(selector, deployed);
     const workload = deployed && label && holderOf(selector, deployed);
-    if (!label || !workload || !inventory.owns(workload.object)) return [];
-    const canCarry = workload.labels.has(label.key) || (workload.kind.takesIdentity && !workload.object.encrypted);
+    if (!label || !workload) return [];
+    const { object, kind, labels } = workload;
+    const canCarry = labels.has(label.key) || (inventory.owns(object) && kind.takesIdentity && !object.encrypted);
     return canCarry ? [{ selector, workload, label }] : [];
   });
 }

@@ -41,8 +41,18 @@ function narrowOverPods(selectors: readonly Selector[], stages: Stages): Selecto
   for (const found of flatMap(selectors, (selector) => [attributor.attribute(selector) ?? []].flat())) {
     const isWaived = !mayNarrow(found.object, context);
     const isOpen = found.type === 'owned' && (found.evidence === 'targets annotation' || areOurs(found.owners));
+    const { object, selector } = found;
+    const workloads = inventory.reach(selector);
+    const owner =
+      found.type === 'owned' &&
+      !isOpen &&
+      found.owners.length < workloads.length &&
+      found.owners.find((each) => !inventory.owns(each.object));
     if (isOpen && !isWaived) owned.push(found);
-    else decisions.push({ ...found, isWaived });
+    else
+      decisions.push(
+        owner ? { type: 'owner-elsewhere', object, selector, workloads, owner, isWaived } : { ...found, isWaived },
+      );
   }
   const held = heldPolicies(owned, alike, inventory);
   const scheduled = owned.map((ownership): Narrowing => {

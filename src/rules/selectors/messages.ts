@@ -102,6 +102,16 @@ function describeUnowned(decision: Unowned, { inventory }: Context): Finding {
     const remedy = `Name its ${selectsServices(selector) ? 'Service or workload' : 'owner'}, as in ${TARGETS}: ${names(inventory.selectedBy(selector).slice(0, 1))}, or list all that it is meant for.`;
     return finding('unknown-owner', decision.isBlocking ? 'error' : 'warning', selector, message, remedy);
   }
+  if (decision.type === 'owner-elsewhere') {
+    const message = `${problem} It seems to be meant for ${names([decision.owner])}, which is not in the input, so it is left as it is.`;
+    return finding(
+      'wide-selector',
+      'warning',
+      selector,
+      message,
+      `Sync the two together, or name its owner in ${TARGETS}.`,
+    );
+  }
   if (decision.type === 'over-variants') {
     const message = decision.isDoubtful
       ? `It still sends requests to all of ${names(workloads)}. They may be versions of one program, such as a canary, so it is left as it is.`
@@ -269,6 +279,7 @@ export function describeDecision(decision: SelectorDecision, context: Context): 
       return [];
     case 'owner-unknown':
     case 'over-variants':
+    case 'owner-elsewhere':
     case 'left-wide':
       return [describeUnowned(decision, context)];
     case 'narrowed':
