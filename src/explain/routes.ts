@@ -41,7 +41,8 @@ export function routesOf({ input: before, inventory: after, decisions }: Analysi
   const [owned, ownerless] = [new Map<string, Ownership>(), new Set<string>()];
   for (const decision of decisions) {
     if ('evidence' in decision) owned.set(selectorKey(decision.selector), decision);
-    else if (decision.type === 'owner-unknown') ownerless.add(selectorKey(decision.selector));
+    else if (decision.type === 'owner-unknown' || decision.type === 'owner-elsewhere')
+      ownerless.add(selectorKey(decision.selector));
   }
   const later = new Map(after.selectors.map((selector) => [selectorKey(selector), selector]));
   return before.selectors

@@ -41,9 +41,7 @@ function differing(one: Analysis, other: Analysis): KubeObject[] {
 }
 
 /** A first lock with no source: fine, as long as the output is the same whether or not the input is deployed. */
-function firstSource(request: Request, added: readonly KubeObject[]): Snapshot {
-  if (added.length > 0)
-    return asDeployed({ ...request, objects: request.objects.filter((each) => !added.includes(each)) });
+function firstSource(request: Request): Snapshot {
   const against = (deployed: Snapshot): Analysis => analyse({ ...request, deployed });
   if (differing(against(FIRST_INSTALL), against(asDeployed(request))).length === 0) return FIRST_INSTALL;
   throw new CannotRun(
@@ -133,12 +131,12 @@ export function updateLock(lockRequest: LockRequest): LockResult {
   const fromLock = existing && lockSnapshot(existing, name, settings.namespace);
   // What the lock has recorded stays true while a later rollout is under way.
   const recorded = [...(fromLock?.records ?? [])].map(([id, { rolledOut }]) => [id, { rolledOut }] as const);
-  const known =
-    live ??
-    (fromLock && withAssumptions(fromLock, lockRequest)) ??
-    deployed ??
-    firstSource(request, lockRequest.added ?? []);
-  const source = withRecords(known, recorded);
+  const earlier =
+    fromLock ?? (lockRequest.added?.length ? lockSnapshot(new Map(), name, settings.namespace) : undefined);
+  const source = withRecords(
+    live ?? (earlier && withAssumptions(earlier, lockRequest)) ?? deployed ?? firstSource(request),
+    recorded,
+  );
   const stated = withRollouts(source, lockRequest, locked);
   const result = judge({ ...request, deployed: withAcceptances(stated, request, accepted) });
   const { lock, errors } = settle(result, name);

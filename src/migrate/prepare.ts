@@ -5,6 +5,7 @@ import { unique } from '../collections.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { podCount } from '../kubernetes/workloads/rollout.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
+import { withValue, type Value } from '../manifests/value.ts';
 import type { Finding } from '../rules/rule.ts';
 import { canMigrate, CLAIM, CONFIG_MAP } from './kinds.ts';
 import { planMigration, planRest, type Migration } from './plan.ts';
@@ -45,21 +46,26 @@ async function readBegun(cluster: Resources, workloads: readonly KubeObject[]): 
   return begun;
 }
 
-/** The cluster as it was before the migrations that have begun. What those have made or hold would pass for rivals. */
+/** The cluster as it was before the migrations that have begun. The pods that those hold would pass for rivals. */
 function beforeMigrations(request: LiveRequest, begun: ReadonlyMap<string, State>): LiveRequest {
   const workloads = request.objects.filter(({ id }) => begun.has(id));
-  const ids = new Set<string | undefined>(workloads.map(migrationId));
-  const isHeld = (object: KubeObject): boolean => object.type !== 'Service' && ids.has(migrationOf(object));
-  const deployed = {
-    ...request.deployed,
-    objects: request.deployed.objects.filter((each) => !isHeld(each) || each.type === 'Pod'),
-  };
+  const byMigration = new Map<string | undefined, KubeObject>(workloads.map((each) => [migrationId(each), each]));
+  const holderOf = (object: KubeObject): KubeObject | undefined =>
+    object.type === 'Service' ? undefined : byMigration.get(migrationOf(object));
+  const objects = request.deployed.objects.map((object) => {
+    const { apiVersion, kind, name } = holderOf(object) ?? {};
+    const owners = [{ apiVersion, kind, name, controller: true }];
+    return name === undefined
+      ? object
+      : toObject(
+          withValue(object.body, ['metadata', 'ownerReferences'], owners) as Value,
+          object.origin,
+          object.namespace,
+        );
+  });
   const old = workloads.map(({ id, origin, namespace }) => toObject((begun.get(id) as State).old, origin, namespace));
-  return {
-    ...request,
-    deployed: withObjects(deployed, old),
-    neighbors: request.neighbors?.filter((each) => !isHeld(each)),
-  };
+  const neighbors = request.neighbors?.filter((each) => !holderOf(each));
+  return { ...request, deployed: withObjects({ ...request.deployed, objects }, old), neighbors };
 }
 
 async function reconcilerBlockers(cluster: Resources, old: KubeObject, suspended = false): Promise<string[]> {

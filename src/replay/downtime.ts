@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Baseline, Snapshot } from '../baseline/baseline.ts';
-import { append, memoize, only } from '../collections.ts';
+import { append, memoize } from '../collections.ts';
 import { digestOf } from '../kubernetes/immutability/differences.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
+import { fieldsOf } from '../kubernetes/objects.ts';
+import type { Labelled } from '../kubernetes/selectors/indexes.ts';
 import { formatRequirements, type Requirement } from '../kubernetes/selectors/query.ts';
 import { isControllerKey, runTimeMatch } from '../kubernetes/selectors/run-time.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
@@ -13,16 +15,15 @@ import type { Value } from '../manifests/value.ts';
 import { allowsRestart } from '../rules/annotations.ts';
 import { names } from '../rules/phrases.ts';
 
-/** By workload id, a Service that selects some one of its pods, and so has none while that restarts. */
+/** By workload id, the Services that may select just one of its pods, and so have none while that restarts. */
 const singlePodServices = memoize((inventory: Inventory) => {
   const found = new Map<string, { selector: Selector; runTime: readonly Requirement[] }[]>();
   for (const selector of inventory.selectors.filter(({ location }) => location.role === 'service')) {
-    const { workloads, runTime = [] } = runTimeMatch(selector, inventory) ?? {};
-    const workload = only(workloads);
-    const singling = runTime.filter(
-      ({ key }) => !isControllerKey(key) || workload?.kind.ordinalLabels?.[key] !== undefined,
-    );
-    if (workload && singling.length > 0) append(found, workload.object.id, { selector, runTime: singling });
+    const { workloads = [], runTime = [] } = runTimeMatch(selector, inventory) ?? {};
+    for (const { object, kind } of workloads) {
+      const singling = runTime.filter(({ key }) => !isControllerKey(key) || kind.ordinalLabels?.[key] !== undefined);
+      if (singling.length > 0) append(found, object.id, { selector, runTime: singling });
+    }
   }
   return found;
 });
@@ -32,11 +33,19 @@ export function downtimeOf(workload: Workload, inventory: Inventory, baseline?: 
   const { object, kind } = workload;
   if (kind.runsToCompletion || allowsRestart(object)) return undefined;
   const ofAllPods = restartDowntime(object, baseline?.deployed(object));
-  if (ofAllPods !== undefined || kind.keepsRunningPods) return ofAllPods;
+  if (ofAllPods !== undefined || kind.keepsRunningPods || inventory.isScaledToZero(workload)) return ofAllPods;
+  const isOwn = ({ object: pod }: Labelled): boolean =>
+    fieldsOf(pod)
+      .each('metadata.ownerReferences[].name')
+      .some((owner) =>
+        [object.name, `${object.name}-${pod.labels.get('pod-template-hash')}`].includes(owner.string() ?? ''),
+      );
+  const mayBeSingle = (pods: readonly Labelled[] | undefined): boolean =>
+    !pods || (pods.length === 1 && pods.every(isOwn));
   const single = [inventory, baseline?.inventory ?? []]
     .flat()
     .flatMap((each) => singlePodServices(each).get(object.id) ?? [])
-    .find(({ selector }) => (baseline?.podsSelectedBy(selector)?.length ?? 1) === 1);
+    .find(({ selector }) => mayBeSingle(baseline?.podsSelectedBy(selector)));
   return (
     single &&
     `${names([single.selector])} selects by ${formatRequirements(single.runTime)}, which may be on just one of them`

@@ -71,10 +71,11 @@ test('it finishes after the new workload was deleted, and after a Service was pu
   }));
 
 test('a Service that has come since the kill needs consent to be left behind, and moves if the input has it', () =>
-  forKinds(['relabel', 'release'], async (step) => {
-    const setup = await deployForMigration(web('Deployment', FROM));
-    const moved = web('Deployment', TO, { serviceSelector: { team: 'shop' } });
-    await setup.cluster.apply(setup.namespace, [service('web', { team: 'shop' })]);
+  forKinds(['Deployment relabel', 'Deployment release', 'StatefulSet relabel'], async (name) => {
+    const [kind, step] = name.split(' ');
+    const serviceSelector = { team: 'shop' };
+    const setup = await deployForMigration(web(kind, FROM, { serviceSelector }));
+    const moved = web(kind, TO, { serviceSelector });
     await killedBefore(step, setup, moved);
     await setup.cluster.apply(setup.namespace, service('late', FROM));
     await setup.endpoints.settlesOn('late', 'web', PODS);

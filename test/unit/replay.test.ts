@@ -63,6 +63,7 @@ test('a restart is downtime for a Service that selects a single pod, though it i
   };
   assert.equal(isLabelled({ [POD_NAME]: 'db-0' }), false);
   assert.equal(isLabelled({ [POD_NAME]: 'db-other-0' }), true);
+  assert.equal(isLabelled({ ...SHOP, role: 'primary' }), false);
   assert.equal(isLabelled({ tier: 'db', role: 'primary' }, { pods: { tier: 'db' } }), false);
   assert.equal(isLabelled({ tier: 'db', 'controller-revision-hash': 'a' }, { pods: { tier: 'db' } }), true);
   assert.equal(isLabelled({ [POD_NAME]: 'db-0' }, annotated('allow-restart', 'true')), true);
