@@ -80,10 +80,12 @@ function readSelector(object: KubeObject, location: SelectorLocation, field: Fie
   return { object, path, location, query, scope, opaque };
 }
 
+const stepsOf = memoize(({ path }: SelectorLocation) => parsePath(path));
+
 /** Most objects lack most locations, and a walk without a Field for each step is much cheaper. */
 function isPlainlyAbsent(object: KubeObject, location: SelectorLocation): boolean {
   let value: Value | undefined = object.body;
-  for (const step of parsePath(location.path)) {
+  for (const step of stepsOf(location)) {
     if (typeof value !== 'object' || Array.isArray(value)) return false;
     value = child(value, step);
     if (value === undefined) return location.absent !== 'all';
