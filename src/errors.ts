@@ -4,10 +4,27 @@ import { getSystemErrorMap } from 'node:util';
 export class CannotRun extends Error {
   /** Whether the same run may succeed later, with nothing changed by the user. */
   readonly retryable: boolean;
+  /** Nothing is known to be wrong: what is needed cannot be had or evaluated from here. */
+  readonly isOutOfSight: boolean;
 
-  constructor(message: string, { retryable = false } = {}) {
+  constructor(message: string, { retryable = false, isOutOfSight = false } = {}) {
     super(message);
     this.retryable = retryable;
+    this.isOutOfSight = isOutOfSight;
+  }
+}
+
+export function outOfSight(message: string): CannotRun {
+  return new CannotRun(message, { isOutOfSight: true });
+}
+
+/** Gives the failure in place of the result. A bug is still thrown. */
+export async function resultOrFailure<Result>(work: () => Result | Promise<Result>): Promise<Result | CannotRun> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof CannotRun) return error;
+    throw error;
   }
 }
 

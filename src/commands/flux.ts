@@ -1,7 +1,6 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import { CannotRun } from '../errors.ts';
-import { inScratch } from '../files.ts';
 import { fluxArtifact } from '../hosts/flux/artifact.ts';
 import { fluxOverlay } from '../hosts/flux/overlay.ts';
 import { withStaleness } from '../lock/entries.ts';
@@ -31,18 +30,15 @@ export async function flux(file: string, options: FluxOptions): Promise<ExitStat
   const forcedBy = kustomization.spec.force ? "the Flux Kustomization's spec.force" : undefined;
   const application = await applicationOf(options, { ...HOSTS.flux, forcedBy });
   const { namespace } = application.settings;
-
-  return inScratch(async (scratch) => {
-    const spec = { renderer: 'flux', ...kustomization, source, scratch, strict, namespace } as const;
-    const { rendering, request } = await load({ ...application, spec });
-    if (options.buildOnly) return printAndPass(printManifests(rendering.sources));
-    const result = withStaleness(judge(request));
-    const folder = output ?? overlay;
-    if (result.refused || folder === undefined)
-      return deliver(result, () => printManifests(rendering.sources, result.objects), options);
-    const { files, advice } = await (output === undefined ? fluxOverlay : fluxArtifact)(rendering, result, folder);
-    const status = await deliverFolder(result, folder, files, options);
-    if (advice !== undefined) tell(advice);
-    return status;
-  });
+  const spec = { renderer: 'flux', ...kustomization, source, strict, namespace } as const;
+  const { rendering, request } = await load({ ...application, spec });
+  if (options.buildOnly) return printAndPass(printManifests(rendering.sources));
+  const result = withStaleness(judge(request));
+  const folder = output ?? overlay;
+  if (result.refused || folder === undefined)
+    return deliver(result, () => printManifests(rendering.sources, result.objects), options);
+  const { files, advice } = await (output === undefined ? fluxOverlay : fluxArtifact)(rendering, result, folder);
+  const status = await deliverFolder(result, folder, files, options);
+  if (advice !== undefined) tell(advice);
+  return status;
 }

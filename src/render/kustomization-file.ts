@@ -1,10 +1,12 @@
 import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { isFolder } from '../files.ts';
-import { soleDocument } from '../manifests/documents.ts';
+import { soleDocument, type Source } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
-import { isMapping, type Mapping } from '../manifests/value.ts';
+import { isMapping, type Mapping, type Value } from '../manifests/value.ts';
+import { inFolder, type Tree, type TreeFile } from './tree.ts';
 
 const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
@@ -15,8 +17,24 @@ export function findKustomizationFile(folder: string): string | undefined {
   );
 }
 
-export async function readKustomizationFile(path: string): Promise<Mapping> {
-  const content = soleDocument(await readSource(path, basename(path)))?.value ?? {};
-  if (!isMapping(content)) throw new CannotRun(`${basename(path)}: expected a mapping`);
+export function kustomizationIn(tree: Tree, folder: string): string | undefined {
+  return KUSTOMIZATION_FILES.map((name) => inFolder(folder, name)).find((path) => tree.files.has(path));
+}
+
+export function parseMapping(source: Source): Mapping {
+  const content = soleDocument(source)?.value ?? {};
+  if (!isMapping(content)) throw new CannotRun(`${source.name}: expected a mapping`);
   return content;
+}
+
+export const mappingIn = memoize((file: TreeFile): Mapping => parseMapping(file.source()));
+
+export async function readKustomizationFile(path: string): Promise<Mapping> {
+  return parseMapping(await readSource(path, basename(path)));
+}
+
+export function listAt(file: Mapping, key: string): Value[] {
+  const list = file[key] ?? [];
+  if (!Array.isArray(list)) throw new CannotRun(`the kustomization file's ${key} is not a list`);
+  return list;
 }

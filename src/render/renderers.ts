@@ -15,6 +15,9 @@ const RENDERERS = {
   files: () => Promise.resolve(renderFiles),
   folder: () => Promise.resolve(renderFolder),
   kustomize: async () => (await import('./kustomize.ts')).renderKustomization,
+  staged: async () => (await import('./staged.ts')).renderStaged,
+  chart: async () => (await import('./helm.ts')).renderChart,
+  texts: async () => (await import('./texts.ts')).renderTexts,
   flux: async () => (await import('./flux/index.ts')).renderFlux,
 } satisfies Record<string, () => Promise<(spec: never) => Promise<Rendering>>>;
 

@@ -4,8 +4,9 @@ import * as assert from 'uvu/assert';
 import { replaceFolder, staleFiles } from '../../src/hosts/overlay/folder.ts';
 import { withSpec } from '../../src/render/flux/build.ts';
 import { BadSubstitution, substitute } from '../../src/render/flux/envsubst.ts';
-import { copySource } from '../../src/render/flux/source.ts';
+import { asArtifact } from '../../src/render/flux/source.ts';
 import { withMarker } from '../../src/render/marker.ts';
+import { listFolder, treeOf } from '../../src/render/read-tree.ts';
 import { folderWith, syncguard, writeFiles } from '../support/cli.ts';
 import { object, toYaml } from '../support/manifests.ts';
 import { suite } from '../support/suite.ts';
@@ -48,10 +49,8 @@ test('the spec overwrites the prefix, appends patches and merges images', () => 
   ]);
 });
 
-async function copied(source, ignore) {
-  const copy = folderWith();
-  await copySource(source, copy, ignore);
-  return readdirSync(copy, { recursive: true })
+function copied(source, ignore) {
+  return [...asArtifact(treeOf(listFolder(source)), ignore).files.keys()]
     .filter((name) => name.endsWith('.yaml'))
     .sort();
 }
@@ -60,13 +59,13 @@ test('the copy lacks links, earlier artifacts and what Flux ignores by default',
   const source = folderWith({ 'a.yaml': '', '.sops.yaml': '', '.github/ci.yaml': '', '.git/x.yaml': '' });
   symlinkSync('a.yaml', join(source, 'link.yaml'));
   await replaceFolder(join(source, 'out'), withMarker({ 'm.yaml': '' }));
-  assert.equal(await copied(source), ['a.yaml']);
+  assert.equal(copied(source), ['a.yaml']);
 });
 
 test('ignore patterns replace the defaults, and can bring back part of an ignored folder', async () => {
   const files = ['a.yaml', 'x/b.yaml', 'x/y/c.yaml', 'x/y/d.yaml', 'x/y/.sops.yaml'].map((name) => [name, '']);
   const source = folderWith({ ...Object.fromEntries(files), '.sourceignore': '/*\n!/x/y/\n' });
-  assert.equal(await copied(source, 'd.yaml'), ['x/y/.sops.yaml', 'x/y/c.yaml']);
+  assert.equal(copied(source, 'd.yaml'), ['x/y/.sops.yaml', 'x/y/c.yaml']);
 });
 
 test('a generated folder is replaced whole, unless it holds a file of someone else', async () => {

@@ -1,15 +1,16 @@
 import { join, posix } from 'node:path';
 import { CannotRun } from '../../errors.ts';
-import { relativePath, writeFiles, type Files } from '../../files.ts';
+import type { Files } from '../../files.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { printManifests } from '../../manifests/print.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { isMapping, type Mapping, type Value } from '../../manifests/value.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
-import { pathIn } from '../../render/flux/build.ts';
+import { folderOfSpec } from '../../render/flux/build.ts';
 import { buildInput, type FluxRendering } from '../../render/flux/index.ts';
 import type { Spec } from '../../render/flux/kustomization.ts';
 import { withMarker } from '../../render/marker.ts';
+import { Tree } from '../../render/tree.ts';
 import { wrapperFiles } from '../../render/wrapper.ts';
 import { firstDifference } from '../overlay/changes.ts';
 import { carryBack } from './carry-back.ts';
@@ -50,14 +51,13 @@ function consumerOf({ object }: FluxRendering): Mapping {
 
 /** A folder that was seen to give the result when built with the Kustomization that will apply it. */
 export async function fluxArtifact(rendering: FluxRendering, analysis: Analysis, output: string): Promise<Delivery> {
-  const { spec, namespace, scratch } = rendering;
+  const { spec, namespace } = rendering;
   const input = carryBack(rendering, analysis);
   if (spec.decryption) requireDecryptable(input.objects);
   // One that reads from a registry is the cluster's own, and will be applied to the artifact as it stands.
   const isConsumer = spec.sourceRef?.kind === 'OCIRepository';
   const consumer: Spec = isConsumer ? spec : { targetNamespace: spec.targetNamespace };
-  const root = join(scratch, 'artifact');
-  const folder = relativePath(root, pathIn(root, consumer));
+  const folder = folderOfSpec(consumer);
   const content = {
     ...wrapperFiles({ resources: [MANIFESTS_FILE], patches: [] }),
     [MANIFESTS_FILE]: printManifests(input.sources),
@@ -65,9 +65,8 @@ export async function fluxArtifact(rendering: FluxRendering, analysis: Analysis,
   const files: Files = Object.fromEntries(
     Object.entries(content).map(([name, each]) => [posix.join(folder, name), each]),
   );
-  await writeFiles(root, files);
   const repeated = BUILT_IN.filter((key) => consumer[key]?.length).map((key) => `spec.${key}`);
-  const difference = await buildInput(root, consumer, namespace).then(
+  const difference = await buildInput(Tree.of(files), consumer, namespace).then(
     ({ objects }) => firstDifference(objects, input.objects),
     (error: unknown) => {
       if (error instanceof CannotRun && repeated.length > 0) return 'the build would fail';

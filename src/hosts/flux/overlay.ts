@@ -1,12 +1,13 @@
-import { join, relative } from 'node:path';
+import { posix } from 'node:path';
 import { CannotRun } from '../../errors.ts';
-import { isWithin, realPath, relativePath, type Files } from '../../files.ts';
+import { realPath, relativePath, type Files } from '../../files.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
-import { pathIn } from '../../render/flux/build.ts';
-import { buildInput, writeWrapper, type FluxRendering } from '../../render/flux/index.ts';
-import { findKustomizationFile } from '../../render/kustomization-file.ts';
+import { folderOfSpec, wayBetween } from '../../render/flux/build.ts';
+import { buildInput, withWrapper, type FluxRendering } from '../../render/flux/index.ts';
+import { kustomizationIn } from '../../render/kustomization-file.ts';
 import { withMarker } from '../../render/marker.ts';
+import { isUnder, pathFrom } from '../../render/tree.ts';
 import type { Patch } from '../../render/wrapper.ts';
 import { firstDifference } from '../overlay/changes.ts';
 import { fitPatches } from '../overlay/patches.ts';
@@ -18,25 +19,22 @@ export interface Delivery {
   advice?: string;
 }
 
-function placeInCopy({ source, root, base }: FluxRendering, output: string): string {
-  if (!isWithin(source, realPath(output)))
-    throw new CannotRun(`${output} is outside the source, where Flux cannot reach it`);
-  const folder = join(root, relative(source, realPath(output)));
-  if (isWithin(folder, base) || (isWithin(base, folder) && findKustomizationFile(base)))
-    throw new CannotRun(`${output} overlaps ./${relativePath(root, base)}, which it is to wrap. Put it beside that`);
+function placeInSource({ source, tree, base }: FluxRendering, output: string): string {
+  const folder = pathFrom('', relativePath(source, realPath(output)));
+  if (folder === undefined) throw new CannotRun(`${output} is outside the source, where Flux cannot reach it`);
+  if (isUnder(folder, base) || (isUnder(base, folder) && kustomizationIn(tree, base)))
+    throw new CannotRun(`${output} overlaps ./${base}, which it is to wrap. Put it beside that`);
   return folder;
 }
 
 /** An overlay that was seen to give the result when built as Flux builds it. */
 export async function fluxOverlay(rendering: FluxRendering, analysis: Analysis, output: string): Promise<Delivery> {
-  const { root, base, spec, namespace, built } = rendering;
-  const folder = placeInCopy(rendering, output);
-  const path = `./${relativePath(root, folder)}`;
-  const components = spec.components?.map((each) => relativePath(folder, join(pathIn(root, spec), each)));
-  const build = async (patches: readonly Patch[]): Promise<readonly KubeObject[]> => {
-    await writeWrapper(folder, base, patches);
-    return (await buildInput(root, { ...spec, path, components }, namespace)).objects;
-  };
+  const { tree, base, spec, namespace, built } = rendering;
+  const folder = placeInSource(rendering, output);
+  const path = `./${folder}`;
+  const components = spec.components?.map((each) => wayBetween(folder, posix.join(folderOfSpec(spec), each)));
+  const build = async (patches: readonly Patch[]): Promise<readonly KubeObject[]> =>
+    (await buildInput(withWrapper(tree, folder, base, patches).tree, { ...spec, path, components }, namespace)).objects;
   const isInUse = rendering.overlay === folder;
   const difference = isInUse ? undefined : firstDifference(await build([]), built.objects);
   if (difference !== undefined) {
@@ -45,7 +43,7 @@ export async function fluxOverlay(rendering: FluxRendering, analysis: Analysis, 
     );
   }
   const patches = await fitPatches(built.objects, carryBack(rendering, analysis).objects, build, spec);
-  const files = withMarker(await writeWrapper(folder, base, patches), relativePath(folder, base));
+  const files = withMarker(withWrapper(tree, folder, base, patches).files, wayBetween(folder, base));
   if (isInUse) return { files };
   const moved =
     components?.join() === spec.components?.join() ? '' : ` and spec.components to [${components?.join(', ')}]`;

@@ -1,36 +1,32 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { readFile, rm, writeFile } from 'node:fs/promises';
-import { isAbsolute, join, posix } from 'node:path';
-import { sortBy } from '../../collections.ts';
-import { CannotRun, reworded } from '../../errors.ts';
-import { isFolder, isWithin, relativePath } from '../../files.ts';
-import type { Source } from '../../manifests/documents.ts';
-import { renderDocuments } from '../../manifests/render.ts';
+import { posix } from 'node:path';
+import { CannotRun } from '../../errors.ts';
 import { isMapping, type Mapping, type Value } from '../../manifests/value.ts';
-import { findKustomizationFile, readKustomizationFile } from '../kustomization-file.ts';
-import { kustomizeBuild } from '../kustomize.ts';
+import { kustomizationIn, listAt, mappingIn } from '../kustomization-file.ts';
+import { REMOTE } from '../kustomize-inputs.ts';
+import { stageBuild } from '../staged.ts';
+import { pathFrom, type Tree, type TreeFile } from '../tree.ts';
 import type { Spec } from './kustomization.ts';
 
-const REMOTE = /^(git::|gh:|git@|(ssh|https?|file):\/\/|github\.com[:/])/i;
-
 /** `spec.path` cannot climb out of the source: Flux stops it at the top. */
-export function pathIn(root: string, { path = '' }: Spec): string {
-  return join(root, posix.resolve('/', path), '.');
+export function folderOfSpec({ path = '' }: Pick<Spec, 'path'>): string {
+  return posix.resolve('/', path).slice(1);
+}
+
+export function wayBetween(from: string, to: string): string {
+  return posix.relative(`/${from}`, `/${to}`) || '.';
 }
 
 /** What Flux lists for a folder with no kustomization file: YAML files, and folders that have one. */
-export function scanResources(folder: string): string[] {
-  return sortBy(readdirSync(folder, { withFileTypes: true }), ({ name }) => name).flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (entry.isDirectory()) return findKustomizationFile(path) ? [path] : scanResources(path);
-    return /\.ya?ml$/.test(entry.name) ? [path] : [];
+export function scanResources(tree: Tree, folder: string): string[] {
+  return tree.entries(folder).flatMap((path) => {
+    if (tree.isFolder(path)) return kustomizationIn(tree, path) ? [path] : scanResources(tree, path);
+    return /\.ya?ml$/.test(path) ? [path] : [];
   });
 }
 
-function listAt(file: Mapping, key: string): Value[] {
-  const list = file[key] ?? [];
-  if (!Array.isArray(list)) throw new CannotRun(`the kustomization file's ${key} is not a list`);
-  return list;
+export function kustomizationOf(tree: Tree, folder: string): Mapping | undefined {
+  const path = kustomizationIn(tree, folder);
+  return path === undefined ? undefined : mappingIn(tree.files.get(path) as TreeFile);
 }
 
 function mergeImages(own: readonly Value[], added: Spec['images'] = []): Value[] {
@@ -71,41 +67,32 @@ export function withSpec(file: Mapping, spec: Spec): Mapping {
   };
 }
 
-function usableComponents(root: string, folder: string, { components = [], ignoreMissingComponents }: Spec): string[] {
+function usableComponents(tree: Tree, folder: string, { components = [], ignoreMissingComponents }: Spec): string[] {
   return components.filter((component) => {
-    if (REMOTE.test(component) || isAbsolute(component) || !isWithin(root, join(folder, component)))
+    const path = pathFrom(folder, component);
+    if (REMOTE.test(component) || path === undefined)
       throw new CannotRun(`spec.components: ${component} must be a relative path inside the source`);
-    if (existsSync(join(folder, component))) return true;
+    if (tree.isFolder(path)) return true;
     if (ignoreMissingComponents) return false;
     throw new CannotRun(`spec.components: ${component} is not in the source. It is relative to spec.path`);
   });
 }
 
-export function requireFolder(root: string, folder: string): void {
-  if (!isFolder(folder))
+export function requireFolder(tree: Tree, folder: string, advice = ''): void {
+  if (!tree.isFolder(folder))
     throw new CannotRun(
-      `spec.path leads to ./${relativePath(root, folder)}, which is not a folder in the source, or one that Flux ignores. --source is the top of the repository`,
+      `spec.path leads to ./${folder}, which is not a folder in the source, or one that Flux ignores${advice}`,
     );
 }
 
-/** The controller's build, before substitution. It writes into `root` while it runs, so that must be a copy. */
-export async function buildAsFlux(root: string, spec: Spec, name = 'the Flux build'): Promise<Source> {
-  const folder = pathIn(root, spec);
-  requireFolder(root, folder);
-  const found = findKustomizationFile(folder);
-  const file = found
-    ? await readKustomizationFile(found)
-    : { resources: scanResources(folder).map((path) => `./${relativePath(folder, path)}`) };
-  const edited = withSpec(file, { ...spec, components: usableComponents(root, folder, spec) });
-  const original = found && (await readFile(found));
-  const path = found ?? join(folder, 'kustomization.yaml');
-  await rm(path, { force: true });
-  await writeFile(path, renderDocuments([edited]));
-  try {
-    return await kustomizeBuild(folder, { flags: ['--load-restrictor=LoadRestrictionsNone'], name });
-  } catch (error) {
-    throw reworded(error, (message) => message.replaceAll(root, '.'));
-  } finally {
-    await (original ? writeFile(path, original) : rm(path));
-  }
+/** The controller's build, before substitution. */
+export function stageAsFlux(tree: Tree, spec: Spec): ReturnType<typeof stageBuild> {
+  const folder = folderOfSpec(spec);
+  requireFolder(tree, folder);
+  const file = kustomizationOf(tree, folder) ?? {
+    resources: scanResources(tree, folder).map((path) => `./${wayBetween(folder, path)}`),
+  };
+  const components = usableComponents(tree, folder, spec);
+  const staged = stageBuild(tree, folder, withSpec(file, { ...spec, components }));
+  return { ...staged, spec: { ...staged.spec, name: 'the Flux build' } };
 }

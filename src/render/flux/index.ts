@@ -1,28 +1,27 @@
-import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import { CannotRun } from '../../errors.ts';
-import { attempt, isFolder, isWithin, realPath, relativePath, writeFiles, type Files } from '../../files.ts';
-import { findKustomizationFile, readKustomizationFile } from '../kustomization-file.ts';
-import { readMarker } from '../marker.ts';
+import { CannotRun, outOfSight } from '../../errors.ts';
+import { isFolder, realPath, type Files } from '../../files.ts';
+import { hasPlaceholder } from '../../manifests/placeholders.ts';
+import { markerIn } from '../marker.ts';
+import { listFolder, treeOf } from '../read-tree.ts';
 import type { Rendering } from '../renderers.ts';
+import { buildStaged } from '../staged.ts';
+import { isUnder, pathFrom, Tree } from '../tree.ts';
 import { wrapperFiles, type Patch } from '../wrapper.ts';
-import { buildAsFlux, pathIn, requireFolder, scanResources } from './build.ts';
+import { folderOfSpec, kustomizationOf, requireFolder, scanResources, stageAsFlux, wayBetween } from './build.ts';
 import type { Kustomization, Spec } from './kustomization.ts';
 import { afterBuild, readBuild, type Build, type PostBuild } from './post-build.ts';
-import { copySource } from './source.ts';
+import { asArtifact } from './source.ts';
 
 interface FluxSpec extends Kustomization, PostBuild {
-  /** The source in the work tree, which is only read. */
+  /** The top of the source. */
   source: string;
-  /** A temporary folder, which must last for as long as the rendering is used. */
-  scratch: string;
 }
 
 /** Its `sources` are what the controller would apply without syncguard. */
 export interface FluxRendering extends Rendering, FluxSpec {
-  /** The copy of the source, in `scratch`. */
-  root: string;
-  /** The user's own folder, in the copy. */
+  /** The source as Flux has it, with no earlier patches of syncguard's. */
+  tree: Tree;
+  /** The user's own folder in it. */
   base: string;
   /** The generated overlay that `spec.path` leads to, if it does. */
   overlay?: string;
@@ -30,40 +29,44 @@ export interface FluxRendering extends Rendering, FluxSpec {
   built: Build;
 }
 
-/** Replaces the folder in the copy with a wrapper around `base`, and returns what it wrote. */
-export async function writeWrapper(folder: string, base: string, patches: readonly Patch[]): Promise<Files> {
-  await rm(folder, { recursive: true, force: true });
-  const file = findKustomizationFile(base);
-  const files = wrapperFiles({
-    resources: (file ? [base] : scanResources(base)).map((path) => relativePath(folder, path)),
-    buildMetadata: file && (await readKustomizationFile(file)).buildMetadata,
-    patches,
-    last: true,
-  });
-  await writeFiles(folder, files);
-  return files;
+/** A wrapper around `base`, and the tree with that in place of the folder. */
+export function withWrapper(
+  tree: Tree,
+  folder: string,
+  base: string,
+  patches: readonly Patch[],
+): { files: Files; tree: Tree } {
+  const rest = tree.filter((path) => !isUnder(folder, path));
+  const file = kustomizationOf(rest, base);
+  const resources = (file ? [base] : scanResources(rest, base)).map((path) => wayBetween(folder, path));
+  const files = wrapperFiles({ resources, buildMetadata: file?.buildMetadata, patches, last: true });
+  return { files, tree: rest.with(Tree.of(files), folder) };
 }
 
-export async function buildInput(root: string, spec: Spec, namespace: string): Promise<Build> {
-  return readBuild((await buildAsFlux(root, spec)).text, namespace);
+export async function buildInput(tree: Tree, spec: Spec, namespace: string): Promise<Build> {
+  return readBuild((await buildStaged(stageAsFlux(tree, spec).spec)).text, namespace);
+}
+
+export function requireKnownPath({ path = '' }: Spec): void {
+  if (hasPlaceholder(path))
+    throw outOfSight(`spec.path is ${path}, and the Kustomization that applies this one has yet to fill that in`);
 }
 
 export async function renderFlux(options: FluxSpec): Promise<FluxRendering> {
-  const { spec, scratch, namespace } = options;
+  const { spec, namespace } = options;
   if (!isFolder(options.source)) throw new CannotRun(`--source: ${options.source} is not a folder`);
+  requireKnownPath(spec);
   const source = realPath(options.source);
-  const root = join(scratch, 'source');
-  await attempt(`${options.source}: cannot copy it`, () => copySource(source, root, options.ignore));
-  const folder = pathIn(root, spec);
-  requireFolder(root, folder);
-  const wraps = (await readMarker(pathIn(source, spec)))?.wraps;
-  const base = join(folder, wraps ?? '.');
-  if (!isWithin(root, base))
-    throw new CannotRun(`the overlay at spec.path wraps ${wraps}, which is outside the source`);
-  requireFolder(root, base);
+  const all = treeOf(listFolder(source));
+  const [artifact, folder] = [asArtifact(all, options.ignore), folderOfSpec(spec)];
+  requireFolder(artifact, folder, '. --source is the top of the repository');
+  const wraps = markerIn(all, folder)?.wraps;
+  const base = pathFrom(folder, wraps ?? '.');
+  if (base === undefined) throw new CannotRun(`the overlay at spec.path wraps ${wraps}, which is outside the source`);
+  requireFolder(artifact, base);
   // Earlier patches are not input: they would outlive their reason.
-  if (wraps !== undefined) await writeWrapper(folder, base, []);
-  const built = await buildInput(root, spec, namespace);
+  const tree = wraps === undefined ? artifact : withWrapper(artifact, folder, base, []).tree;
+  const built = await buildInput(tree, spec, namespace);
   const overlay = wraps === undefined ? undefined : folder;
-  return { ...options, source, root, base, overlay, built, sources: afterBuild(built, options).sources };
+  return { ...options, source, tree, base, overlay, built, sources: afterBuild(built, options).sources };
 }

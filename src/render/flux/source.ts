@@ -1,8 +1,7 @@
-import { constants, existsSync } from 'node:fs';
-import { copyFile, mkdir, readdir, readFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
 import ignore from 'ignore';
-import { MARKER_FILE, readMarker } from '../marker.ts';
+import { sortBy } from '../../collections.ts';
+import { MARKER_FILE, markerIn } from '../marker.ts';
+import { folderOf, isUnder, type Tree } from '../tree.ts';
 
 const IGNORE_FILE = '.sourceignore';
 const ALWAYS_IGNORED = '.gitignore .gitmodules .gitattributes'.split(' ');
@@ -31,33 +30,23 @@ function toPatterns(lines: readonly string[], folder = ''): Pattern[] {
     });
 }
 
-/** Regular files, a folder's own before those below it. Flux leaves links out. */
-async function listFiles(root: string, folder = ''): Promise<string[]> {
-  const here = join(root, folder);
+/** What source-controller would put into its artifact. It leaves links out. */
+export function asArtifact(tree: Tree, specIgnore = ''): Tree {
+  const named = (name: string): string[] => [...tree.files.keys()].filter((path) => path.split('/').at(-1) === name);
   // An artifact from an earlier run is in the work tree, but not in the repository.
-  if (folder !== '' && existsSync(join(here, MARKER_FILE)) && (await readMarker(here))?.wraps === undefined) return [];
-  const entries = (await readdir(here, { withFileTypes: true })).filter(({ name }) => name !== '.git');
-  let files = entries.filter((entry) => entry.isFile()).map(({ name }) => folder + name);
-  for (const entry of entries) {
-    if (entry.isDirectory()) files = files.concat(await listFiles(root, `${folder}${entry.name}/`));
-  }
-  return files;
-}
-
-/** Copies what source-controller would put into its artifact. */
-export async function copySource(root: string, copy: string, specIgnore = ''): Promise<void> {
-  const files = await listFiles(root);
-  const own: Pattern[] = [];
-  for (const file of files.filter((path) => path.split('/').at(-1) === IGNORE_FILE)) {
-    const lines = (await readFile(join(root, file), 'utf8')).split(/\r?\n/);
-    own.push(...toPatterns(lines, file.slice(0, -IGNORE_FILE.length)));
-  }
+  const earlier = named(MARKER_FILE)
+    .map(folderOf)
+    .filter((folder) => folder !== '' && markerIn(tree, folder)?.wraps === undefined);
+  // A folder's own patterns come before those of the folders below it.
+  const own = sortBy(named(IGNORE_FILE), folderOf).flatMap((path) =>
+    toPatterns(tree.files.get(path)?.bytes.toString().split(/\r?\n/) ?? [], path.slice(0, -IGNORE_FILE.length)),
+  );
   own.push(...toPatterns(specIgnore.split(/\r?\n/)));
   const patterns = [...toPatterns(ALWAYS_IGNORED), ...(own.length > 0 ? own : toPatterns(IGNORED_BY_DEFAULT))];
-  await mkdir(copy, { recursive: true });
-  for (const file of files) {
-    if (patterns.findLast(({ matches }) => matches(file))?.keeps === false) continue;
-    await mkdir(dirname(join(copy, file)), { recursive: true });
-    await copyFile(join(root, file), join(copy, file), constants.COPYFILE_FICLONE);
-  }
+  return tree.filter(
+    (path, { isLink }) =>
+      !isLink &&
+      !earlier.some((folder) => isUnder(folder, path)) &&
+      patterns.findLast(({ matches }) => matches(path))?.keeps !== false,
+  );
 }

@@ -1,0 +1,64 @@
+import { execa } from 'execa';
+import { CannotRun, outOfSight } from '../errors.ts';
+import { outsideRepository } from '../git-environment.ts';
+import type { Source } from '../manifests/documents.ts';
+import { LIMITS, MIB } from '../manifests/limits.ts';
+import { decodeSource } from '../manifests/sources.ts';
+
+const MAX_QUOTED_LENGTH = 600;
+
+export interface ProgramOptions {
+  /** What messages call the run, and its output. */
+  name: string;
+  cwd: string;
+  env?: NodeJS.ProcessEnv;
+  timeoutSeconds?: number;
+}
+
+/** It ran, and failed. */
+export class ProgramFailed extends CannotRun {
+  constructor(
+    name: string,
+    readonly said: string,
+  ) {
+    super(`${name} failed: ${said}`);
+  }
+}
+
+/** kustomize quotes a whole object that it cannot use, which may be a Secret. */
+function quote(stderr: string): string {
+  const lines = stderr.split('\n').filter((line) => !/^(# Warning|level=(WARN|INFO)|Use --debug flag)/.test(line));
+  const message = lines
+    .join(' ')
+    .replace(/(map\[|\{"|\bapiVersion:).*/, '…')
+    .replace(/\s+/g, ' ')
+    .trim();
+  return message.length > MAX_QUOTED_LENGTH ? `…${message.slice(-MAX_QUOTED_LENGTH)}` : message;
+}
+
+/** Runs the program on PATH. A run that fails, or is cut short, gives nothing. */
+export async function runProgram(
+  program: 'kustomize' | 'helm',
+  args: readonly string[],
+  { name, cwd, env, timeoutSeconds }: ProgramOptions,
+): Promise<Source> {
+  if (args.some((each) => each.includes('\0'))) throw new CannotRun(`${name}: a setting holds a NUL character`);
+  const run = await execa(program, args, {
+    cwd,
+    env: { ...outsideRepository(), ...env },
+    extendEnv: false,
+    stdin: 'ignore',
+    encoding: 'buffer',
+    stripFinalNewline: false,
+    maxBuffer: LIMITS.bytes,
+    timeout: timeoutSeconds && timeoutSeconds * 1000,
+    killSignal: 'SIGKILL',
+    reject: false,
+  });
+  if (!run.failed) return decodeSource(name, Buffer.from(run.stdout));
+  if (run.timedOut) throw new CannotRun(`${name} did not finish within ${timeoutSeconds} s`, { retryable: true });
+  if (run.isMaxBuffer) throw new CannotRun(`${name}: larger than the limit of ${LIMITS.bytes / MIB} MiB`);
+  if (run.code === 'ENOENT') throw outOfSight(`${name}: ${program} is not on PATH`);
+  const said = quote(Buffer.from(run.stderr ?? []).toString());
+  throw new ProgramFailed(name, said || `it ended with ${run.signal ?? run.code ?? `status ${run.exitCode}`}`);
+}
