@@ -16,8 +16,9 @@ import { preflight } from '../migrate/preflight.ts';
 import { prepare } from '../migrate/prepare.ts';
 import { runMigration } from '../migrate/run.ts';
 import type { LiveRequest } from '../migrate/targets.ts';
-import type { Request } from '../pipeline/analyse.ts';
+import { analyse, type Request } from '../pipeline/analyse.ts';
 import { renderSpec } from '../render/renderers.ts';
+import { isStopped } from '../rules/gate/gate.ts';
 import { MIGRATE_TIMEOUT_SECONDS, type PipelineOptions } from './options.ts';
 import { EXIT, tell, type ExitStatus } from './output.ts';
 import { applicationOf, connect, findNamed, specOfFiles } from './setup.ts';
@@ -40,7 +41,12 @@ async function updateLockFile(name: string, request: Request, chosen?: readonly 
     selectorDifferences(locked, live.get(locked.id) ?? locked).length > 0;
   const { objects } = lockSnapshot(existing, name, request.settings.namespace);
   const moved = new Set(objects.filter((each) => hasImmutableSelector(each) && hasMoved(each)).map(({ id }) => id));
-  const accepted = (chosen ?? request.objects).filter(({ id }) => moved.has(id));
+  const stopped = new Set(
+    analyse(request)
+      .gate.filter(isStopped)
+      .map(({ object }) => object.id),
+  );
+  const accepted = (chosen ?? request.objects).filter(({ id }) => moved.has(id) && !stopped.has(id));
   const { result, lock } = updateLock({ request, name, existing, accepted, rolledOut: [] });
   if (result.refused)
     return tell(
@@ -69,11 +75,11 @@ export async function migrate(files: string[], options: MigrateOptions): Promise
   );
   const { migrations, refusals } = await prepare(cluster, await read(), { ...options, only });
   process.stdout.write(describePlan({ migrations, refusals }, options.allowDowntime ?? false));
-  const isStopped = ({ blockers, risks }: Migration): boolean =>
+  const isHeld = ({ blockers, risks }: Migration): boolean =>
     blockers.length > 0 || (risks.length > 0 && !options.allowDowntime);
   const [begun, fresh] = [migrations.filter(({ resumed }) => resumed), migrations.filter(({ resumed }) => !resumed)];
   const isRefused =
-    migrations.some(isStopped) || (!only && refusals.length > 0 && (fresh.length > 0 || begun.length === 0));
+    migrations.some(isHeld) || (!only && refusals.length > 0 && (fresh.length > 0 || begun.length === 0));
   const carryOut = async (some: readonly Migration[]): Promise<void> => {
     await preflight(cluster, some);
     for (const migration of some) {
@@ -85,8 +91,14 @@ export async function migrate(files: string[], options: MigrateOptions): Promise
     }
   };
   // One that has begun is finished whatever stands in the way of the others.
-  const finished = options.apply && !begun.some(isStopped) ? begun : [];
+  const finished = options.apply && !begun.some(isHeld) ? begun : [];
   await carryOut(finished);
+  if (finished.some(({ isSuperseded }) => isSuperseded)) {
+    tell(
+      'the move that had begun is finished, but the input has another selector or other pod labels. Keep syncing suspended, and run this again',
+    );
+    return EXIT.refused;
+  }
   if (isRefused) {
     tell(`refused, and nothing ${finished.length > 0 ? 'else ' : ''}was changed. The plan says why`);
     return EXIT.refused;

@@ -4,7 +4,7 @@ import { differences } from '../kubernetes/immutability/differences.ts';
 import { normalize } from '../kubernetes/immutability/normalize.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { hasLabel, listLabels, withLabels, type Label } from '../kubernetes/labels.ts';
-import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
+import { fieldsOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
 import { matches, pinnedLabels, queryOf, type LabelQuery } from '../kubernetes/selectors/query.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
@@ -23,6 +23,8 @@ export interface Migration {
   state: State;
   /** Whether the state was found in the cluster. */
   resumed: boolean;
+  /** It began with another selector or other pod labels than the input has now. */
+  isSuperseded?: boolean;
   /** Reasons that it cannot go ahead. */
   blockers: string[];
   /** Reasons that it goes ahead only with consent. */
@@ -46,6 +48,8 @@ interface Sides {
   next: Inventory;
   before: Workload;
   after: Workload;
+  /** The ids of Services that an earlier migration of this run moves. By then they no longer rest on these pods. */
+  moved?: ReadonlySet<string>;
 }
 
 type Moves = Pick<State, 'services' | 'marks' | 'bridged' | 'relabel'>;
@@ -83,8 +87,9 @@ function planService(
 
 /** Adds the Services that `planned` does not cover yet. */
 function planMoves(sides: Sides, planned: Moves): Moves {
-  const { live, next, before, after } = sides;
+  const { live, next, before, after, moved } = sides;
   const moves = selectorsOverPods(before, live)
+    .filter(({ object }) => !moved?.has(object.id))
     .filter(({ object }) => object.type === 'Service' && !planned.services.some(({ name }) => name === object.name))
     .map((selector) => planService(selector, sides))
     .filter((move) => move !== undefined);
@@ -118,8 +123,16 @@ function sidesOf(workload: KubeObject, live: Baseline, next: Inventory): Sides {
 }
 
 /** Plans the move of one deployed workload to the selector that it has in `next`. */
-export function planMigration(workload: KubeObject, live: Baseline, next: Inventory): Migration {
-  const sides = sidesOf(workload, live, next);
+export function planMigration(
+  workload: KubeObject,
+  live: Baseline,
+  next: Inventory,
+  earlier: readonly Migration[] = [],
+): Migration {
+  const moved = earlier.flatMap((each) =>
+    each.state.services.map(({ name }) => objectId('Service', each.workload.namespace, name)),
+  );
+  const sides = { ...sidesOf(workload, live, next), moved: new Set(moved) };
   const moves = planMoves(sides, { services: [], marks: {}, bridged: false, relabel: {} });
   const old = withValue(sides.before.object.body, ['status'], undefined) as Mapping;
   const state = newState({ old, manifest: workload.body, ...moves });
@@ -154,5 +167,13 @@ export function planRest(
   const state = isSameMove ? withLateServices(mended, sidesOf(workload, live, next)) : mended;
   const other =
     'The input now has another selector or other pod labels. The move that has begun is finished first: run migrate again after it.';
-  return { workload, state, resumed: true, blockers: [], risks: [], notes: isSameMove ? [] : [other] };
+  return {
+    workload,
+    state,
+    resumed: true,
+    isSuperseded: !isSameMove,
+    blockers: [],
+    risks: [],
+    notes: isSameMove ? [] : [other],
+  };
 }

@@ -3,14 +3,13 @@ import { MIGRATION_KEY, migrationId, migrationOf, stateName } from '../baseline/
 import type { Resources } from '../cluster/resources.ts';
 import { unique } from '../collections.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
-import { podCount } from '../kubernetes/workloads/rollout.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { withValue, type Value } from '../manifests/value.ts';
 import type { Finding } from '../rules/rule.ts';
 import { canMigrate, CLAIM, CONFIG_MAP } from './kinds.ts';
 import { planMigration, planRest, type Migration } from './plan.ts';
 import { activeReconcilers } from './reconcilers.ts';
-import { rehearse } from './rehearse.ts';
+import { podsOf, rehearse } from './rehearse.ts';
 import { blockersIn, downtimeIn, lostPorts, unfinishedManifest } from './safety.ts';
 import { readState, type State } from './state.ts';
 import { findTargets, type LiveRequest } from './targets.ts';
@@ -92,15 +91,18 @@ export async function prepare(
   const { ids, next } = findTargets(request, isChosen, begun);
   const live = new Baseline(request.deployed, request.objects, request.settings.locations);
   const errors = next.findings.filter(({ severity }) => severity === 'error');
-  const migrations = ids.map((id) => {
+  // What has begun comes first, as its pods are waiting. A shared Service moves with the first, so that has the most pods.
+  const rank = (id: string): number =>
+    begun.has(id) ? Number.MAX_SAFE_INTEGER : podsOf(live.deployed(next.inventory.get(id) as KubeObject) as KubeObject);
+  const migrations: Migration[] = [];
+  for (const id of ids.toSorted((a, b) => rank(b) - rank(a))) {
     const [workload, state] = [next.inventory.get(id) as KubeObject, begun.get(id)];
-    return state
-      ? planRest(workload, state, live, next.inventory, revert)
-      : planMigration(workload, live, next.inventory);
-  });
-  // What has begun comes first, as its pods are waiting. A shared Service must first move to a workload that has pods.
-  const rank = ({ resumed, workload }: Migration): number => (resumed ? 0 : podCount(workload) === 0 ? 2 : 1);
-  migrations.sort((a, b) => rank(a) - rank(b));
+    migrations.push(
+      state
+        ? planRest(workload, state, live, next.inventory, revert)
+        : planMigration(workload, live, next.inventory, migrations),
+    );
+  }
   rehearse(migrations, live, next.inventory, request.settings);
   for (const migration of migrations) {
     const { workload, state, blockers, risks } = migration;

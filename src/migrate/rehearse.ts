@@ -4,10 +4,12 @@ import { Inventory } from '../kubernetes/inventory.ts';
 import { nameOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { formatQuery, matches } from '../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
+import { podCount } from '../kubernetes/workloads/rollout.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { withValue, type Value } from '../manifests/value.ts';
 import { deployedRunTimeMatch, deployedSelectors, gapOf } from '../replay/gaps.ts';
 import type { Settings } from '../rules/context.ts';
+import { names } from '../rules/phrases.ts';
 import type { Migration } from './plan.ts';
 import { successorOf } from './successor.ts';
 
@@ -39,9 +41,34 @@ function after(migration: Migration, objects: readonly KubeObject[]): KubeObject
   });
 }
 
+export const podsOf = (deployed: KubeObject): number => podCount(deployed) ?? 1;
+
+/** A shared Service moves with one workload, and misses the pods of the others until they have moved too. */
+function weighSharing(migration: Migration, service: Selector, live: Baseline, next: Inventory): void {
+  const { workload, state, risks, notes } = migration;
+  const interim = state.services.find(({ name }) => name === service.object.name)?.interim;
+  const wanted = next.selectorAt(service.object.id, service.path);
+  if (!interim || !wanted) return;
+  const stays = new Set(next.reach(wanted).map(({ object }) => object.id));
+  const sharers = live.inventory.reach(service).filter(({ object }) => stays.has(object.id));
+  const isLeft = ({ object, labels }: Workload): boolean =>
+    object.id !== workload.id &&
+    podsOf(object) > 0 &&
+    Object.entries(interim).some(([key, value]) => labels.get(key) !== value);
+  const left = sharers.filter(isLeft);
+  if (left.length === 0) return;
+  const [all, lost] = [sharers, left].map((some) => some.reduce((sum, { object }) => sum + podsOf(object), 0)) as [
+    number,
+    number,
+  ];
+  (lost * 2 > all ? risks : notes).push(
+    `${nameOf(service.object)} is shared, and has only ${all - lost} of its ${all} pods until those of ${names(left)} have the new labels too.`,
+  );
+}
+
 /** What the workload's pods leave and come under while policies and the like are as they are deployed. */
 function weighLabels(migration: Migration, live: Baseline, next: Inventory): void {
-  const { risks, notes, state } = migration;
+  const { risks, notes } = migration;
   const workload = workloadOf(successorObject(migration)) as Workload;
   const running = live.deployedWorkload(workload) as Workload;
   const changed = deployedSelectors(live).flatMap((each) =>
@@ -60,8 +87,6 @@ function weighLabels(migration: Migration, live: Baseline, next: Inventory): voi
       if (isPolicy)
         risks.push(`${problem} Their traffic may be cut off or left open. First sync a policy that selects both.`);
       else notes.push(problem);
-    } else if (state.services.some(({ name }) => name === object.name) && live.inventory.reach(selector).length > 1) {
-      notes.push(`${nameOf(object)} is shared, and may reach only this workload until the others have moved too.`);
     }
   }
 }
@@ -80,6 +105,7 @@ export function rehearse(
     const end = new Inventory(objects, [], locations);
     const running = live.deployedWorkload(workloadOf(migration.workload) as Workload) as Workload;
     for (const service of selectorsOverPods(running, live).filter(({ object }) => object.type === 'Service')) {
+      if (!migration.resumed) weighSharing(migration, service, live, next);
       const moved = end.selectorAt(service.object.id, service.path) as Selector;
       // The migration itself sees to the time in between.
       const gap = gapOf(service, moved, end, live);

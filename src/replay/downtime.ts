@@ -54,7 +54,7 @@ export function downtimeOf(workload: Workload, inventory: Inventory, baseline?: 
 
 function imageTagsOf(workload: Workload): string {
   const images = podSpecOf(workload).each('containers[].image');
-  return images.map((image) => /:([^/:@]+)(@|$)/.exec(image.string() ?? '')?.[1]).join();
+  return images.map((image) => /^[^@]*:([^/:@]+)(@|$)/.exec(image.string() ?? '')?.[1]).join();
 }
 
 /** Whether the input has a new image tag. Admission may rewrite the rest of an image, and a lock holds none of it. */

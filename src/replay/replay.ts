@@ -12,7 +12,7 @@ import { declaredTargets } from '../rules/annotations.ts';
 import type { Context } from '../rules/context.ts';
 import type { Edit } from '../rules/rule.ts';
 import { isScaffold, setOf } from '../rules/selectors/collisions.ts';
-import { possibleVariants } from '../rules/selectors/variants.ts';
+import { isForOneStage, possibleVariants } from '../rules/selectors/variants.ts';
 import { downtimeOf, isDeployedValue, restartsAnyway } from './downtime.ts';
 import { deployedRunTimeMatch, deployedSelectors, gapOf } from './gaps.ts';
 import type { Harm } from './harm.ts';
@@ -51,7 +51,7 @@ function idles(was: Selector, selector: Selector, isNew: boolean, { before, afte
   if (declaredTargets(was.object) || isScaffold(was.query, context.settings)) return false;
   // Once narrowed, it is not handed back to the program that it was taken from, only to a successor.
   const owner = before.workloadRunBy(before.get(next[0].object.id) as KubeObject) as Workload;
-  const variants = setOf(possibleVariants(was.object, owner, wide));
+  const variants = setOf(isForOneStage(was.object, owner) ? [] : possibleVariants(was.object, owner, wide));
   const mayTakeOver = (each: Workload): boolean => variants.has(each) || context.baseline.mayBeNew(each.object);
   return isNew || wide.some((each) => !each.kind.runsToCompletion && !before.isScaledToZero(each) && mayTakeOver(each));
 }

@@ -218,9 +218,11 @@ export const checkUnlistedKeys: Check = ({ inventory, baseline }) =>
   flatMap(baseline?.snapshot.objects.length ? inventory.workloads : [], (workload) => {
     const deployed = inventory.owns(workload.object) && baseline?.deployedWorkload(workload);
     if (!deployed || workload.kind.immutableTemplate) return [];
+    // A lock holds a template's propagated keys, but not the object's own.
+    const isLock = baseline?.snapshot.isAbridged;
     const gone = (own: Labels, was: Labels, is: Labels): Label[] =>
-      listLabels(was).filter((entry) => !is.has(entry.key) && hasLabel(own, entry));
-    const { labels, annotations } = deployed.object;
+      listLabels(was).filter((entry) => !is.has(entry.key) && (isLock ? own.has(entry.key) : hasLabel(own, entry)));
+    const { labels, annotations } = (isLock ? workload : deployed).object;
     const keys = [
       ...gone(labels, deployed.labels, workload.labels),
       ...gone(annotations, podAnnotationsOf(deployed), podAnnotationsOf(workload)),

@@ -323,6 +323,60 @@ test('Argo CD and its parent must be suspended, and its tracking survives', () =
     }),
   ));
 
+test('an Application counts for as long as it, or a parent that would resume it, can sync', () =>
+  withKind('argoproj.io', 'v1alpha1', 'Application', async (pathIn) => {
+    const { setup } = await deployTracked('Deployment', (namespace) => ({
+      labels: { 'app.kubernetes.io/instance': `${namespace}-shop` },
+    }));
+    const { cluster, namespace } = setup;
+    const create = (name, body, annotations?) =>
+      cluster.api.create(
+        pathIn(namespace),
+        object('argoproj.io/v1alpha1', 'Application', `${namespace}-${name}`, body, { annotations }),
+      );
+    const automated = (settings = {}) => ({ spec: { syncPolicy: { automated: settings } } });
+    const child = trackedBy(`${namespace}-root`).annotations;
+    const applied = (body) => ({ ...child, 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(body) });
+    await create('root', automated());
+    for (const [body, annotations, expected] of [
+      [automated({ enabled: false }), {}, []],
+      [{ operation: { sync: {} } }, {}, ['shop']],
+      [automated(), { ...child, 'argocd.argoproj.io/skip-reconcile': 'true' }, []],
+      [{}, applied(automated()), ['root']],
+      [{}, applied({}), []],
+    ]) {
+      await create('shop', body, annotations);
+      const { stdout } = await setup.migrate(web('Deployment', WIDER));
+      assert.equal(
+        [...stdout.matchAll(/-(\w+) would undo the work/g)].map((match) => match[1]),
+        expected,
+      );
+      await cluster.api.delete(`${pathIn(namespace)}/${namespace}-shop`);
+    }
+    setup.stop();
+  }));
+
+test("Argo CD's field manager alone shows that it manages a workload", async () => {
+  const setup = await deployForMigration(web('Deployment', FROM), '--server-side', '--field-manager=argocd-controller');
+  assert.match((await exits(1, setup.migrate(web('Deployment', WIDER)))).stdout, 'then pass --suspended');
+  setup.stop();
+});
+
+test('--revert before a start, --only for another kind, and a workload that has changed since the plan do nothing', async () => {
+  const [setup, input] = [await deployForMigration(web('Deployment', FROM)), web('Deployment', TO)];
+  assert.match((await exits(1, setup.migrate(input, '--apply', '--revert'))).stdout, 'and this one has not');
+  assert.match((await exits(2, setup.migrate(input, '--only', 'Service/web'))).stderr, 'only Deployments');
+  assert.equal(setup.writes, []);
+  setup.hooks.onWrite = async () => {
+    setup.hooks.onWrite = () => {};
+    await setup.cluster.apply(setup.namespace, web('Deployment', FROM, { image: 'example.com/web:2' }));
+  };
+  assert.match((await exits(2, setup.migrate(input, '--apply'))).stderr, 'Nothing was done');
+  await until('its state to go', async () => (await setup.list('configmaps')).length === 0);
+  assert.not.ok((await setup.get('deployments')).metadata.deletionTimestamp);
+  setup.stop();
+});
+
 const fluxLabels = (prefix) => (namespace) => ({
   labels: { [`${prefix}/name`]: 'shop', [`${prefix}/namespace`]: namespace },
 });

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { until } from '../support/control-plane.ts';
 import { rolledOut } from '../support/endpoints.ts';
@@ -189,4 +191,36 @@ test('a full quota of Deployments is no obstacle, and one that is overdrawn stop
   await limit('2');
   await exits(0, setup.migrate(web('Deployment', TO), '--apply'));
   await setup.assertSafeAndClean(web('Deployment', TO));
+});
+
+test('a shared Service moves with the workload that has the most pods, and with no other', () =>
+  forKinds(['Deployment 0', 'Deployment 1', 'StatefulSet 0'], async (name) => {
+    const [kind, replicas] = name.split(' ');
+    const both = (selector) => [
+      ...web(kind, { ...selector, slot: 'a' }, { serviceSelector: selector }),
+      workload('Deployment', 'canary', { ...selector, slot: 'b' }, { spec: { replicas: Number(replicas) } }),
+    ];
+    const setup = await deployForMigration(both(FROM));
+    await rolledOut(setup.cluster, setup.namespace, 'Deployment/canary');
+    const alone = await exits(1, setup.migrate(both(TO), '--apply', '--only', 'Deployment/canary'));
+    assert.match(
+      alone.stdout,
+      `not safe: Service/web is shared, and has only ${replicas} of its ${PODS + Number(replicas)} pods`,
+    );
+    const { stdout } = await exits(0, setup.migrate(both(TO), '--apply'));
+    assert.not.match(stdout.slice(stdout.indexOf('Deployment/canary in')), 'Service/web');
+    await setup.assertSafeAndClean(both(TO));
+  }));
+
+test('one that is finished with reverted manifests does not end as done, and writes no false lock', async () => {
+  const [old, moved] = [web('Deployment', FROM), web('Deployment', TO)];
+  const setup = await deployForMigration(old);
+  await exits(0, setup.run(['lock', '--live'], old));
+  const lock = () => readFileSync(join(setup.cwd, 'syncguard.lock'), 'utf8');
+  const before = lock();
+  await killedBefore('release', setup, moved);
+  assert.match((await exits(1, setup.migrate(old, '--apply'))).stderr, 'run this again');
+  assert.is(lock(), before);
+  await exits(0, setup.migrate(old, '--apply'));
+  await setup.assertSafeAndClean(old);
 });

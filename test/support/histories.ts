@@ -54,10 +54,11 @@ export function historyOf(seed) {
   return { ...drawn, seed, baseline: BASELINES[seed % BASELINES.length] };
 }
 
-function selectorOf({ program, selects, moves }) {
+function selectorOf({ program, selects, moves, brands }) {
+  const app = `shop${brands ?? ''}`;
   const selector = {
-    shared: { app: 'shop' },
-    tier: { app: 'shop', tier: program },
+    shared: { app },
+    tier: { app, tier: program },
     own: { app: program },
     scaffold: SCAFFOLD,
   }[selects];
@@ -101,6 +102,9 @@ export function withComponent(components, shape) {
 /** The application after the step's change. Reverting needs the commits, and is the runner's. */
 export function changed(components, { change, pick, shape }) {
   if (change === 'add') return withComponent(components, shape);
+  // The label that they share changes for all at once.
+  if (change === 'migrate' && pick % 3 === 0)
+    return components.map((each) => (each.isRemoved ? each : { ...each, brands: (each.brands ?? 0) + 1 }));
   const present = components.filter(({ isRemoved }) => !isRemoved);
   const one = present[pick % present.length];
   const changes = {

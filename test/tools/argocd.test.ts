@@ -200,3 +200,8 @@ test('a missing lock is a refusal where the operator says so, though nothing nee
     '[no-baseline]',
   );
 });
+
+test('nor does the firstInstall parameter stand in for it there', async () => {
+  const options = { operator: { rules: { 'no-baseline': 'error' } }, parameters: { firstInstall: 'true' } };
+  assertFails(await generate(application(moved()), options), 1, '[no-baseline]');
+});

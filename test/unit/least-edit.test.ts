@@ -183,3 +183,36 @@ test('a second pass adds no label for which the first has made room', () => {
   ];
   assert.deepEqual(podsOf(adopted(input), 'Deployment/api'), { ...SHOP, [COMPONENT]: 'server' });
 });
+
+test('a count or a letter after its name marks a possible canary too', () => {
+  for (const name of ['api2', 'api-2', 'api-b', 'api-rc1'])
+    assert.equal(reached(fixed([api, deployment(name, SHOP), its]), 'Service/api').length, 2, name);
+});
+
+test("a Service that is deployed narrowed by its workload's own label is not widened for a canary that it never had", () => {
+  const STABLE = { ...SHOP, track: 'stable' };
+  const [stable, canary] = [deployment('api', STABLE), deployment('api-canary', SHOP)];
+  const against = (baseline) => selectorOf(sync([stable, canary, its], { baseline }), 'Service/api');
+  assert.deepEqual(against([stable, canary, service('api', STABLE)]), STABLE);
+  assert.deepEqual(against([stable, service('api', STABLE)]), SHOP);
+});
+
+test("a canary's own Service stays on it at no replicas, and the main one says that it is widened", () => {
+  const both = (main, canary) => [
+    deployment('api', SHOP, { spec: { replicas: main } }),
+    deployment('api-canary', SHOP, { spec: { replicas: canary } }),
+    [its, service('api-canary', SHOP)],
+  ];
+  const baseline = fixed(both(2, 1)).output;
+  assert.deepEqual(reached(sync(both(2, 0), { baseline }), 'Service/api-canary'), ['api-canary']);
+  const result = sync(both(0, 1), { baseline });
+  assert.deepEqual(reached(result, 'Service/api'), ['api', 'api-canary']);
+  assert.match(result.report, /The deployed one loses app.kubernetes.io\/name=api\./);
+});
+
+test('a digest is no new image tag', () => {
+  const spec = { strategy: { type: 'Recreate' } };
+  const withImage = (image) => [deployment('api', SHOP, { spec, image }), worker, its];
+  const isLabelled = (deployed) => !sync(withImage('api:2'), { baseline: withImage(deployed) }).unchanged;
+  assert.deepEqual(['api:1@sha256:abc', 'api@sha256:abc'].map(isLabelled), [true, false]);
+});

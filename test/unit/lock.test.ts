@@ -430,3 +430,9 @@ test('the lock is what the next render finds, though this run knew of objects th
   const text = lock(rest, firstLock([rest, deployment('api', shop, { spec: { strategy: { type: 'Recreate' } } })]));
   assert.equal(check(rest, text), []);
 });
+
+test('a key that is no longer listed is a warning where its going is downtime', () => {
+  const input = web('web', { labels: { team: 'a' }, spec: { strategy: { type: 'Recreate' } } });
+  const text = lock(input, undefined, { from: 'first-install', config: { propagate: ['team'] } });
+  assert.equal(render(input, text).said('propagation'), ['warning Deployment/web']);
+});

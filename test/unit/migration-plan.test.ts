@@ -3,8 +3,9 @@ import assert from 'node:assert/strict';
 import { Baseline } from '../../src/baseline/baseline.ts';
 import { planMigration, planRest } from '../../src/migrate/plan.ts';
 import { rehearse } from '../../src/migrate/rehearse.ts';
-import { blockersIn, downtimeIn } from '../../src/migrate/safety.ts';
+import { blockersIn, downtimeIn, lostPorts } from '../../src/migrate/safety.ts';
 import { findTargets } from '../../src/migrate/targets.ts';
+import { workloadOf } from '../../src/kubernetes/workloads/workload.ts';
 import { budget, deployment, object, service, workload } from '../support/manifests.ts';
 import { annotated } from '../support/outcomes.ts';
 import { sync } from '../support/pipeline.ts';
@@ -76,6 +77,14 @@ test('a policy that loses the pods, or gains them unasked, needs consent, and a 
     return [risks.length, notes.length];
   };
   assert.deepEqual(said(policy(FROM)), [1, 0]);
+  const peer = {
+    spec: {
+      podSelector: { matchLabels: { app: 'db' } },
+      ingress: [{ from: [{ podSelector: { matchLabels: FROM } }] }],
+    },
+  };
+  assert.deepEqual(said(object('networking.k8s.io/v1', 'NetworkPolicy', 'db', peer)), [1, 0]);
+  assert.deepEqual(said(policy(TO), policy({ app: 'other' })), [1, 0]);
   assert.deepEqual(said(budget('web', FROM)), [0, 1]);
   assert.deepEqual(said(budget('web', TO)), [0, 0]);
   for (const waiting of [policy(TO), service('other', TO)]) {
@@ -140,4 +149,31 @@ test('one that has begun keeps its selector, and takes the rest of a mended mani
   };
   assert.equal(rest(web({ app: 'third' }, { image: 'web:2' })), state.manifest);
   assert.equal(rest(web(TO, { image: 'web:2' })).spec.template.spec.containers[0].image, 'web:2');
+});
+
+test('a port counts as lost only if the old pods have it', () => {
+  const lost = (targetPort) => {
+    const its = service('web', { team: 'a' }, { targetPort });
+    const pods = { team: 'a' };
+    const { state, live, workload } = plan([web(FROM, { pods }), its], [web(TO, { pods, ports: [] }), its]);
+    return lostPorts(workloadOf(live.deployed(workload)), state, live).length;
+  };
+  assert.deepEqual([9443, 80].map(lost), [1, 0]);
+});
+
+test('a shared Service that would keep fewer than half of its pods needs consent', () => {
+  const said = (replicas) => {
+    const both = (selector) => [
+      web({ ...selector, slot: 'a' }, { spec: { replicas: 2 } }),
+      deployment('zebra', { ...selector, slot: 'b' }, { spec: { replicas } }),
+      service('web', selector),
+    ];
+    const { risks, notes } = plan(both(FROM), both(TO));
+    return [risks.length, notes.length];
+  };
+  assert.deepEqual([0, 2, 3].map(said), [
+    [0, 0],
+    [0, 1],
+    [1, 0],
+  ]);
 });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { deployment, object, SCAFFOLD } from '../support/manifests.ts';
+import { deployment, object, SCAFFOLD, toYaml } from '../support/manifests.ts';
 import { annotated, fixed, named, reached, selectorOf } from '../support/outcomes.ts';
+import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite('policies');
@@ -27,10 +28,10 @@ test('any other subject is narrowed only if each workload has its own policy', (
   assert.doesNotMatch(result.report, /no longer isolates/);
 });
 
-test('a default deny that would cut a workload off makes it a warning', () => {
+test('a default deny that could cut a workload off makes it a warning', () => {
   const result = fixed([pair(), policy('a-allow', SCAFFOLD), defaultDeny]);
   assert.deepEqual(reached(result, 'NetworkPolicy/a-allow'), ['a', 'b']);
-  assert.match(result.report, /NetworkPolicy\/deny would cut/);
+  assert.match(result.report, /NetworkPolicy\/deny could cut/);
 });
 
 const egress = { policyTypes: ['Egress'], egress: [{}] };
@@ -99,4 +100,31 @@ test('a workload that leaves an Egress deny is named, though it has an Ingress p
 test('a rename says which policy the pods come under', () => {
   const { report } = fixed([deployment('a', APP, annotated('name', 'locked')), policy('locked', named('locked', APP))]);
   assert.match(report, /its pods come under NetworkPolicy\/locked/);
+});
+
+test("a policy that was narrowed by its workload's own label stays so, whatever becomes of its siblings", () => {
+  const TIER = { ...SCAFFOLD, tier: 'worker' };
+  const input = [deployment('worker', TIER), pair(), policy('worker', SCAFFOLD, egress), policy('a', SCAFFOLD, egress)];
+  let baseline = toYaml(input);
+  for (const step of [1, 2, 3]) {
+    const result = sync(input, { baseline });
+    if (step > 1) assert.deepEqual(selectorOf(result, 'NetworkPolicy/worker'), TIER);
+    assert.doesNotMatch(result.report, /could cut/);
+    baseline = result.output;
+  }
+  const early = [input.slice(0, 2), policy('worker', TIER, egress), input.at(-1)];
+  assert.deepEqual(selectorOf(sync(input, { baseline: early }), 'NetworkPolicy/worker'), TIER);
+});
+
+test('a policy of another family is said to apply, and one that does not say its directions to bear on both', () => {
+  const report = (apiVersion, kind, key) =>
+    fixed([pair(), object(apiVersion, kind, 'a', { spec: { [key]: { matchLabels: SCAFFOLD } } })]).report;
+  assert.match(
+    report('security.istio.io/v1', 'PeerAuthentication', 'selector'),
+    /no longer applies to Deployment\/b, and/,
+  );
+  assert.match(
+    report('cilium.io/v2', 'CiliumNetworkPolicy', 'endpointSelector'),
+    /Deployment\/b for Ingress and Egress/,
+  );
 });

@@ -4,8 +4,10 @@ import {
   budget,
   COMPONENT,
   deployment,
+  job,
   NAME,
   object,
+  SCAFFOLD,
   service,
   toYaml,
   workload,
@@ -248,4 +250,37 @@ test('the advice for an immutable claim is about its data', () => {
     refused(claim('ReadWriteMany'), { baseline: claim('ReadWriteOnce') }).report,
     /loses the data on its volume/,
   );
+});
+
+test('a Service is narrowed to a workload with no replicas where it names it, or holds only scaffold labels', () => {
+  const selectorWith = (selector, options?) => {
+    const idle = deployment('api', selector, { pods: { [NAME]: 'api' }, spec: { replicas: 0 } });
+    const input = [idle, deployment('worker', selector), service('api', selector, options)];
+    return selectorOf(sync(input, { baseline: input }), 'Service/api')[NAME];
+  };
+  assert.deepEqual(
+    [selectorWith(SHOP), selectorWith(SHOP, annotated('targets', 'Deployment/api')), selectorWith(SCAFFOLD)],
+    [undefined, 'api', 'api'],
+  );
+});
+
+test('a Service on a workload that is scaled to zero is widened for a new one, and not for a new Job', () => {
+  const baseline = fixed([deployment('api', SHOP), rival, service('api', SHOP)]).output;
+  const idle = [deployment('api', SHOP, { spec: { replicas: 0 } }), rival, service('api', SHOP)];
+  const selectorWith = (more) => selectorOf(sync([idle, more], { baseline }), 'Service/api');
+  assert.deepEqual([[], job('once', SHOP), deployment('successor', SHOP)].map(selectorWith), [API, API, SHOP]);
+});
+
+test('a placeholder is no new image tag', () => {
+  const withImage = (image) => [
+    deployment('api', SHOP, { spec: { strategy: { type: 'Recreate' } }, image }),
+    rival,
+    service('api', SHOP),
+  ];
+  assert.ok(sync(withImage('api:${TAG}'), { baseline: withImage('api:1') }).unchanged);
+});
+
+test('an empty lock shows nothing to be new', () => {
+  const deployed = { source: 'lock', name: 'lock', objects: [], isPartial: true };
+  assert.ok(sync([deployment('api', SHOP), rival], { deployed }).unchanged);
 });

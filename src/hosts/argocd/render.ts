@@ -1,6 +1,7 @@
 import { load } from '../../apps/application.ts';
 import { firstInstall, LOCK_FILE, type BaselineReader } from '../../apps/baselines.ts';
 import { HOSTS } from '../../apps/hosts.ts';
+import type { Config } from '../../config/schema.ts';
 import { CONFIG_FILE, readConfig, toSettings } from '../../config/settings.ts';
 import { CannotRun } from '../../errors.ts';
 import { withStaleness } from '../../lock/entries.ts';
@@ -17,7 +18,11 @@ import { checkSelectorPolicy, enforcedRules, readOperatorConfig, underOperator }
 import { readParameters, type PluginParameters } from './parameters.ts';
 import { Repository } from './repository.ts';
 
-function baselineOf(repository: Repository, parameters: PluginParameters): BaselineReader | undefined {
+function baselineOf(
+  repository: Repository,
+  parameters: PluginParameters,
+  operator: Config,
+): BaselineReader | undefined {
   const name = parameters.lock ?? LOCK_FILE;
   const path = repository.find(name);
   if (path !== undefined)
@@ -25,7 +30,8 @@ function baselineOf(repository: Repository, parameters: PluginParameters): Basel
       snapshot: lockSnapshot(parseLock(await readSource(path, name)), name, namespace),
     });
   if (parameters.lock !== undefined) throw new CannotRun(`${name}: the lock parameter names no file in the repository`);
-  return parameters.firstInstall ? firstInstall : undefined;
+  // The parameter is easily left on, and would then stand in for a lock that was deleted.
+  return parameters.firstInstall && operator.rules?.['no-baseline'] !== 'error' ? firstInstall : undefined;
 }
 
 /** What the sidecar does for one application. `manifests` is absent on a refusal. */
@@ -45,7 +51,7 @@ export async function renderApplication(
   checkSelectorPolicy(settings, operator);
   const name = env.ARGOCD_APP_NAME ?? '';
   const spec = { renderer: 'kustomize', folder, flags: kustomizeFlags, timeoutSeconds } as const;
-  const baseline = baselineOf(repository, parameters);
+  const baseline = baselineOf(repository, parameters, operator.config);
   const { rendering, request } = await load({ name, spec, host: HOSTS.argocd, settings, baseline });
   const result = withStaleness(judge(request));
   if (result.refused) return { result };

@@ -10,6 +10,7 @@ import type { Context } from '../context.ts';
 import type { AlikeSelectors } from './alike.ts';
 import { byProgram, collisionsAmong, isScaffold, jobsIn } from './collisions.ts';
 import type { Attribution, Ownership, Unowned } from './decisions.ts';
+import { isDeployedNarrowedTo } from './earlier.ts';
 import type { Identities } from './identity.ts';
 import { byTargetKey, findOwner, governedBy, namesake, targetedIn, targetKeysOf, type Owner } from './owners.ts';
 import { roleOf, type Case, type Role } from './roles.ts';
@@ -125,8 +126,17 @@ export class Attributor {
     const { object, query } = selector;
     const { workloads, hasUnknownPods } = selection;
     const eachHasItsOwn = (some: Workloads): boolean => this.alike.eachHasItsOwn(selector, some);
-    const { settings } = this.context;
-    const facts = { selector, workloads, hasUnknownPods, eachHasItsOwn, isScaffold: isScaffold(query, settings) };
+    const { settings, baseline } = this.context;
+    const isSettledOn = (one: Workload): boolean =>
+      isDeployedNarrowedTo(selector, [one], this.context) && !workloads.some((each) => baseline?.mayBeNew(each.object));
+    const facts = {
+      selector,
+      workloads,
+      hasUnknownPods,
+      eachHasItsOwn,
+      isSettledOn,
+      isScaffold: isScaffold(query, settings),
+    };
     const absent = this.absentNamesake(selector, workloads);
     if (absent) return { type: 'owner-elsewhere', object, selector, workloads, owner: absent };
     const owner = findOwner(selector, workloads, this.context, role.evidence);

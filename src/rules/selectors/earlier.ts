@@ -1,6 +1,6 @@
 import { groupBy, memoize, only } from '../../collections.ts';
 import { formatLabels, IDENTITY_KEYS, type Label } from '../../kubernetes/labels.ts';
-import { mayHold, pinnedLabel, type Requirement } from '../../kubernetes/selectors/query.ts';
+import { mayHold, pinnedLabel, requirementsBeyond, type Requirement } from '../../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../../kubernetes/selectors/selector.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
@@ -34,6 +34,15 @@ export function lostIdentity({ query: { requirements } }: Selector, deployed: Se
   );
   const label = lost && !requirements.some(({ key }) => key === lost.key) ? pinnedLabel(lost) : undefined;
   return label && IDENTITY_KEYS.includes(label.key) ? label : undefined;
+}
+
+/** Its deployed version asks for more, by labels of any key, and so leaves out all but these. A reason not to begin a fix is none to undo it. */
+export function isDeployedNarrowedTo(selector: Selector, owners: readonly Workload[], context: Context): boolean {
+  const deployed = context.baseline?.deployedSelector(selector)?.query;
+  if (!deployed || deployed.key === selector.query.key || requirementsBeyond(selector.query, deployed).length > 0)
+    return false;
+  const reach = context.inventory.reach(selector, deployed);
+  return reach.length === owners.length && reach.every((each) => owners.includes(each));
 }
 
 /** Only a selector that syncguard could have narrowed to this workload is held to that. Others were widened on purpose. */

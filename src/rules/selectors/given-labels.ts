@@ -51,7 +51,7 @@ function labelsToKeep(workload: Workload, { inventory, baseline }: Context): Lab
 
 function describe({ workload, label }: GivenLabelDecision): Finding[] {
   const message = `Kept ${formatLabels([label])}, which its deployed pods have. Taking it off would restart them, and other selectors may rest on it.`;
-  const remedy = `To let it go, annotate the workload with ${IGNORE}: deployed-identity for one sync.`;
+  const remedy = `To let it go, annotate the workload, and each Service or other object whose selector holds it, with ${IGNORE}: deployed-identity for one sync.`;
   return [finding('deployed-identity', 'fixed', podLabelsOf(workload), message, remedy)];
 }
 

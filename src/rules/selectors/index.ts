@@ -54,7 +54,7 @@ function narrowOverPods(selectors: readonly Selector[], stages: Stages): Selecto
         owner ? { type: 'owner-elsewhere', object, selector, workloads, owner, isWaived } : { ...found, isWaived },
       );
   }
-  const held = heldPolicies(owned, alike, inventory);
+  const held = heldPolicies(owned, alike, context);
   const scheduled = owned.map((ownership): Narrowing => {
     const { object, selector, owners } = ownership;
     if (owners.length === 1) attributor.serviceOwners.set(object, owners[0] as Workload);
@@ -63,7 +63,7 @@ function narrowOverPods(selectors: readonly Selector[], stages: Stages): Selecto
       ? { ...ownership, ...obstacle, type: 'declined' }
       : schedule(ownership, additionForPods(ownership, identities, context), identities, context);
   });
-  return [...decisions, ...inStep(scheduled, alike, inventory)];
+  return [...decisions, ...inStep(scheduled, alike, context)];
 }
 
 function narrowOverServices(selectors: readonly Selector[], stages: Stages): SelectorDecision[] {

@@ -2,7 +2,7 @@ import type { Inventory } from '../../kubernetes/inventory.ts';
 import { formatLabels } from '../../kubernetes/labels.ts';
 import { nameOf } from '../../kubernetes/objects.ts';
 import { autoscalersIn, webhooksIn } from '../../kubernetes/references.ts';
-import { formatQuery, formatRequirements, holds } from '../../kubernetes/selectors/query.ts';
+import { formatQuery, formatRequirements, holds, requirementsBeyond } from '../../kubernetes/selectors/query.ts';
 import { describeSelector, selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { syncWaveOf } from '../../kubernetes/sync-markers.ts';
 import { describeHarm } from '../../replay/harm.ts';
@@ -152,7 +152,9 @@ function describeObstacle(decision: Ownership & Obstacle, context: Context): Fin
       return say(`The pod spec of a ${object.kind} is immutable.`, AT_SOURCE, 'uneditable-selector');
     case 'harm': {
       const [reason, remedy] = describeHarm(decision.harm);
-      return say(`It is left as it is: ${reason}.`, remedy);
+      const deployed = context.baseline?.deployedSelector(selector)?.query;
+      const lost = deployed ? formatRequirements(requirementsBeyond(deployed, selector.query)) : '';
+      return say(`${lost ? `The deployed one loses ${lost}. With that,` : 'It is left as it is:'} ${reason}.`, remedy);
     }
     case 'harmless': {
       const others = otherNames(context.inventory.reach(selector), owners);
@@ -163,12 +165,12 @@ function describeObstacle(decision: Ownership & Obstacle, context: Context): Fin
       const cause =
         owners.length > 1
           ? 'Their pods share no label that the others lack.'
-          : 'Its pods have no label that sets them apart.';
+          : 'No name or component label of its pods sets them apart, and nor does their own selector.';
       if (!decision.isOwnerUnlabelled) return say(cause, 'Give those pods a label, and add it to this selector.');
       return isWide ? say(cause, `See the finding on ${names(owners.slice(0, 1))}.`) : [];
     }
     case 'cuts-off': {
-      const message = `The selector ${formatQuery(selector.query)} also applies this policy to ${names([decision.workload])}. It is left as it is: without it, ${names([decision.policy])} would cut those pods off.`;
+      const message = `The selector ${formatQuery(selector.query)} also applies this policy to ${names([decision.workload])}. It is left as it is: without it, ${names([decision.policy])} could cut those pods off.`;
       const remedy = `Give them a policy of their own, or name this one's owner in ${TARGETS}.`;
       return [finding('wide-selector', 'warning', selector, message, remedy)];
     }
@@ -191,7 +193,7 @@ function rollbackAdvice(
 }
 
 function describeStep(decision: Extract<Narrowing, Addition>, context: Context): Finding[] {
-  const { selector, requirements, awaits } = decision;
+  const { selector, owners, requirements, awaits } = decision;
   const [problem, added] = [describeOwnership(decision, context), formatRequirements(requirements)];
   if (decision.type === 'waiting') {
     const asker = selectsServices(selector) ? 'it is narrowed with its Services, which' : 'it';
@@ -199,7 +201,10 @@ function describeStep(decision: Extract<Narrowing, Addition>, context: Context):
       ? `it is narrowed together with ${names([decision.sibling])}, or pods under both would lose traffic. That waits`
       : `${asker} cannot ask for ${awaits.length > 0 ? formatRequirements(awaits) : added}`;
     const message = `${problem} Step 1 of 2: ${step} while ${describeWait(decision.wait)}.`;
-    return [finding('unfinished-fix', 'warning', selector, message, NEXT_STEP)];
+    const isIdle =
+      selector.location.role === 'service' && owners.every((each) => context.inventory.isScaledToZero(each));
+    const first = isIdle ? `It waits for as long as ${names(owners)} has no replicas. ` : '';
+    return [finding('unfinished-fix', 'warning', selector, message, first + NEXT_STEP)];
   }
   const restarts = selector.location.role === 'placement' ? ', which restarts the pods' : '';
   const step = decision.isSecondStep ? `Step 2 of 2: added ${added}${restarts}` : `Added ${added}`;
@@ -215,8 +220,8 @@ function describePolicy({ policy, workloads, outcome, directions, when }: Policy
   const way = directions[0] === ANY_DIRECTION ? '' : ` for ${directions.join(' and ')}`;
   const listed = outcome === 'own-policy' ? names(workloads) : workloads.map(({ object }) => nameOf(object)).join(', ');
   const message = {
-    open: `${start} no longer isolates ${listed}${way}, and no other does.`,
-    'cut-off': `${start} no longer allows anything to ${listed}${way}. Another policy isolates those pods, so they lose that traffic.`,
+    open: `${start} no longer ${way ? 'isolates' : 'applies to'} ${listed}${way}, and no other does.`,
+    'cut-off': `${start} no longer allows anything to ${listed}${way}. Another policy isolates those pods, so they lose that traffic unless another allows it.`,
     'own-policy': `${start} no longer allows anything to ${listed}${way}. Those pods keep what their own policies allow.`,
   }[outcome];
   if (outcome === 'own-policy') return finding('wide-selector', 'note', policy, message);

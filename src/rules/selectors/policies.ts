@@ -7,6 +7,7 @@ import { effectOf, familyOf, policyEffects, type PolicyEffect } from '../../repl
 import type { Context } from '../context.ts';
 import type { AlikeSelectors } from './alike.ts';
 import type { Narrowing, Obstacle, Ownership, PolicyReport, SelectorDecision } from './decisions.ts';
+import { isDeployedNarrowedTo } from './earlier.ts';
 
 /** Policies of one kind, reach and direction, and the workloads that they would all leave. */
 interface Departure {
@@ -42,10 +43,11 @@ function cutOffBy({ policies, left }: Departure, leaving: Set<Selector>, invento
 }
 
 /** The policies that must stay as they are, because a workload that they would leave would be cut off. */
-export function heldPolicies(
+function heldAmong(
   owned: readonly Ownership[],
   alike: AlikeSelectors,
   inventory: Inventory,
+  isSettled: (policy: Ownership) => boolean,
 ): Map<Selector, Obstacle> {
   const subjects = owned.filter(({ selector }) => selector.location.role === 'subject');
   // A test Pod is no rival, but it must not be cut off either.
@@ -64,7 +66,7 @@ export function heldPolicies(
     before = held.size;
     for (const departure of departures) {
       const inferred = departure.policies.filter(
-        ({ selector, evidence }) => evidence !== 'targets annotation' && !held.has(selector),
+        (each) => each.evidence !== 'targets annotation' && !held.has(each.selector) && !isSettled(each),
       );
       const obstacle = inferred.length > 0 && cutOffBy(departure, leaving, inventory);
       if (!obstacle) continue;
@@ -77,11 +79,25 @@ export function heldPolicies(
   return held;
 }
 
+/** One that is deployed narrowed stays so. A lock is no proof of that: it may record a narrowing that its render held back. */
+export function heldPolicies(
+  owned: readonly Ownership[],
+  alike: AlikeSelectors,
+  context: Context,
+): Map<Selector, Obstacle> {
+  const isSettled = (policy: Ownership): boolean =>
+    !context.baseline?.snapshot.isAbridged && isDeployedNarrowedTo(policy.selector, policy.owners, context);
+  return heldAmong(owned, alike, context.inventory, isSettled);
+}
+
 /** A policy that could be narrowed now waits with its siblings, if alone it would take traffic from pods that they go on isolating. */
-export function inStep(scheduled: readonly Narrowing[], alike: AlikeSelectors, inventory: Inventory): Narrowing[] {
+export function inStep(scheduled: readonly Narrowing[], alike: AlikeSelectors, context: Context): Narrowing[] {
   const policies = scheduled.filter(({ selector }) => selector.location.role === 'subject');
   const ready = policies.filter(({ type }) => type === 'narrowed');
-  const held = ready.length < policies.length ? heldPolicies(ready, alike, inventory) : new Map<Selector, Obstacle>();
+  if (ready.length === policies.length) return [...scheduled];
+  const held = heldAmong(ready, alike, context.inventory, ({ selector, owners }) =>
+    isDeployedNarrowedTo(selector, owners, context),
+  );
   const bySelector = new Map(policies.map((each) => [each.selector, each]));
   return scheduled.map((decision) => {
     const obstacle = held.get(decision.selector);

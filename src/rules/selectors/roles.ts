@@ -17,6 +17,8 @@ export interface Case {
   hasUnknownPods: boolean;
   /** Whether each of these has a selector like this one to itself. */
   eachHasItsOwn: (workloads: readonly Workload[]) => boolean;
+  /** Whether it is deployed narrowed to this one, and none of the others may have come since. */
+  isSettledOn: (workload: Workload) => boolean;
 }
 
 export interface Role {
@@ -60,7 +62,7 @@ const ROLE_ROWS: Readonly<Record<SelectorLocation['role'], Role>> = {
       const { selector, workloads } = of;
       if (of.isScaffold) return [workload];
       const variants =
-        evidence === 'serviceName'
+        evidence === 'serviceName' || of.isSettledOn(workload)
           ? (byProgram(workloads).get(programOf(workload)) ?? [])
           : possibleVariants(selector.object, workload, workloads);
       return variants.length > 1 && !of.eachHasItsOwn(variants) ? variants : [workload];
