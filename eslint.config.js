@@ -10,9 +10,9 @@ const layers = [
   ['rules', 'replay', 'cluster-api'],
   ['config'],
   ['pipeline'],
-  ['cluster', 'lock', 'report', 'render'],
+  ['cluster', 'lock', 'report', 'render', 'charts'],
   ['explain', 'apps', 'migrate'],
-  ['hosts'],
+  ['hosts', 'repository'],
   ['commands'],
   ['cli'],
 ];

@@ -2,7 +2,14 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 // Large libraries that only some runs need. Each is a file of its own, which CommonJS loads on first use.
-const ON_DEMAND = { '@kubernetes/client-node/dist/config.js': 'kubernetes', zod: 'zod', execa: 'execa' };
+const ON_DEMAND = {
+  '@kubernetes/client-node/dist/config.js': 'kubernetes',
+  zod: 'zod',
+  execa: 'execa',
+  tar: 'tar',
+  semver: 'semver',
+  picomatch: 'picomatch',
+};
 
 // A run lasts seconds at most, and with its usual budget for inlining V8 spends a third of the CPU time on
 // compiling. This comes last, because a changed flag voids the code cache of Node's modules that load after it.

@@ -57,7 +57,7 @@ export async function writeFiles(folder: string, files: Files): Promise<void> {
 }
 
 /** A reader sees the old content or the new, never a part. */
-export async function writeWhole(path: string, content: string): Promise<void> {
+export async function writeWhole(path: string, content: string | Buffer): Promise<void> {
   const atomically = await import('atomically');
   await attempt(`${path}: cannot write it`, () => atomically.writeFile(path, content, { timeout: 1000 }));
 }

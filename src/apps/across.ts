@@ -1,8 +1,11 @@
 import { withObjects, withRecords, type DeploymentRecord } from '../baseline/baseline.ts';
-import { flatMap, memoize, unique } from '../collections.ts';
+import { flatMap, groupBy, memoize, unique } from '../collections.ts';
+import { groupOf } from '../kubernetes/api-types.ts';
+import { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
+import type { Labelled } from '../kubernetes/selectors/indexes.ts';
 import { formatQuery } from '../kubernetes/selectors/query.ts';
-import { inScope, type Selector } from '../kubernetes/selectors/selector.ts';
+import { inScope, selectorKey } from '../kubernetes/selectors/selector.ts';
 import type { Workload } from '../kubernetes/workloads/workload.ts';
 import { analyse, type Analysis, type Request } from '../pipeline/analyse.ts';
 import { conclude, withFindings, type Result } from '../pipeline/findings.ts';
@@ -34,38 +37,85 @@ export function withMovedObjects(requests: readonly Request[]): Request[] {
   });
 }
 
-/** The others' output, as far as it can select the application's pods or be selected by it. */
-function objectsNear(own: Analysis, all: readonly Analysis[]): KubeObject[] {
-  const scopes = own.inventory.selectors.filter(({ object }) => own.inventory.owns(object)).map(({ scope }) => scope);
-  const namespaces = unique(own.objects.map(({ namespace }) => namespace));
-  const [reached, reachesAll] = [new Set(['', ...namespaces, ...scopes.flat()]), scopes.includes('any')];
-  const selectsHere = ({ scope }: Selector): boolean => namespaces.some((each) => inScope(scope, each));
-  const others = all.filter((each) => each !== own);
-  return flatMap(others, ({ objects, inventory }) =>
-    objects.filter(
-      (object) => reachesAll || reached.has(object.namespace) || inventory.selectorsIn(object).some(selectsHere),
-    ),
-  );
+/** The applications that another's selector reaches into, or whose own reaches out. Only those can fare otherwise together. */
+function entangledAmong(all: readonly Analysis[]): Set<Analysis> {
+  const holders = flatMap(all, (each) => each.inventory.objects.map((object) => [object, each] as const));
+  const holderOf = new Map(holders);
+  const shared = new Inventory([...holderOf.keys()], [], []);
+  const holdersIn = memoize((reach: readonly Labelled[]) => unique(reach.map(({ object }) => holderOf.get(object))));
+  const entangled = new Set<Analysis | undefined>();
+  const markAll = memoize((reach: readonly Labelled[]) => holdersIn(reach).map((each) => entangled.add(each)));
+  for (const own of all) {
+    for (const selector of own.input.selectors) {
+      // A default deny is for all, and bears only on an edit.
+      if (selector.query.requirements.length === 0 && selector.location.role !== 'budget') continue;
+      const reach = shared.selectedBy(selector);
+      if (holdersIn(reach).every((each) => each === own)) continue;
+      entangled.add(own);
+      markAll(reach);
+    }
+    if (own.objects !== own.request.objects) entangled.add(own);
+  }
+  for (const [object, own] of holders) {
+    const isHidden = !object.generated && shared.get(object.id) !== object;
+    if (isHidden || groupOf(object.apiVersion).endsWith('cluster.x-k8s.io')) entangled.add(own);
+  }
+  return entangled as Set<Analysis>;
 }
 
-/** Each one's own sync cannot see these, so it will not fix them. */
-function collisionsAcross({ input, request, settings }: Analysis, appOf: ReadonlyMap<KubeObject, string>): Finding[] {
+/** Gives what the others apply, as far as it can select an application's pods or be selected by it. */
+function objectsNear(all: readonly Analysis[]): (own: Analysis) => KubeObject[] {
+  const objects = flatMap(all, ({ inventory }) => inventory.objects);
+  const byNamespace = groupBy(objects, ({ namespace }) => namespace);
+  const reachingOut = flatMap(all, ({ inventory }) =>
+    inventory.selectors.filter(({ object, scope }) => inventory.owns(object) && String(scope) !== object.namespace),
+  );
+  return ({ inventory }) => {
+    const scopes = inventory.selectors.filter(({ object }) => inventory.owns(object)).map(({ scope }) => scope);
+    const namespaces = unique(inventory.objects.map(({ namespace }) => namespace));
+    const reached = scopes.includes('any')
+      ? objects
+      : flatMap(new Set(['', ...namespaces, ...scopes.flat()]), (namespace) => byNamespace.get(namespace) ?? []);
+    const selecting = reachingOut.filter(({ scope }) => namespaces.some((each) => inScope(scope, each)));
+    return unique([...reached, ...selecting.map(({ object }) => object)]).filter((object) => !inventory.owns(object));
+  };
+}
+
+/** Each one's own sync cannot see these, so it will not fix them. Where none would anyway, it is enough to name the other. */
+function withCollisionsAcross(result: Result, appOf: ReadonlyMap<KubeObject, string>): Result {
+  const { input, request, settings, host } = result;
   const firstForeign = memoize((reach: readonly Workload[]) =>
     reach.find(({ object }) => !input.owns(object) && appOf.has(object)),
   );
-  return input.selectors.flatMap((selector) => {
-    const { object, location, query } = selector;
-    const other = location.role === 'controller' && input.owns(object) && firstForeign(input.reach(selector));
-    if (!other || isScaffold(query, settings)) return [];
-    const message = `The selector ${formatQuery(query)} also matches the pods of ${names([other])}, of ${appOf.get(other.object)}. A sync of ${request.name} alone cannot see that, and will not fix it.`;
-    const remedy = 'Have that sync use --live, --neighbors or --all, or give the workload a label of its own.';
-    return finding('selector-collision', 'warning', selector, message, remedy);
+  const collisions = input.selectors.flatMap((selector) => {
+    const other =
+      selector.location.role === 'controller' && input.owns(selector.object) && firstForeign(input.reach(selector));
+    return other ? { selector, other: `${names([other])}, of ${appOf.get(other.object)}` } : [];
   });
+  if (host.appliesInput) {
+    const others = new Map(collisions.map(({ selector, other }) => [selectorKey(selector), other]));
+    const named = (each: Finding): Finding => {
+      const other = others.get(`${each.object?.id} ${each.path?.join()}`);
+      return other ? { ...each, message: `It collides with ${other}. ${each.message}` } : each;
+    };
+    return { ...result, findings: result.findings.map(named) };
+  }
+  const remedy = 'Have that sync use --live, --neighbors or --all, or give the workload a label of its own.';
+  const findings = collisions.flatMap(({ selector, other }) => {
+    const message = `The selector ${formatQuery(selector.query)} also matches the pods of ${other}. A sync of ${request.name} alone cannot see that, and will not fix it.`;
+    return isScaffold(selector.query, settings)
+      ? []
+      : finding('selector-collision', 'warning', selector, message, remedy);
+  });
+  return withFindings(result, findings);
 }
 
 /** One finding for all that an application shares with later ones: overlays for two clusters share everything. */
 function duplicatesAcross({ objects, request }: Analysis, lastAppOf: ReadonlyMap<string, string>): Finding[] {
-  const [object, ...more] = objects.filter(({ id, generated }) => !generated && lastAppOf.get(id) !== request.name);
+  // Applications that share a namespace often each bring it.
+  const isShared = ({ id, generated, type }: KubeObject): boolean =>
+    !generated && lastAppOf.get(id) !== request.name && !(type === 'Namespace' && request.host.appliesInput);
+  const [object, ...more] = objects.filter(isShared);
   if (!object) return [];
   const rest = more.length > 0 ? `, and ${more.length} more of this application's objects are in another too` : '';
   const message = `It is in ${lastAppOf.get(object.id)} too${rest}. In one cluster, each sync would overwrite the other's.`;
@@ -92,11 +142,15 @@ function judgeWithNeighbors(
 
 /** Takes each application as judged alone. Gives what judges one of them again, with the others' output as its neighbours. */
 export function neighborhoodOf(alone: readonly Result[]): (own: Result) => Result {
-  const members = alone.flatMap(({ objects, request }) => objects.map((object) => [object, request.name] as const));
+  if (alone.length < 2) return (own) => own;
+  const members = flatMap(alone, ({ inventory, request }) =>
+    inventory.objects.map((object) => [object, request.name] as const),
+  );
   const [appOf, lastAppOf] = [new Map(members), new Map(members.map(([{ id }, name]) => [id, name]))];
+  const [entangled, near] = [entangledAmong(alone), objectsNear(alone)];
   return (own) => {
-    const near = objectsNear(own, alone);
-    const beside = near.length > 0 ? judgeWithNeighbors(own, near, appOf) : own;
-    return withFindings(beside, [...collisionsAcross(beside, appOf), ...duplicatesAcross(own, lastAppOf)]);
+    const others = entangled.has(own) ? near(own) : [];
+    const beside = others.length > 0 ? withCollisionsAcross(judgeWithNeighbors(own, others, appOf), appOf) : own;
+    return withFindings(beside, duplicatesAcross(own, lastAppOf));
   };
 }

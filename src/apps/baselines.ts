@@ -6,6 +6,7 @@ import { readSource } from '../manifests/sources.ts';
 import type { Settings } from '../rules/context.ts';
 
 export const LOCK_FILE = 'syncguard.lock';
+export const LOCK_TEXT = /^\uFEFF?lockVersion:|^\uFEFF?\{\s*"lockVersion"/m;
 
 /** Reads what is deployed of one application's objects and, where it can tell, what is deployed beside them. */
 export type BaselineReader = (
@@ -18,8 +19,7 @@ export const firstInstall: BaselineReader = () => Promise.resolve({ snapshot: FI
 /** Earlier output, a dump or a lock. */
 export async function readBaselineFile(path: string, namespace: string, name = path): Promise<Snapshot> {
   const source = await readSource(path, name);
-  if (!/^\uFEFF?lockVersion:|^\uFEFF?\{\s*"lockVersion"/m.test(source.text))
-    return { source: 'file', name, objects: readObjects(source, namespace) };
+  if (!LOCK_TEXT.test(source.text)) return { source: 'file', name, objects: readObjects(source, namespace) };
   const { lockSnapshot, parseLock } = await import('../lock/format.ts');
   return lockSnapshot(parseLock(source), name, namespace);
 }

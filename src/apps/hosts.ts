@@ -4,11 +4,14 @@ import { LOCK_FILE } from './baselines.ts';
 export const HOSTS = {
   /** It cannot know who applies its output. */
   pipe: {},
+  /** A controller that applies what is in Git, with no part for syncguard. */
+  unguarded: { appliesInput: true },
   argocd: {
     baselineAdvice: `Commit a ${LOCK_FILE} in the application's folder: kustomize build . | syncguard lock --live -n NAMESPACE (or --first-install if nothing is deployed).`,
     keepSelectors: 'the keepSelectors parameter',
   },
   flux: {
+    dryRunsFirst: true,
     baselineAdvice:
       'Pass --baseline syncguard.lock, --live or --first-install. "syncguard flux … --build-only | syncguard lock --live" writes the lock.',
   },

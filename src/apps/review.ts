@@ -1,36 +1,63 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
+import { groupBy } from '../collections.ts';
 import { CannotRun, describeError } from '../errors.ts';
-import type { Request } from '../pipeline/analyse.ts';
-import { applyConfig, judge, withFindings, type Result } from '../pipeline/findings.ts';
+import { isDeclaration } from '../kubernetes/declarations.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { applyConfig, withFindings, type Result } from '../pipeline/findings.ts';
 import type { Rendering } from '../render/renderers.ts';
-import { verdictOf, type Checked, type Unchecked, type Verdict } from '../report/verdict.ts';
+import { verdictOf, type Checked, type SourceFinder, type Unchecked, type Verdict } from '../report/verdict.ts';
 import type { Settings } from '../rules/context.ts';
-import { finding, type Finding } from '../rules/rule.ts';
-import { neighborhoodOf, withMovedObjects } from './across.ts';
+import { finding, type Finding, type Severity } from '../rules/rule.ts';
 import { load, requestFor, type Application } from './application.ts';
+import { blame, cluesBetween, type Touched } from './blame.ts';
 import { sourceFinder } from './source-files.ts';
+import { judgeTogether } from './together.ts';
 
 /** An application whose config has yet to be read, which can fail too. */
 export interface Candidate {
   name: string;
-  open: () => Promise<Application>;
+  /** Those that have the same are each other's neighbours. */
+  cluster?: string;
+  open: () => Promise<Application & Partial<Change>>;
 }
 
-function notRendered(error: unknown, undone: string): Finding {
+/** What a change under review does to an application. */
+export interface Change {
+  earlier: () => Promise<readonly KubeObject[]>;
+  touched: () => Promise<Touched[]>;
+}
+
+export function notRendered(error: unknown, undone: string, severity: Severity = 'error'): Finding {
   if (!(error instanceof CannotRun)) throw error;
-  return finding('not-rendered', 'error', {}, `It was not ${undone}: ${describeError(error)}`);
+  return finding('not-rendered', severity, {}, `It was not ${undone}: ${describeError(error)}`);
 }
 
-async function withSourceFiles(result: Result, rendering: Rendering): Promise<Checked> {
+export function notFollowed(objects: readonly KubeObject[]): Finding[] {
+  const remedy = 'Run "syncguard check --recursive" in the repository.';
+  return objects
+    .filter(isDeclaration)
+    .map((object) => finding('not-rendered', 'note', { object }, 'What it deploys was not checked.', remedy));
+}
+
+async function withSourceFiles(result: Result, rendering: Rendering, change: Partial<Change>): Promise<Checked> {
   if (result.objects.length === 0)
     return withFindings(result, [finding('not-compared', 'note', {}, 'The application holds no objects.')]);
   if (!result.findings.some(({ object }) => object)) return result;
-  return { ...result, findSource: await sourceFinder(rendering, result.settings.namespace) };
+  const [findOwn, touched] = await Promise.all([
+    sourceFinder(rendering, result.settings.namespace),
+    change.touched?.(),
+  ]);
+  const findSource: SourceFinder = (each) => {
+    const { object, path = [] } = each;
+    const clues = object ? cluesBetween(result.baseline?.deployed(object), object, path) : [];
+    return blame(object ? (touched ?? []) : [], clues, findOwn(each));
+  };
+  return { ...result, findSource };
 }
 
-/** Checks applications that go to one cluster. One that fails at any stage hides no other. */
-export async function review(candidates: readonly Candidate[]): Promise<Verdict> {
+/** Checks the applications. One that fails at any stage hides no other. `isKept` picks the old findings to show still. */
+export async function review(candidates: readonly Candidate[], isKept: (old: Finding) => boolean): Promise<Verdict> {
   const limit = pLimit(availableParallelism());
   const unchecked: Unchecked[] = [];
   const stage = async <Item extends { name: string; settings?: Settings }, Next>(
@@ -51,25 +78,30 @@ export async function review(candidates: readonly Candidate[]): Promise<Verdict>
   const applications = await stage(candidates, ({ open }) => open());
   const built = await stage(applications, (application) => load({ ...application, baseline: undefined }));
   const loaded = await stage(built, async ({ rendering, ...application }) => {
+    const unfollowed = notFollowed(application.request.objects);
     try {
-      return { request: await requestFor(application, rendering), doubts: [] };
+      const request = await requestFor(application, rendering);
+      return { subject: { request, doubts: unfollowed, earlier: await application.earlier?.() } };
     } catch (error) {
       // Where the config lets that pass, what needs no baseline is still checked.
       const doubts = applyConfig([notRendered(error, 'compared with what is deployed')], application.settings);
       if (doubts[0]?.severity === 'error') throw error;
-      return { doubts };
+      return { subject: { request: application.request, doubts: [...doubts, ...unfollowed] } };
     }
   });
-  const requests = withMovedObjects(loaded.map(({ request }) => request));
-  const alone = await stage(loaded, ({ request, doubts }, index) => {
-    const own = withFindings(judge(request), doubts);
-    const isSettled = own.refused || requests[index] === request;
-    return { result: isSettled ? own : withFindings(judge(requests[index] as Request), doubts) };
+  const judged = [...groupBy(loaded, ({ cluster }) => cluster).values()].flatMap((group) => {
+    const results = judgeTogether(
+      group.map(({ subject }) => subject),
+      isKept,
+    );
+    return group.map((each, index) => ({ ...each, result: results[index] as Result | CannotRun }));
   });
-  const judgeAgain = neighborhoodOf(alone.map(({ result }) => result));
-  const done = await stage(alone, async (each) => ({
-    checked: await withSourceFiles(judgeAgain(each.result), each.rendering),
-  }));
-  const results = done.map(({ checked }) => checked);
-  return verdictOf(results, unchecked);
+  const done = await stage(judged, async ({ result, rendering, ...change }) => {
+    if (result instanceof CannotRun) throw result;
+    return { checked: await withSourceFiles(result, rendering, result.baseline ? change : {}) };
+  });
+  return verdictOf(
+    done.map(({ checked }) => checked),
+    unchecked,
+  );
 }

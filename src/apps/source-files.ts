@@ -5,8 +5,9 @@ import { orNothing } from '../errors.ts';
 import { isWithin } from '../files.ts';
 import { readObjects, type KubeObject } from '../kubernetes/objects.ts';
 import { sourceFileOf } from '../kubernetes/provenance.ts';
-import { placeOf } from '../manifests/field.ts';
+import { placeOf, type Place } from '../manifests/field.ts';
 import { LIMITS } from '../manifests/limits.ts';
+import { valueAt, type Path } from '../manifests/value.ts';
 import type { Rendering } from '../render/renderers.ts';
 import type { SourceFinder } from '../report/verdict.ts';
 
@@ -24,17 +25,23 @@ function objectsInFile(file: string): KubeObject[] {
   }
 }
 
+/** Where one of the objects as they are written has this field of the rendered one. */
+export function placeAmong(written: readonly KubeObject[], object: KubeObject, path: Path): Place | undefined {
+  const rank = ({ name, body }: KubeObject): number => 2 * name.length + (valueAt(body, path) === undefined ? 0 : 1);
+  // kustomize may have put a prefix and a suffix around the name.
+  const [best] = written
+    .filter(({ type, name }) => type === object.type && object.name.includes(name))
+    .sort((a, b) => rank(b) - rank(a));
+  return best && placeOf(best.origin, path);
+}
+
 /** Finds the file, and where it can the line, that a field of a rendered object is written in. */
 export async function sourceFinder({ traceFiles }: Rendering, namespace: string): Promise<SourceFinder> {
   const traced = (await traceFiles?.(namespace)) ?? sourceFileOf;
   const files = new Map<string, KubeObject[]>();
-  return (object, path) => {
-    const file = traced(object);
-    if (file === undefined) return undefined;
-    // kustomize may have put a prefix and a suffix around the name.
-    const [written] = cached(files, file, () => objectsInFile(file))
-      .filter(({ type, name }) => type === object.type && object.name.includes(name))
-      .sort((a, b) => b.name.length - a.name.length);
-    return written ? placeOf(written.origin, path) : { file };
+  return ({ object, path = [] }) => {
+    const file = object && traced(object);
+    if (!object || file === undefined) return undefined;
+    return placeAmong(cached(files, file, objectsInFile), object, path) ?? { file };
   };
 }

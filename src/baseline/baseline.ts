@@ -22,6 +22,10 @@ export interface Snapshot {
   isLive?: true;
   /** Those of other applications are the request's neighbours, so no rival is out of sight. */
   showsNeighbors?: boolean;
+  /** Each object is in the namespace that its host gives it, so one of the same name elsewhere is another. */
+  hasRealNamespaces?: boolean;
+  /** It is the input itself, for want of anything else, so nothing is compared. */
+  isStandIn?: boolean;
   /** It may lack objects that are deployed, as a lock does that somebody forgot to update. */
   isPartial?: boolean;
   /** Its objects hold only the compared fields, as the input had them: no Secret data, grants or machine labels. */
@@ -120,7 +124,8 @@ export class Baseline {
 
   /** A deployed object that this one is too, if --namespace was forgotten. */
   namesakeOf(object: KubeObject): KubeObject | undefined {
-    if (this.snapshot.isLive || object.generated || this.counterpart(object)) return undefined;
+    const { isLive, hasRealNamespaces } = this.snapshot;
+    if (isLive || hasRealNamespaces || object.generated || this.counterpart(object)) return undefined;
     const keyOf = ({ type, name }: KubeObject): string => `${type} ${name}`;
     this.unclaimed ??= groupBy(
       this.inventory.objects.filter(({ id }) => !this.inputIds.has(id)),

@@ -5,6 +5,7 @@ import { SEVERITIES } from '../pipeline/findings.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
 import {
   addClusterOptions,
+  addDiscoveryOptions,
   addExamples,
   addPipelineOptions,
   addReportOptions,
@@ -53,6 +54,7 @@ function defineCheck(program: Command): void {
   addReportOptions(addReviewOptions(command)).action(run(async () => (await import('../commands/check.ts')).check));
   addExamples(
     command,
+    'syncguard check --recursive --baseline-ref origin/main',
     'syncguard check apps/* --baseline-ref origin/main --format github',
     'syncguard check apps/shop --fail-on unfinished-fix',
     'helm template shop ./chart | syncguard check --format sarif --report syncguard.sarif',
@@ -71,6 +73,7 @@ function defineExplain(program: Command): void {
     command,
     'kustomize build . | syncguard explain',
     'syncguard explain apps/shop --format mermaid',
+    'syncguard explain --app HelmRelease/shop --cluster clusters/prod',
     'syncguard explain wide-selector',
   );
 }
@@ -79,8 +82,8 @@ function defineLock(program: Command): void {
   const command = program
     .command('lock')
     .description(`write or check ${LOCK_FILE}, the baseline kept in Git`)
-    .argument('[file...]', 'manifests (default: stdin)');
-  addPipelineOptions(command)
+    .argument('[file...]', 'manifests (default: stdin), or with --app the repository');
+  addDiscoveryOptions(addPipelineOptions(command))
     .addOption(single('--lock <file>', `the lock to write or check (default: ${LOCK_FILE})`))
     .addOption(
       new Option('--deployed', 'for a first lock: the input is deployed as it is').conflicts([
@@ -116,6 +119,7 @@ function defineLock(program: Command): void {
   addExamples(
     command,
     'kustomize build . | syncguard lock --live',
+    'syncguard lock --app Application/shop --live',
     'kustomize build . | syncguard lock --first-install',
     'kustomize build . | syncguard lock --rolled-out Deployment/web',
     'kustomize build . | syncguard lock --check --base <(git show origin/main:./syncguard.lock)',

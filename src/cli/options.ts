@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { RENDER_TIMEOUT_SECONDS } from '../commands/options.ts';
 import type { ExitStatus } from '../commands/output.ts';
 import { CONFIG_FILE } from '../config/settings.ts';
 import { FORMATS } from '../report/formats.ts';
@@ -79,13 +80,37 @@ export function addExamples(command: Command, ...examples: string[]): Command {
   return command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
 }
 
+export function addChartOptions(command: Command): Command {
+  return command
+    .addOption(
+      single(
+        '--charts <folder>',
+        'where charts are looked for, as NAME-VERSION.tgz, and downloaded to (default: ~/.cache/syncguard/charts)',
+      ),
+    )
+    .option('--offline', 'download no chart and no remote base')
+    .addOption(
+      seconds('--render-timeout <seconds>', `for each run of Helm or kustomize (default: ${RENDER_TIMEOUT_SECONDS})`),
+    );
+}
+
+export function addDiscoveryOptions(command: Command): Command {
+  command
+    .addOption(
+      single('--app <name>', "one of the repository's applications, as name, Kind/name or namespace/Kind/name"),
+    )
+    .addOption(single('--cluster <name>', "one of the repository's clusters"))
+    .addOption(repeatable('--build-flag <flag>', 'a flag for "kustomize build"'));
+  return addChartOptions(command);
+}
+
 /** What `check` and `explain` read. */
 export function addReviewOptions(command: Command): Command {
   const revision = single('--baseline-ref <revision>', 'take the same paths at a Git revision as deployed');
   addBaselineOptions(command)
     .addOption(revision.conflicts(['baseline', 'firstInstall', 'live']))
-    .addOption(repeatable('--build-flag <flag>', 'a flag for "kustomize build"'));
-  return addRuleOptions(command);
+    .option('-r, --recursive', "find the repository's Flux and Argo CD applications, kustomizations and charts");
+  return addRuleOptions(addDiscoveryOptions(command));
 }
 
 /** An action that loads its command only when it runs, so that no other pays for its libraries. */

@@ -1,11 +1,10 @@
-import type { Application } from '../apps/application.ts';
 import { fileBaseline, LOCK_FILE } from '../apps/baselines.ts';
 import { HOSTS } from '../apps/hosts.ts';
-import { groupPaths, ownFile, specOfPaths, type NamedPaths } from '../apps/paths.ts';
-import { review } from '../apps/review.ts';
-import { revisionBaseline, withCheckout, type Checkout } from '../apps/revision.ts';
+import { forEachLock, groupPaths, ownFile, specOfPaths, type NamedPaths } from '../apps/paths.ts';
+import { review, type Candidate } from '../apps/review.ts';
+import { changeSince, withCheckout, type Checkout } from '../apps/revision.ts';
 import { CONFIG_FILE } from '../config/settings.ts';
-import { describeError, type CannotRun } from '../errors.ts';
+import { CannotRun, describeError } from '../errors.ts';
 import { SEVERITIES } from '../pipeline/findings.ts';
 import type { Verdict } from '../report/verdict.ts';
 import type { ReviewOptions } from './options.ts';
@@ -13,22 +12,29 @@ import { EXIT, printVerdict, tell, type ExitStatus } from './output.ts';
 import { destinationOf, inputPaths, loadSettings } from './setup.ts';
 
 /** Each folder is an application, with its own config and lock, as under Argo CD. So are all the files together. */
-export async function reviewPaths(given: readonly string[], options: ReviewOptions): Promise<Verdict> {
+async function reviewPaths(given: readonly string[], options: ReviewOptions): Promise<Verdict> {
   const [paths, flags] = [inputPaths(given), options.buildFlag ?? []];
   const { namespace, neighbors, baseline: shared } = await destinationOf(options);
-  const open = async (named: NamedPaths, checkout?: Checkout): Promise<Application> => {
-    const settings = await loadSettings(
-      { ...options, config: options.config ?? ownFile(named, CONFIG_FILE) },
-      namespace,
-    );
-    const lock = ownFile(named, LOCK_FILE);
-    const locked = lock === undefined ? undefined : fileBaseline(lock);
-    const baseline = shared ?? (checkout ? revisionBaseline(checkout, named, flags) : locked);
-    const { name, isFolder: mayBeEmpty } = named;
-    return { name, spec: specOfPaths(named, flags), host: HOSTS.pipe, settings, baseline, neighbors, mayBeEmpty };
+  const candidateOf = (named: NamedPaths, checkout?: Checkout): Candidate => {
+    const cluster = named.lock === LOCK_FILE ? undefined : named.lock;
+    const name = cluster ? `${named.name} (${cluster})` : named.name;
+    const open: Candidate['open'] = async () => {
+      const config = options.config ?? ownFile(named, CONFIG_FILE);
+      const settings = await loadSettings({ ...options, config }, namespace);
+      const lock = ownFile(named, named.lock);
+      const baseline = shared ?? (lock === undefined ? undefined : fileBaseline(lock));
+      const spec = specOfPaths(named, flags);
+      const change = checkout && changeSince(checkout, named, flags, settings);
+      return { name, spec, host: HOSTS.pipe, settings, baseline, neighbors, mayBeEmpty: named.isFolder, ...change };
+    };
+    return { name, cluster, open };
   };
+  const all = groupPaths(paths).flatMap((named) => (shared ? [named] : forEachLock(named)));
   const run = (checkout?: Checkout): Promise<Verdict> =>
-    review(groupPaths(paths).map((named) => ({ name: named.name, open: () => open(named, checkout) })));
+    review(
+      all.map((named) => candidateOf(named, checkout)),
+      ({ severity, rule }) => severity === 'error' || (options.failOn?.includes(rule) ?? false),
+    );
   const verdict = await (options.baselineRef === undefined ? run() : withCheckout(options.baselineRef, paths, run));
   if (verdict.results.length > 0) return verdict;
   // With nothing checked there is no report, only the causes.
@@ -38,19 +44,31 @@ export async function reviewPaths(given: readonly string[], options: ReviewOptio
   throw last;
 }
 
-/** A refusal is the surer news, so it outranks an application that could not be checked. */
-export function statusOf({ results, refused }: Verdict): ExitStatus {
-  if (results.some((each) => each.refused)) return EXIT.refused;
-  return refused ? EXIT.cannotRun : EXIT.passed;
+export async function reviewInput(paths: readonly string[], options: ReviewOptions): Promise<Verdict> {
+  const { recursive, app, cluster, charts, offline, renderTimeout } = options;
+  if (recursive || app !== undefined) return (await import('./repository.ts')).reviewRepository(paths, options);
+  if ((cluster ?? charts ?? offline ?? renderTimeout) !== undefined)
+    throw new CannotRun('--cluster, --charts, --offline and --render-timeout go with --recursive');
+  return reviewPaths(paths, options);
 }
 
-export async function check(paths: string[], options: ReviewOptions & { failOn?: string[] }): Promise<ExitStatus> {
+/** A refusal is the surer news, so it outranks an application that could not be checked. */
+export function statusOf({ results, refused, survey }: Verdict): ExitStatus {
+  if (results.some((each) => each.refused)) return EXIT.refused;
+  if (!survey) return refused ? EXIT.cannotRun : EXIT.passed;
+  // In a repository, a build that the change breaks is a fault of the change's.
+  if (refused) return EXIT.refused;
+  return results.length + survey.unchanged.length > 0 ? EXIT.passed : EXIT.cannotRun;
+}
+
+export async function check(paths: string[], options: ReviewOptions): Promise<ExitStatus> {
   const { failOn = [] } = options;
-  const verdict = await reviewPaths(paths, options);
+  const verdict = await reviewInput(paths, options);
   const mildest = SEVERITIES.findLastIndex((severity) => failOn.includes(severity));
   const fails = verdict.findings.some(
     ({ rule, severity }) => SEVERITIES.indexOf(severity) <= mildest || failOn.includes(rule),
   );
-  await printVerdict({ ...verdict, refused: verdict.refused || fails }, options, process.stdout);
-  return statusOf(verdict) || (fails ? EXIT.refused : EXIT.passed);
+  const status = verdict.survey && fails ? EXIT.refused : statusOf(verdict) || (fails ? EXIT.refused : EXIT.passed);
+  await printVerdict({ ...verdict, refused: status !== EXIT.passed }, options, process.stdout);
+  return status;
 }

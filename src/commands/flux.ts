@@ -7,7 +7,7 @@ import { withStaleness } from '../lock/entries.ts';
 import { printManifests } from '../manifests/print.ts';
 import { readSource } from '../manifests/sources.ts';
 import { judge } from '../pipeline/findings.ts';
-import { readKustomization } from '../render/flux/kustomization.ts';
+import { forceOf, readKustomization } from '../render/flux/kustomization.ts';
 import type { PipelineOptions } from './options.ts';
 import { deliver, printAndPass, tell, type ExitStatus } from './output.ts';
 import { deliverFolder } from './overlay.ts';
@@ -27,8 +27,7 @@ export async function flux(file: string, options: FluxOptions): Promise<ExitStat
   const { source, strict, output, overlay, check } = options;
   if (check && overlay === undefined) throw new CannotRun('--check goes with --overlay');
   const kustomization = readKustomization(await readSource(file), options.name);
-  const forcedBy = kustomization.spec.force ? "the Flux Kustomization's spec.force" : undefined;
-  const application = await applicationOf(options, { ...HOSTS.flux, forcedBy });
+  const application = await applicationOf(options, { ...HOSTS.flux, forcedBy: forceOf(kustomization.spec) });
   const { namespace } = application.settings;
   const spec = { renderer: 'flux', ...kustomization, source, strict, namespace } as const;
   const { rendering, request } = await load({ ...application, spec });

@@ -15,11 +15,11 @@ import { asDeployed, updateLock } from '../lock/update.ts';
 import { readSource } from '../manifests/sources.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { withFindings } from '../pipeline/findings.ts';
-import type { PipelineOptions } from './options.ts';
+import type { DiscoveryOptions, PipelineOptions } from './options.ts';
 import { reportResult, tell, type ExitStatus } from './output.ts';
 import { applicationOf, findNamed, specOfFiles } from './setup.ts';
 
-interface LockOptions extends PipelineOptions {
+interface LockOptions extends PipelineOptions, DiscoveryOptions {
   lock?: string;
   deployed?: boolean;
   accept?: string[];
@@ -42,14 +42,17 @@ function checkNamespace({ objects, deployed, settings }: Request): void {
 }
 
 export async function lock(files: string[], options: LockOptions): Promise<ExitStatus> {
-  const name = options.lock ?? LOCK_FILE;
+  const found =
+    options.app === undefined ? undefined : await (await import('./repository.ts')).loadApplication(files, options);
+  const name = options.lock ?? found?.lock ?? LOCK_FILE;
   if (options.base !== undefined && !options.check) throw new CannotRun('--base goes with --check');
   if (options.check && !existsSync(name)) throw new CannotRun(`${name} does not exist. Make it with "syncguard lock"`);
   const existing = existsSync(name) ? parseLock(await readSource(name)) : undefined;
   const base = options.base === undefined ? undefined : parseLock(await readSource(options.base));
-  const { request } = await load({ ...(await applicationOf(options, HOSTS.pipe)), spec: specOfFiles(files) });
+  const { request } =
+    found ?? (await load({ ...(await applicationOf(options, HOSTS.pipe)), spec: specOfFiles(files) }));
   const { objects } = request;
-  if (options.live && options.namespace === undefined) checkNamespace(request);
+  if (options.live && options.namespace === undefined && !found) checkNamespace(request);
   if (options.deployed) request.deployed = asDeployed(request);
   // A rollout that the lock has yet to record does not make it stale.
   if (options.check && request.deployed)
@@ -66,6 +69,14 @@ export async function lock(files: string[], options: LockOptions): Promise<ExitS
       `${nameOf(object)} is in ${name} already, so --new changes nothing. Restore the lock from before it was added`,
     );
   const update = updateLock({ request, name, existing, accepted, rolledOut, added });
+  const said = [
+    printLock(update.lock),
+    ...update.result.findings.map(({ message, object }) => `${object?.id} ${message}`),
+  ].join('\n');
+  if (found && found.hide(said) !== said)
+    throw new CannotRun(
+      `${request.name} has a Secret's value in a name, a label or an immutable field, which a lock would show`,
+    );
   if (update.result.refused) return reportResult(update.result, options);
   if (options.check && existing) {
     const edited = base ? editedEntries(existing, base, update, name) : [];

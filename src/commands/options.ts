@@ -26,9 +26,24 @@ export interface PipelineOptions extends ClusterOptions, ReportOptions {
   config?: string;
 }
 
-export interface ReviewOptions extends PipelineOptions {
-  baselineRef?: string;
+export interface ChartOptions {
+  charts?: string;
+  offline?: boolean;
+  renderTimeout?: number;
+}
+
+export interface DiscoveryOptions extends ChartOptions {
+  app?: string;
+  cluster?: string;
   buildFlag?: string[];
 }
+
+export interface ReviewOptions extends PipelineOptions, DiscoveryOptions {
+  recursive?: boolean;
+  baselineRef?: string;
+  failOn?: string[];
+}
+
+export const RENDER_TIMEOUT_SECONDS = 60;
 
 export const MIGRATE_TIMEOUT_SECONDS = 600;

@@ -37,16 +37,31 @@ export async function destinationOf(options: PipelineOptions, connected?: Resour
   return { namespace, neighbors, baseline: options.firstInstall ? firstInstall : undefined };
 }
 
-export async function loadSettings(options: PipelineOptions, namespace: string, added: Config = {}): Promise<Settings> {
-  const { config, all, keepSelectors, propagate, nodeCidr: nodeCidrs, grants } = options;
+/** Gives what lays the options over a config file, and over what a host adds to that. */
+export async function settingsFrom(
+  options: PipelineOptions,
+  namespace: string,
+): Promise<(namespace: string, file: Config, added?: Config) => Settings> {
+  const { all, keepSelectors, propagate, nodeCidr: nodeCidrs, grants } = options;
   const malformed = nodeCidrs?.find((text) => !parseSpan(text, 'any'));
   if (malformed !== undefined)
     throw new CannotRun(`--node-cidr ${malformed}: expected a CIDR, a first-last range or an address`);
   if (propagate?.some((glob) => glob.includes(',')))
     throw new CannotRun('no key holds a comma: repeat --propagate for each glob');
-  const file = await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config));
   const trusted = grants === undefined ? [] : readObjects(await readSource(grants), namespace);
-  return { ...toSettings(namespace, file, added, { all, keepSelectors, propagate, nodeCidrs }), trusted };
+  return (own, file, added = {}) => ({
+    ...toSettings(own, file, added, { all, keepSelectors, propagate, nodeCidrs }),
+    trusted,
+  });
+}
+
+export async function loadSettings(options: PipelineOptions, namespace: string, added?: Config): Promise<Settings> {
+  const [{ config }, settingsOf] = [options, await settingsFrom(options, namespace)];
+  return settingsOf(
+    namespace,
+    await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config)),
+    added,
+  );
 }
 
 /** The one application of a command, less how it is rendered. */

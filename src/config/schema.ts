@@ -44,6 +44,27 @@ const nodeRange = z
   .refine((text) => parseSpan(text, 'any') !== undefined, 'expected a CIDR, a first-last range or an address');
 const label = z.string().regex(/^[^=\s]+=\S*$/, 'expected key=value');
 
+const texts = z.record(z.string(), z.string());
+const repository = z
+  .strictObject({
+    urls: z
+      .array(z.string().min(1))
+      .describe("Addresses that stand for this repository, beside the checkout's remotes."),
+    clusters: z
+      .array(
+        z.strictObject({
+          name: z.string().min(1),
+          server: z.string(),
+          labels: texts.optional(),
+          annotations: texts.optional(),
+        }),
+      )
+      .describe("Argo CD's clusters, where their Secrets are not in the repository."),
+    kubeVersion: z.string().describe('The version of Kubernetes that charts are rendered for.'),
+    apiVersions: z.array(z.string()).describe('More APIs that charts may take to be there.'),
+  })
+  .partial();
+
 export const configSchema = z
   .strictObject({
     $schema: z.string(),
@@ -62,6 +83,7 @@ export const configSchema = z
     scaffoldLabels: z.array(label).describe('More labels, as key=value, that many unrelated workloads carry.'),
     selectorLocations: z.array(selectorLocation).describe('More places where selectors live.'),
     immutableFields: z.array(immutableField).describe('More fields that cannot change once deployed.'),
+    repository: repository.describe('For check --recursive.'),
   })
   .partial()
   .meta({ title: 'syncguard.yaml' });

@@ -48,6 +48,23 @@ export function mapValues(map: Mapping, change: (item: Value | undefined, key: s
   return Object.fromEntries(Object.entries(map).map(([key, item]) => [key, change(item, key)]));
 }
 
+/** Maps are merged, and anything else in `over` wins. With `isPatch`, a null in it removes its key. */
+export function merged(base: Value | undefined, over: Value | undefined, isPatch = false): Value | undefined {
+  if (!isMapping(over)) return over === undefined ? base : over;
+  return Object.entries(over).reduce(
+    (all: Value | undefined, [key, item]) =>
+      withValue(all, [key], isPatch && item === null ? undefined : merged(child(all, key), item, isPatch)),
+    isMapping(base) ? base : {},
+  );
+}
+
+/** Each string and number in it, as text, with the keys that lead there. */
+export function leavesOf(value: Value | undefined, path: Path = []): [Path, string][] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, [...path, index]));
+  if (isMapping(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...path, key]));
+  return value === undefined || value === null ? [] : [[path, String(value)]];
+}
+
 /** `spec.rules[].from` as steps, with `[]` a step of its own. */
 export function parsePath(text: string): string[] {
   return text === '' ? [] : (text.includes('[') ? text.replaceAll('[]', '.[]') : text).split('.');

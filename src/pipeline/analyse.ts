@@ -19,7 +19,7 @@ export interface Request {
   neighbors?: readonly KubeObject[];
 }
 
-/** As a context, it has the output in `inventory`. */
+/** As a context, it has what its host applies in `inventory`. */
 export interface Analysis extends Context {
   request: Request;
   /** The output, in the input's order. An object that needs no edit is the very same one. */
@@ -46,5 +46,6 @@ export function analyse(request: Request, rewrites = REWRITES): Analysis {
     context = { ...context, inventory: output.inventory };
   }
   const decisions = steps.flatMap((step) => step.decisions);
+  if (host.appliesInput) context = { ...context, inventory: input };
   return { ...context, networks: clusterNetworks(context), gate: gate(context), request, objects, steps, decisions };
 }

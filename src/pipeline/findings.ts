@@ -46,7 +46,15 @@ export function withFindings(analysis: Analysis & Partial<Result>, more: readonl
 
 function describeIn({ rewrite, context }: Step, decision: Decision): Finding[] {
   const told = decision.isWaived ? [] : rewrite.describe(decision, context);
-  if (!decision.droppedFor) return told;
+  const asProposal = (each: Finding): Finding => ({
+    ...each,
+    severity: rewrite.ifNotMade ?? 'warning',
+    message: `${each.message} That edit is only proposed, since syncguard has no part in this sync.`,
+    remedy: 'Make it in the manifests.',
+    isProposal: true,
+  });
+  if (!decision.droppedFor)
+    return told.map((each) => (each.severity === 'fixed' && context.host.appliesInput ? asProposal(each) : each));
   const [reason, remedy] = describeHarm(decision.droppedFor);
   const notMade = (each: Finding): Finding =>
     finding(each.rule, 'warning', each, `This edit was not made, because ${reason}: "${each.message}"`, remedy);

@@ -42,6 +42,8 @@ export interface KustomizeInputs {
   remote: string[];
   /** It has generators or transformers. If a build makes their configs, those may name any file. */
   plugins?: 'written' | 'built';
+  /** One of those has Helm render a chart. */
+  hasChartPlugin?: boolean;
   /** Why the build would fail, or must not run. */
   faults: string[];
 }
@@ -77,8 +79,11 @@ export function kustomizeInputs(tree: Tree, start: string, top?: Mapping): Kusto
     if (isBuilt) visit(path, [...trail, folder]);
     const files = isBuilt ? [...paths].slice(known).filter((each) => /\.(ya?ml|json)$/.test(each)) : [path ?? ''];
     const sources = isInline ? [{ name: where, text }] : files.flatMap((each) => tree.files.get(each)?.source() ?? []);
-    for (const source of sources)
-      noteFiles(folder, settingsIn(readDocuments(source).map(({ value }) => value)), source.name);
+    for (const source of sources) {
+      const settings = settingsIn(readDocuments(source).map(({ value }) => value));
+      inputs.hasChartPlugin ||= settings.some((each) => each.text === 'HelmChartInflationGenerator');
+      noteFiles(folder, settings, source.name);
+    }
   };
 
   function visit(folder: string, trail: readonly string[], given?: Mapping): void {

@@ -27,7 +27,7 @@ export function stageBuild(tree: Tree, folder: string, top?: Mapping): { spec: S
   const inputs = kustomizeInputs(tree, folder, top);
   if (inputs.faults[0] !== undefined) throw new CannotRun(inputs.faults[0]);
   const path = kustomizationIn(tree, folder) ?? inFolder(folder, 'kustomization.yaml');
-  const edited = top ? [[path, TreeFile.of(renderDocuments([top]))] as const] : [];
+  const edited = top ? [[path, TreeFile.of(renderDocuments([top]), tree.files.get(path)?.name)] as const] : [];
   // Every path was seen to stay in the tree. Where one could not be seen, kustomize keeps it in its own folder.
   const flags = inputs.plugins === 'built' ? [] : ['--load-restrictor=LoadRestrictionsNone'];
   return { spec: { files: tree.pick(inputs.paths).with(new Tree(edited)), folder, flags }, inputs };

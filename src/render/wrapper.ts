@@ -21,18 +21,29 @@ const HEADER =
   '# Written by syncguard, which replaces this folder. It is plain kustomize and builds without syncguard.\n';
 const TRANSFORMERS_FILE = 'patches.yaml';
 
-function print(value: object): string {
+export function printYaml(value: object): string {
   return stringify(value, { version: '1.1', lineWidth: 0, singleQuote: true });
 }
 
 export function wrapperFiles({ resources, buildMetadata, patches, last }: Wrapper): Files {
   const kustomization = (rest: object): string =>
     HEADER +
-    print({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources, buildMetadata, ...rest });
+    printYaml({
+      apiVersion: 'kustomize.config.k8s.io/v1beta1',
+      kind: 'Kustomization',
+      resources,
+      buildMetadata,
+      ...rest,
+    });
   if (patches.length === 0) return { 'kustomization.yaml': kustomization({}) };
   if (!last) return { 'kustomization.yaml': kustomization({ patches }) };
   const transformers = patches.map((patch, index) =>
-    print({ apiVersion: 'builtin', kind: 'PatchTransformer', metadata: { name: `syncguard-${index + 1}` }, ...patch }),
+    printYaml({
+      apiVersion: 'builtin',
+      kind: 'PatchTransformer',
+      metadata: { name: `syncguard-${index + 1}` },
+      ...patch,
+    }),
   );
   return {
     'kustomization.yaml': kustomization({ transformers: [TRANSFORMERS_FILE] }),

@@ -2,14 +2,16 @@ import { structuredPatch } from 'diff';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { renderDocuments } from '../manifests/render.ts';
 import { editsOf, headline, locate } from './model.ts';
-import { count, plain } from './plain.ts';
+import { count, plain, plainLines } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
-import { describePlace, describeSubject } from './text.ts';
+import { sectionsOf, type Folded } from './sections.ts';
+import { describePlace, describeSubject, inSection } from './text.ts';
 import type { Verdict } from './verdict.ts';
 
 /** Of the findings, and of the diff. GitHub takes 65,536 characters in a comment. */
 const MAX_SECTION_LENGTH = 30_000;
 const MAX_LINE_LENGTH = 200;
+const MAX_ALIKE = 50;
 
 /** A zero-width space keeps a mention, a reference or an address from becoming a link. */
 function asText(text: string): string {
@@ -31,11 +33,26 @@ function fit<Item>(items: readonly Item[], render: (item: Item) => string): { pa
   return { parts, rest: items.length - parts.length };
 }
 
-function renderFinding(finding: ReportedFinding): string {
-  const { severity, rule, message, remedy } = finding;
+function fenced(language: string, text: string): string {
+  const fence = '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+function renderSubject(finding: ReportedFinding): string {
   const [name, place] = [asText(describeSubject(finding)), asText(describePlace(finding))];
-  const subject = `${name && ` **${name}**`}${place && ` (${place})`}`;
-  return `- **${severity}** \`${rule}\`${subject}: ${asText(message)}${remedy ? ` _${asText(remedy)}_` : ''}`;
+  return `${name && ` **${name}**`}${place && ` (${place})`}`;
+}
+
+function renderFinding({ entry, alike }: Folded, heading: string): string {
+  const finding = inSection(locate(entry), heading);
+  const { severity, rule, message, remedy, patch } = finding;
+  const others = alike.slice(0, MAX_ALIKE).map((each) => `-${renderSubject(locate(each))}`);
+  const below = [
+    ...(patch ? fenced('yaml', plainLines(patch)).split('\n') : []),
+    ...(alike.length > 0 ? [`The same in ${alike.length} more:`, ...others] : []),
+  ];
+  const line = `- **${severity}** \`${rule}\`${renderSubject(finding)}: ${asText(message)}${remedy ? ` _${asText(remedy)}_` : ''}`;
+  return [line, ...below].join('\n  ');
 }
 
 /** Of the objects and not of the text, whose neighbouring lines could be a Secret's. */
@@ -55,11 +72,9 @@ function renderDiff({ results, findings }: Verdict): string[] {
   const pairs = results.flatMap(editsOf);
   if (pairs.length === 0 || findings.some(({ severity }) => severity === 'error')) return [];
   const { parts, rest } = fit(pairs, renderEdit);
-  const diff = parts.join('\n');
-  const fence = '`'.repeat((diff.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
   return [
     `<details><summary>Edits to ${count(pairs.length, 'object')}</summary>`,
-    `${fence}diff\n${diff}\n${fence}`,
+    fenced('diff', parts.join('\n')),
     ...(rest > 0 ? [`${count(rest, 'more object')} not shown.`] : []),
     '</details>',
   ];
@@ -67,11 +82,17 @@ function renderDiff({ results, findings }: Verdict): string[] {
 
 /** For a pull request's comment. The first line lets a bot find the comment again. */
 export function formatMarkdown(verdict: Verdict): string {
-  const { parts, rest } = fit(verdict.findings, (each) => renderFinding(locate(each)));
+  const items = sectionsOf(verdict, verdict.findings).flatMap(({ heading, findings }) =>
+    findings.map((folded, index) => ({ folded, heading, isFirst: index === 0 })),
+  );
+  const { parts, rest } = fit(items, ({ folded, heading, isFirst }) => {
+    const above = isFirst && verdict.survey ? `\n#### ${asText(heading || 'The whole run')}\n\n` : '';
+    return above + renderFinding(folded, heading);
+  });
   const sections = [
     '<!-- syncguard -->',
     `### syncguard ${asText(headline(verdict))}`,
-    parts.join('\n'),
+    parts.join('\n').trim(),
     rest > 0 && `${count(rest, 'more finding')} not shown.`,
     ...renderDiff(verdict),
   ];

@@ -5,7 +5,7 @@ import { shortHash } from '../kubernetes/labels.ts';
 import { placeOf } from '../manifests/field.ts';
 import { RULE_IDS, ruleInfo } from '../rules/catalogue.ts';
 import { printJson } from './json.ts';
-import { fileOf, locate } from './model.ts';
+import { coverageOf, fileOf, locate } from './model.ts';
 import type { ReportedFinding } from './schema.ts';
 import { describeSubject } from './text.ts';
 import type { Verdict } from './verdict.ts';
@@ -18,22 +18,26 @@ const toUri = (file: string): string =>
   isAbsolute(file) ? pathToFileURL(file).href : file.split(/[/\\]/).map(encode).join('/');
 
 function toResult(finding: ReportedFinding, firstFile: string): object {
-  const { rule, severity, message, remedy, path } = finding;
+  const { rule, severity, message, remedy, patch, path } = finding;
   const subject = describeSubject(finding);
+  const fingerprint = shortHash(`${rule} ${subject} ${path?.join()}`);
   // GitHub drops a result that has no location.
   const { file, line } = fileOf(finding) ?? finding.input ?? { file: finding.application ?? firstFile };
   return {
     ruleId: rule,
     ruleIndex: RULE_IDS.findIndex((id) => id === rule),
     level: severity === 'fixed' ? 'note' : severity,
-    message: { text: asText([subject && `${subject}:`, message, remedy].filter(Boolean).join(' ')) },
+    message: {
+      text: asText([subject && `${subject}:`, message, remedy].filter(Boolean).join(' ') + (patch ? `\n${patch}` : '')),
+    },
     locations: [
       {
         physicalLocation: { artifactLocation: { uri: toUri(file) }, region: { startLine: line ?? 1 } },
         logicalLocations: subject ? [{ fullyQualifiedName: subject, kind: 'resource' }] : undefined,
       },
     ],
-    partialFingerprints: { 'syncguard/v1': shortHash(`${rule} ${subject} ${path?.join()}`) },
+    // GitHub reads only the second.
+    partialFingerprints: { 'syncguard/v1': fingerprint, primaryLocationLineHash: `${fingerprint}:1` },
     properties: { severity },
   };
 }
@@ -58,6 +62,7 @@ export function formatSarif(verdict: Verdict): string {
       {
         tool: { driver: { name: 'syncguard', version, rules } },
         results: verdict.findings.map((each) => toResult(locate(each), firstFile)),
+        properties: verdict.survey && { coverage: coverageOf(verdict) },
       },
     ],
   });

@@ -15,7 +15,9 @@ const finding = z.object({
   severity: z.enum(['error', 'warning', 'fixed', 'note']),
   message: z.string(),
   remedy: z.string().optional(),
+  patch: z.string().optional().describe('YAML to paste, which the remedy leads up to.'),
   application: z.string().optional().describe('Present where several applications are checked.'),
+  cluster: z.string().optional().describe('Present with --recursive.'),
   object: objectReference.optional().describe('Absent for a finding about the whole run.'),
   path: path.optional().describe('Of the field in the object.'),
   input: place.optional().describe('Where syncguard read it.'),
@@ -48,9 +50,29 @@ export const reportSchema = z
       .array(z.object({ namespace: z.string(), name: z.string(), conditions: z.array(condition) }))
       .describe('Each Cluster API Cluster in the input.'),
     applications: z
-      .array(z.object({ name: z.string(), isChecked: z.boolean(), baseline }))
+      .array(
+        z.object({
+          name: z.string(),
+          cluster: z.string().optional(),
+          isChecked: z.boolean(),
+          isUnchanged: z.boolean().optional().describe('It was not checked because the change cannot affect it.'),
+          charts: z.array(z.string()).optional().describe('The name and version of each.'),
+          baseline,
+        }),
+      )
       .optional()
-      .describe('Present where there are several.'),
+      .describe('Present where there are several, and with --recursive.'),
+    coverage: z
+      .object({
+        applications: count,
+        seen: count,
+        seenInPart: count,
+        unchanged: count,
+        notSeen: count,
+        workloads: count,
+      })
+      .optional()
+      .describe('Present with --recursive. Workloads are those of the applications that were seen.'),
   })
   .meta({ title: 'syncguard report' });
 

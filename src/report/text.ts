@@ -6,7 +6,8 @@ import type { Severity } from '../rules/rule.ts';
 import { headline, locate } from './model.ts';
 import { plain } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
-import type { Verdict } from './verdict.ts';
+import { describeApplication, sectionsOf, type Folded } from './sections.ts';
+import type { Entry, Verdict } from './verdict.ts';
 
 const COLORS = { error: 'red', warning: 'yellow', fixed: 'green', note: 'cyan' } as const satisfies Record<
   Severity,
@@ -15,39 +16,60 @@ const COLORS = { error: 'red', warning: 'yellow', fixed: 'green', note: 'cyan' }
 /** Of one rule and severity. Errors are always shown in full. */
 const MAX_SHOWN = 50;
 
-export function describeSubject({ object, application }: ReportedFinding): string {
-  if (!object) return application ?? '';
+export function describeSubject(finding: ReportedFinding): string {
+  const [{ object }, application] = [finding, describeApplication(finding)];
+  if (!object) return application;
   return `${nameOf(object)}${object.namespace ? ` in ${object.namespace}` : ''}${application ? `, of ${application}` : ''}`;
+}
+
+/** Under a heading that names its application. */
+export function inSection(finding: ReportedFinding, heading: string): ReportedFinding {
+  return heading ? { ...finding, application: undefined, cluster: undefined } : finding;
 }
 
 /** The source file where its line is known, and else the place in the input and the source file. */
 export function describePlace({ input, source }: ReportedFinding): string {
   if (source?.line !== undefined) return formatPlace(source);
-  return input ? `${formatPlace(input)}${source ? ` (${source.file})` : ''}` : '';
+  return input ? `${formatPlace(input)}${source ? ` (${source.file})` : ''}` : (source?.file ?? '');
 }
 
 export function formatText(verdict: Verdict, color = false): string {
   const paint = colors.createColors(color);
-  const format = (finding: ReportedFinding): string[] => {
-    const { severity, rule, message, remedy } = finding;
-    const subject = [describePlace(finding), describeSubject(finding)].map((each) => each && `${each} `).join('');
+  const whereOf = (finding: ReportedFinding): string =>
+    [describePlace(finding), describeSubject(finding)].filter(Boolean).join(' ');
+  const format = ({ entry, alike }: Folded, heading: string): string[] => {
+    const finding = inSection(locate(entry), heading);
+    const { severity, rule, message, remedy, patch } = finding;
+    const where = whereOf(finding);
     return [
-      `${paint[COLORS[severity]](paint.bold(severity))} ${plain(subject)}${paint.dim(`[${rule}]`)}`,
+      `${paint[COLORS[severity]](paint.bold(severity))} ${plain(where && `${where} `)}${paint.dim(`[${rule}]`)}`,
       `  ${plain(message)}`,
       ...(remedy ? [`  ${paint.bold('Do:')} ${plain(remedy)}`] : []),
+      ...(patch?.split('\n').map((line) => `    ${plain(line)}`) ?? []),
+      ...(alike.length > 0 ? [`  ${paint.bold(`The same in ${alike.length} more:`)}`] : []),
+      ...alike.map((each) => `    ${plain(whereOf(locate(each)))}`),
     ];
   };
-  // After an error nothing is applied, so the edits are beside the point.
+  // After an error nothing is applied, so the edits are beside the point. What was not seen never is.
   const hasError = verdict.findings.some(({ severity }) => severity === 'error');
-  const relevant = verdict.findings.filter(
-    ({ severity }) => !hasError || severity === 'error' || severity === 'warning',
-  );
-  const hidden = [...groupBy(relevant, ({ severity, rule }) => `${severity} [${rule}]`)]
-    .map(([name, group]) => ({ name, rest: group[0]?.severity === 'error' ? [] : group.slice(MAX_SHOWN) }))
+  const isEssential = ({ severity, rule, object }: Entry): boolean =>
+    severity === 'error' || (rule === 'not-rendered' && !object);
+  const relevant = verdict.findings.filter((each) => !hasError || isEssential(each) || each.severity === 'warning');
+  const optional = relevant.filter((each) => !isEssential(each));
+  const hidden = [...groupBy(optional, ({ severity, rule }) => `${severity} [${rule}]`)]
+    .map(([name, group]) => ({ name, rest: group.slice(MAX_SHOWN) }))
     .filter(({ rest }) => rest.length > 0);
   const isHidden = new Set(hidden.flatMap(({ rest }) => rest));
+  const sections = sectionsOf(
+    verdict,
+    relevant.filter((each) => !isHidden.has(each)),
+  );
   return [
-    ...relevant.filter((each) => !isHidden.has(each)).flatMap((each) => format(locate(each))),
+    ...sections.flatMap(({ heading, findings }) => [
+      ...(heading ? [paint.bold(`== ${plain(heading)}`)] : []),
+      ...findings.flatMap((each) => format(each, heading)),
+      ...(verdict.survey ? [''] : []),
+    ]),
     ...hidden.map(({ name, rest }) => `… and ${rest.length} more: ${name}`),
     `syncguard ${plain(headline(verdict))}\n`,
   ].join('\n');

@@ -1,28 +1,46 @@
 import type { CannotRun } from '../errors.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Place } from '../manifests/field.ts';
-import type { Path } from '../manifests/value.ts';
 import { SEVERITIES, type Result } from '../pipeline/findings.ts';
 import type { Finding } from '../rules/rule.ts';
 
-/** Where in the user's own files a field of an object is written. */
-export type SourceFinder = (object: KubeObject, path: Path) => Place | undefined;
+/** Where in the user's own files a finding is. */
+export type SourceFinder = (finding: Finding) => Place | undefined;
 
-export interface Checked extends Result {
+interface Placed {
   findSource?: SourceFinder;
+  /** The cluster that a repository deploys it to. */
+  cluster?: string;
+  /** The name and version of each chart. */
+  charts?: readonly string[];
+}
+
+export interface Checked extends Result, Placed {
+  /** Some of what it deploys was not seen. */
+  hasGaps?: boolean;
 }
 
 /** An application that could not be checked. */
-export interface Unchecked {
+export interface Unchecked extends Placed {
   name: string;
   error: CannotRun;
   findings: readonly Finding[];
 }
 
-export interface Entry extends Finding {
+/** What only the check of a whole repository has. */
+export interface Survey {
+  /** The applications that the change cannot affect. */
+  unchanged: readonly { name: string; cluster?: string }[];
+  revision?: string;
+  /** About the whole run. */
+  findings: readonly Finding[];
+  /** Takes the values of Secrets out of a text. */
+  hide: (text: string) => string;
+}
+
+export interface Entry extends Finding, Placed {
   /** Its application's name, where there are several. */
   application?: string;
-  findSource?: SourceFinder;
+  hide?: Survey['hide'];
 }
 
 /** What a report tells: the outcome for one application, or for several. */
@@ -32,18 +50,24 @@ export interface Verdict {
   /** Gravest first, then in the order of the applications. */
   findings: readonly Entry[];
   refused: boolean;
+  survey?: Survey;
 }
 
-export function verdictOf(results: readonly Checked[], unchecked: readonly Unchecked[] = []): Verdict {
-  const isSeveral = results.length + unchecked.length > 1;
-  const parts = [
-    ...unchecked.map((each) => ({ ...each, findSource: undefined })),
-    ...results.map((each) => ({ ...each, name: each.request.name })),
-  ];
-  const findings = parts
-    .flatMap(({ name, findings, findSource }) =>
-      findings.map((each) => ({ ...each, findSource, application: isSeveral ? name : undefined })),
-    )
-    .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
-  return { results, unchecked, findings, refused: findings[0]?.severity === 'error' };
+export function verdictOf(results: readonly Checked[], unchecked: readonly Unchecked[] = [], survey?: Survey): Verdict {
+  const isNamed = results.length + unchecked.length > 1 || survey !== undefined;
+  const parts = [...unchecked, ...results.map((each) => ({ ...each, name: each.request.name }))];
+  const findings = [
+    ...parts.flatMap(({ name, findings, findSource, cluster, charts }) =>
+      findings.map((each): Entry => ({
+        ...each,
+        findSource,
+        cluster,
+        charts,
+        application: isNamed ? name : undefined,
+        hide: survey?.hide,
+      })),
+    ),
+    ...(survey?.findings ?? []),
+  ].sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+  return { results, unchecked, findings, refused: findings[0]?.severity === 'error', survey };
 }

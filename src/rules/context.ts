@@ -35,6 +35,10 @@ export interface Host {
   keepSelectors?: string;
   /** What tells it to recreate any object whose update is rejected, if anything does. */
   forcedBy?: string;
+  /** It applies the input as it is. Edits are then proposals, and the checks and the gate look at the input. */
+  appliesInput?: boolean;
+  /** It applies nothing until a dry run of everything has passed. */
+  dryRunsFirst?: boolean;
   /** Whether it drops this object, which is then no part of the application. */
   drops?: (object: KubeObject) => boolean;
 }

@@ -21,6 +21,10 @@ export interface Finding {
   /** What is so, and what comes of it. It reads on from the object's name. */
   message: string;
   remedy?: string;
+  /** It tells of an edit that its host will not make. */
+  isProposal?: true;
+  /** YAML to paste, which the remedy leads up to. */
+  patch?: string;
 }
 
 export type Subject = Pick<Finding, 'object' | 'path'>;
@@ -71,6 +75,8 @@ export interface Rewrite<Decision extends Decided> {
   waivedBy: RuleId | null;
   /** The input or the baseline asks for it, so what selectors reach afterwards needs no verifying. */
   isRequested?: true;
+  /** How grave it is that a host applies the input without its edits. Default `warning`. */
+  ifNotMade?: Severity;
   /** It is asked again, with `harms`, after the replay has found some. Edits that still do harm are dropped. */
   decide(context: Context): Decision[];
   describe(decision: Decision, context: Context): Finding[];

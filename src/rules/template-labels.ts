@@ -73,6 +73,7 @@ function describe({ object, labels, labelsPath, missing, contradicted, unknown }
 export const completeTemplates: Rewrite<TemplateDecision> = {
   waivedBy: 'template-mismatch',
   isRequested: true,
+  ifNotMade: 'error',
   decide: (context) =>
     pairings(context)
       .filter(({ query, labels }) => !matches(query, labels))

@@ -60,6 +60,21 @@ function changedObjects(built: readonly KubeObject[], wanted: readonly KubeObjec
   return new Map(all.filter(([, changes]) => changes.length > 0));
 }
 
+export function patchesBetween(
+  from: readonly KubeObject[],
+  wanted: readonly KubeObject[],
+  affixes: Affixes = {},
+  mayMerge: (object: KubeObject) => boolean = () => true,
+): Patch[] {
+  return [...changedObjects(from, wanted)].flatMap(([object, changes]) => {
+    const merged = mayMerge(object) ? changes.filter(needsMerge) : [];
+    const operations = changes.filter((change) => !merged.includes(change)).map(operationFor);
+    return [merged.length > 0 ? mergePatchFor(object, merged) : '', operations.join('')]
+      .filter(Boolean)
+      .map((patch) => ({ target: targetOf(object, wanted, affixes), patch }));
+  });
+}
+
 /**
  * Patches with which `build` gives exactly the wanted objects. A target also matches the name that
  * an object had in its base, so the patch for `web` lands on `canary-web` too: later rounds undo that.
@@ -70,15 +85,7 @@ export async function fitPatches(
   build: (patches: readonly Patch[]) => Promise<readonly KubeObject[]>,
   affixes: Affixes = {},
 ): Promise<Patch[]> {
-  const patchesFor = (from: readonly KubeObject[], names: Affixes, merges: (object: KubeObject) => boolean): Patch[] =>
-    [...changedObjects(from, wanted)].flatMap(([object, changes]) => {
-      const merged = merges(object) ? changes.filter(needsMerge) : [];
-      const operations = changes.filter((change) => !merged.includes(change)).map(operationFor);
-      return [merged.length > 0 ? mergePatchFor(object, merged) : '', operations.join('')]
-        .filter(Boolean)
-        .map((patch) => ({ target: targetOf(object, wanted, names), patch }));
-    });
-  let patches = patchesFor(before, affixes, () => true);
+  let patches = patchesBetween(before, wanted, affixes);
   for (let round = 1; ; round++) {
     const built = await build(patches);
     const difference = firstDifference(built, wanted);
@@ -89,7 +96,7 @@ export async function fitPatches(
     // A merge also drops nulls and repeated list items elsewhere in its object, so that is ruled out first.
     patches =
       round === 1
-        ? patchesFor(before, affixes, (object) => !wrong.has(object))
-        : [...patches, ...patchesFor(built, {}, () => false)];
+        ? patchesBetween(before, wanted, affixes, (object) => !wrong.has(object))
+        : [...patches, ...patchesBetween(built, wanted, {}, () => false)];
   }
 }

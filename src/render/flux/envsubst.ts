@@ -1,9 +1,10 @@
 import { escapeRegExp } from '../../globs.ts';
 
 export interface Variables {
-  values: ReadonlyMap<string, string>;
-  /** What becomes of any other: it stays for the cluster to fill in, is an error, or is empty. */
-  others: 'open' | 'error' | 'empty';
+  /** One with no value is set, to something that only the cluster knows. */
+  values: ReadonlyMap<string, string | undefined>;
+  /** What becomes of any other: it stays for the cluster to fill in, stays unless it has a default, is an error, or is empty. */
+  others: 'open' | 'default' | 'error' | 'empty';
 }
 
 export class BadSubstitution extends Error {
@@ -101,7 +102,8 @@ class Expander {
     const { values, others } = this.variables;
     const value = values.get(name);
     const isDefault = DEFAULTS.includes(operator);
-    if (value === undefined && others === 'open') return undefined;
+    const isOpen = others === 'open' || values.has(name) || (others === 'default' && !isDefault);
+    if (value === undefined && isOpen) return undefined;
     if (value === undefined && others === 'error' && !isDefault) throw new BadSubstitution(name);
     if (isDefault && value) return value;
     if (!args.every((each) => each !== undefined)) return undefined;

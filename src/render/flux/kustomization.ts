@@ -1,34 +1,41 @@
 import * as z from 'zod';
 import { validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
-import { objectsIn, type KubeObject } from '../../kubernetes/objects.ts';
+import { DECLARATIONS } from '../../kubernetes/declarations.ts';
+import { nameOf, objectsIn, type KubeObject } from '../../kubernetes/objects.ts';
 import { readDocuments, type Source } from '../../manifests/documents.ts';
-import { isMapping, valueAt } from '../../manifests/value.ts';
+import { isMapping, valueAt, type Value } from '../../manifests/value.ts';
 
-const text = z.string().optional();
-const flag = z.boolean().optional();
-const textMap = z.record(z.string(), z.string()).optional();
+export const text = z.string().optional();
+export const flag = z.boolean().optional();
+export const textMap = z.record(z.string(), z.string()).optional();
 const named = { group: text, version: text, kind: text, name: text, namespace: text };
 const target = z.object({ ...named, labelSelector: text, annotationSelector: text });
 const variableName = z.string().regex(/^[A-Za-z_]\w*$/);
 
+export const sourceReference = z.object({ kind: z.string(), name: z.string(), namespace: text });
+export const dataReference = z.object({ kind: z.enum(['ConfigMap', 'Secret']), name: z.string(), optional: flag });
+export const patches = z.array(z.object({ patch: z.string(), target: target.optional() })).optional();
+export const images = z.array(z.object({ name: z.string(), newName: text, newTag: text, digest: text })).optional();
+export const commonMetadata = z.object({ labels: textMap, annotations: textMap }).optional();
+
 /** The fields that bear on what is applied. */
 const specSchema = z.object({
   path: text,
-  sourceRef: z.object({ kind: z.string(), name: z.string(), namespace: text }).optional(),
+  sourceRef: sourceReference.optional(),
   targetNamespace: text,
   namePrefix: text,
   nameSuffix: text,
-  patches: z.array(z.object({ patch: z.string(), target: target.optional() })).optional(),
+  patches,
   components: z.array(z.string()).optional(),
   ignoreMissingComponents: flag,
-  images: z.array(z.object({ name: z.string(), newName: text, newTag: text, digest: text })).optional(),
+  images,
   buildMetadata: z.array(z.string()).optional(),
-  commonMetadata: z.object({ labels: textMap, annotations: textMap }).optional(),
+  commonMetadata,
   postBuild: z
     .object({
       substitute: z.record(variableName, z.string()).optional(),
-      substituteFrom: z.array(z.unknown()).optional(),
+      substituteFrom: z.array(dataReference).optional(),
       substituteStrategy: z.enum(['WithVariables', 'Always']).optional(),
     })
     .optional(),
@@ -45,16 +52,40 @@ export interface Kustomization {
   ignore?: string;
 }
 
-const TYPE = 'Kustomization.kustomize.toolkit.fluxcd.io';
 const fullName = ({ namespace, name }: KubeObject): string => `${namespace}/${name}`;
 
 function choose(file: string, objects: readonly KubeObject[], name?: string): KubeObject {
-  const all = objects.filter(({ type }) => type === TYPE);
+  const all = objects.filter(({ type }) => type === DECLARATIONS.kustomization);
   if (all.length === 0) throw new CannotRun(`${file}: holds no Flux Kustomization (kustomize.toolkit.fluxcd.io)`);
   const [chosen, second] = all.filter((each) => name === undefined || [each.name, fullName(each)].includes(name));
   if (chosen && !second) return chosen;
   const fault = chosen ? 'holds several Kustomizations' : `holds no Kustomization named ${name}`;
   throw new CannotRun(`${file}: ${fault}. Pick one with --name: ${all.map(fullName).join(', ')}`);
+}
+
+/** Under these keys a null is the user's own. */
+const FREE_FORM = ['values', 'valuesObject', 'elements'];
+
+/** The API server drops a field with nothing under it. */
+function withoutNulls(value: Value | undefined): Value | undefined {
+  if (Array.isArray(value)) return value.map((item) => withoutNulls(item) ?? null);
+  if (!isMapping(value)) return value;
+  const entries = Object.entries(value).filter(([, item]) => item !== null);
+  return Object.fromEntries(entries.map(([key, item]) => [key, FREE_FORM.includes(key) ? item : withoutNulls(item)]));
+}
+
+/** A controller's object's spec. */
+export function specOf<Schema extends z.ZodType>({ body, origin }: KubeObject, schema: Schema): z.infer<Schema> {
+  return (validate(z.object({ spec: schema }), { spec: withoutNulls(body.spec) }, origin) as { spec: z.infer<Schema> })
+    .spec;
+}
+
+export function kustomizationSpec(object: KubeObject): Spec {
+  if (['patchesStrategicMerge', 'patchesJson6902'].some((key) => valueAt(object.body, ['spec', key])))
+    throw new CannotRun(
+      `${nameOf(object)}: patchesStrategicMerge and patchesJson6902 are not in Flux's v1. Use patches`,
+    );
+  return specOf(object, specSchema);
 }
 
 export function readKustomization(source: Source, name?: string): Kustomization {
@@ -64,18 +95,15 @@ export function readKustomization(source: Source, name?: string): Kustomization 
   );
   const objects = objectsIn(documents, 'flux-system');
   const object = choose(source.name, objects, name);
-  const written = object.body.spec;
-  if (isMapping(written) && (written.patchesStrategicMerge ?? written.patchesJson6902))
-    throw new CannotRun(`${source.name}: patchesStrategicMerge and patchesJson6902 are not in Flux's v1. Use patches`);
-  // The API server drops a field with nothing under it.
-  const given = isMapping(written)
-    ? Object.fromEntries(Object.entries(written).filter(([, value]) => value !== null))
-    : written;
-  const { spec } = validate(z.object({ spec: specSchema }), { spec: given }, object.origin);
+  const spec = kustomizationSpec(object);
   const { kind, name: sourceName, namespace = object.namespace } = spec.sourceRef ?? {};
   const repository = objects.find(
     (each) => each.kind === kind && each.name === sourceName && each.namespace === namespace,
   );
   const ignore = valueAt(repository?.body, ['spec', 'ignore']);
   return { object, spec, ignore: typeof ignore === 'string' ? ignore : undefined };
+}
+
+export function forceOf({ force }: Spec): string | undefined {
+  return force ? "the Flux Kustomization's spec.force" : undefined;
 }

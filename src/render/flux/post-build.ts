@@ -43,9 +43,11 @@ function explain(object: KubeObject, { unset }: BadSubstitution): string {
   return `${nameOf(object)} uses ${variable}, which spec.postBuild does not set. Set it, ${escape}. If your Flux takes it for empty, pass --no-strict`;
 }
 
-function substituted(object: KubeObject, variables: Variables): string {
+export function substituted(object: KubeObject, variables: Variables): string {
   const { text } = object.origin.document as Document;
   if ([object.labels, object.annotations].some((map) => map.get(OPT_OUT) === 'disabled')) return text;
+  // Their descriptions show variables, and no Flux that ships them without the opt-out is strict.
+  if (object.kind === 'CustomResourceDefinition' && object.name.endsWith('.toolkit.fluxcd.io')) return text;
   try {
     return substitute(text, variables);
   } catch (error) {
@@ -66,7 +68,10 @@ export function withBodies(
   return readBuild(printManifests(build.sources, bodies), namespace);
 }
 
-function withCommonMetadata({ body, encrypted }: KubeObject, { commonMetadata = {} }: Spec): Value | undefined {
+export function withCommonMetadata(
+  { body, encrypted }: KubeObject,
+  { commonMetadata = {} }: Pick<Spec, 'commonMetadata'>,
+): Value | undefined {
   if (encrypted) return body;
   const changes = (['labels', 'annotations'] as const).flatMap((map) =>
     Object.entries(commonMetadata[map] ?? {}).map(([key, value]) => ({ path: ['metadata', map, key], value })),

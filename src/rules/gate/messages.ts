@@ -31,8 +31,12 @@ function waysOut(
     ? `Deleting or renaming the object loses ${lost}, so make a new one beside it and copy the data first.`
     : 'Or give the object a new name, or delete it before the sync.';
   if (row) return `Restore the field. ${row.advice ?? anew}`;
-  const keep = settings.keepSelectors ? '' : `keep the deployed one with ${host.keepSelectors ?? '--keep-selectors'}, `;
+  const keep =
+    settings.keepSelectors || host.appliesInput
+      ? ''
+      : `keep the deployed one with ${host.keepSelectors ?? '--keep-selectors'}, `;
   const mayBeOurs =
+    !host.appliesInput &&
     differences.some(({ path, after }) => isNothing(after) && IDENTITY_KEYS.includes(String(path.at(-1)))) &&
     differences.some(({ after }) => !isNothing(after));
   const ours = mayBeOurs ? ' If syncguard added the label that is removed, it keeps it once the rest is restored.' : '';
@@ -43,8 +47,10 @@ function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Co
   const { object, deployed, mayBeGone } = decision;
   const { cost, data } = recreationCostOf(object);
   const lost = data?.(deployed.body);
+  const late = breach.row ? 'half-way through the sync' : 'after its Services had changed';
+  const when = context.host.dryRunsFirst ? "in Flux's dry run, which holds back the rest of the sync too" : late;
   const message = [
-    `${describeBreach(breach)}. The API server would reject it ${breach.row ? 'half-way through the sync' : 'after its Services had changed'}.`,
+    `${describeBreach(breach)}. The API server would reject it ${when}.`,
     // People set Replace to get past a rejection, and then add Force without knowing what it costs.
     isReplaced(object, deployed) &&
       `Argo CD's Replace=true does not get past this, and adding Force=true would recreate it${lost ? `, which loses ${lost}` : `: ${cost}`}.`,

@@ -16,7 +16,13 @@ export function mayNarrow(object: KubeObject, { settings }: Context): boolean {
   return !isWaived(object, 'wide-selector', settings);
 }
 
-export function mayKeepLabel(selector: Selector, { inventory, settings }: Context): boolean {
+/** Where the input is applied as it is, no deployed label is syncguard's. */
+export function mayKeepLabel(selector: Selector, { inventory, settings, host }: Context): boolean {
   const { object } = selector;
-  return inventory.owns(object) && isEditable(selector) && !isWaived(object, 'deployed-identity', settings);
+  return (
+    !host.appliesInput &&
+    inventory.owns(object) &&
+    isEditable(selector) &&
+    !isWaived(object, 'deployed-identity', settings)
+  );
 }

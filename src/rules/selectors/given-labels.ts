@@ -60,10 +60,12 @@ export const keepGivenLabels: Rewrite<GivenLabelDecision> = {
   waivedBy: 'deployed-identity',
   isRequested: true,
   decide: (context) =>
-    flatMap(context.baseline?.snapshot.objects.length ? context.inventory.workloads : [], (workload) =>
-      labelsToKeep(workload, context).map((label) => {
-        return { type: 'label-stays', object: workload.object, workload, label, edits: labelPods(workload, label) };
-      }),
+    flatMap(
+      context.baseline?.snapshot.objects.length && !context.host.appliesInput ? context.inventory.workloads : [],
+      (workload) =>
+        labelsToKeep(workload, context).map((label) => {
+          return { type: 'label-stays', object: workload.object, workload, label, edits: labelPods(workload, label) };
+        }),
     ),
   describe,
 };

@@ -33,6 +33,9 @@ const LIST_TARGETS = `List whom it is meant for in ${TARGETS}.`;
 const NEXT_STEP =
   'Sync again after the rollout, with a baseline that shows it (for a lock: "syncguard lock --live"). Step 2 then narrows this selector.';
 
+const NEXT_STEP_BY_HAND =
+  'Label the pods first. Once they have rolled out, add the label to this selector in a change of its own.';
+
 /** What goes wrong while the selector reaches pods that are not its own. */
 function harmOf(selector: Selector, inventory: Inventory): string {
   const { object, location } = selector;
@@ -94,13 +97,19 @@ function describeIdentity(decision: Identity, { inventory, baseline }: Context):
   return [...added, say(severity, stays, `To finish the job, ${waysToMove(workload.object)}.`)];
 }
 
-function describeUnowned(decision: Unowned, { inventory }: Context): Finding {
+function describeUnowned(decision: Unowned, { inventory, host }: Context): Finding {
   const { selector, workloads } = decision;
   const problem = `The selector ${formatQuery(selector.query)} reaches ${names(workloads)}: ${harmOf(selector, inventory)}.`;
   if (decision.type === 'owner-unknown') {
     const message = `${problem} Nothing says whose it is, and a guess could cut off its owner.`;
     const remedy = `Name its ${selectsServices(selector) ? 'Service or workload' : 'owner'}, as in ${TARGETS}: ${names(inventory.selectedBy(selector).slice(0, 1))}, or list all that it is meant for.`;
-    return finding('unknown-owner', decision.isBlocking ? 'error' : 'warning', selector, message, remedy);
+    return finding(
+      'unknown-owner',
+      decision.isBlocking && !host.appliesInput ? 'error' : 'warning',
+      selector,
+      message,
+      remedy,
+    );
   }
   if (decision.type === 'owner-elsewhere') {
     const message = `${problem} It seems to be meant for ${names([decision.owner])}, which is not in the input, so it is left as it is.`;
@@ -204,7 +213,15 @@ function describeStep(decision: Extract<Narrowing, Addition>, context: Context):
     const isIdle =
       selector.location.role === 'service' && owners.every((each) => context.inventory.isScaledToZero(each));
     const first = isIdle ? `It waits for as long as ${names(owners)} has no replicas. ` : '';
-    return [finding('unfinished-fix', 'warning', selector, message, first + NEXT_STEP)];
+    return [
+      finding(
+        'unfinished-fix',
+        'warning',
+        selector,
+        message,
+        first + (context.host.appliesInput ? NEXT_STEP_BY_HAND : NEXT_STEP),
+      ),
+    ];
   }
   const restarts = selector.location.role === 'placement' ? ', which restarts the pods' : '';
   const step = decision.isSecondStep ? `Step 2 of 2: added ${added}${restarts}` : `Added ${added}`;

@@ -1,0 +1,44 @@
+import { memoize } from '../collections.ts';
+import { CannotRun } from '../errors.ts';
+import { Field } from '../manifests/field.ts';
+import { mappingIn } from '../render/kustomization-file.ts';
+import type { Tree, TreeFile } from '../render/tree.ts';
+
+export const CHART_FILE = 'Chart.yaml';
+
+/** One of the chart's own YAML files. */
+export function fieldsIn(chart: Tree, path: string): Field {
+  const file = chart.files.get(path);
+  return new Field(file && mappingIn(file), [], { document: file?.name ?? path, path: [] }, '');
+}
+
+export function describeChart(chart: Tree): { name: string; version: string; isLibrary: boolean } {
+  if (!chart.files.has(CHART_FILE)) throw new CannotRun(`the chart has no ${CHART_FILE}`);
+  const fields = fieldsIn(chart, CHART_FILE);
+  const text = (key: string): string => String(fields.key(key).numberOrString() ?? '');
+  return { name: text('name'), version: text('version'), isLibrary: text('type') === 'library' };
+}
+
+const refersOutside = memoize(({ bytes }: TreeFile): boolean => {
+  let isFound = false;
+  try {
+    JSON.parse(bytes.toString(), (key, value: unknown) => {
+      const isReference = /^\$(ref|dynamicRef|recursiveRef|schema)$/.test(key) && typeof value === 'string';
+      isFound ||= isReference && !/^(#|https?:\/\/json-schema\.org\/)/.test(value);
+      return value;
+    });
+  } catch {
+    return true;
+  }
+  return isFound;
+});
+
+const isSchema = (path: string): boolean => path.split('/').at(-1) === 'values.schema.json';
+
+/** Helm would fetch what a schema refers to, from the network or from any file. */
+export const withoutOpenSchemas = memoize((chart: Tree) =>
+  chart.filter((path, file) => !isSchema(path) || !refersOutside(file)),
+);
+
+/** For values that are not all known, which a schema would reject. */
+export const withoutSchemas = memoize((chart: Tree) => chart.filter((path) => !isSchema(path)));

@@ -1,0 +1,133 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import semver from 'semver';
+import { cached } from '../collections.ts';
+import { CannotRun, orNothing, outOfSight } from '../errors.ts';
+import { attempt, inScratch } from '../files.ts';
+import { hasPlaceholder } from '../manifests/placeholders.ts';
+import { ProgramFailed, runProgram } from '../render/program.ts';
+import { TreeFile, type Tree } from '../render/tree.ts';
+import { unpackChart } from './archive.ts';
+import { ChartCache } from './cache.ts';
+import { describeChart } from './chart.ts';
+
+export interface ChartReference {
+  /** Of a Helm repository, or `oci://` and the path that the chart is under. `@name` is one of the user's. */
+  url: string;
+  name: string;
+  /** A version, a range, or in a registry also a tag or a digest. */
+  version: string;
+  isPlainHttp?: boolean;
+}
+
+export interface StoreOptions {
+  folder: string;
+  isOffline: boolean;
+  timeoutSeconds: number;
+}
+
+const DOWNLOADS = 4;
+const IS_NOT_THERE = /chart "[^"]*".* not found|: not found$|no chart (version|name) found|could not locate a version/i;
+
+const withoutCredentials = (text: string): string => text.replace(/(?<=:\/\/)[^/@\s]*@/g, '');
+const withoutSlash = (url: string): string => url.replace(/\/+$/, '');
+const isDigest = (version: string): boolean => /^sha256:[0-9a-f]{64}$/.test(version);
+/** Helm also takes a comma between two bounds. */
+const rangeOf = (version: string): string | null => semver.validRange(version.replaceAll(',', ' '));
+
+/** Whether it stands for one chart for good. */
+export const isPinned = (version: string): boolean => semver.valid(version) !== null || isDigest(version);
+
+/** Charts of Helm repositories and registries, for one run: a range has one answer in it. */
+export class ChartStore {
+  private readonly cache: ChartCache;
+  private readonly found = new Map<string, Promise<Tree>>();
+  private readonly updated = new Map<string, Promise<unknown>>();
+  private readonly limit = pLimit(DOWNLOADS);
+  private repositories?: Promise<{ name: string; url: string }[]>;
+
+  constructor(private readonly options: StoreOptions) {
+    this.cache = new ChartCache(options.folder);
+  }
+
+  find(reference: ChartReference): Promise<Tree> {
+    const url = withoutSlash(reference.url);
+    const { name, version } = reference;
+    return cached(this.found, [url, name, version].join(' '), () => this.look({ ...reference, url }));
+  }
+
+  private async look(reference: ChartReference): Promise<Tree> {
+    const { name, version } = reference;
+    const url = withoutCredentials(reference.url);
+    const what = `the chart ${name} ${version} of ${url}`;
+    if (hasPlaceholder(what)) throw outOfSight(`${what} rests on a variable that the repository does not set`);
+    const file = name.split('/').at(-1) ?? '';
+    if (!/^\w[\w.-]*(\/\w[\w.-]*)*$/.test(name) || (!rangeOf(version) && !/^\w[\w.:+-]*$/.test(version)))
+      throw new CannotRun(`${what} has no valid name and version`);
+    const kept = version.replace(':', '-');
+    const path = isPinned(version) || this.options.isOffline ? this.inCache(url, file, kept) : undefined;
+    if (path !== undefined) {
+      const bytes = await attempt(`${path}: cannot read it`, () => Promise.resolve(readFileSync(path)));
+      return unpackChart(TreeFile.of(bytes, path));
+    }
+    if (this.options.isOffline) throw outOfSight(`${what} is not in ${this.cache.folder}, and --offline is set`);
+    const archive = await this.limit(() => this.download(reference, what));
+    const chart = unpackChart(TreeFile.of(archive, what));
+    const resolved = semver.valid(describeChart(chart).version) ? describeChart(chart).version : kept;
+    const isRange = !isPinned(version) && rangeOf(version);
+    if (!isRange || resolved !== kept) await this.cache.add(url, file, isRange ? resolved : kept, archive);
+    return chart;
+  }
+
+  private inCache(url: string, name: string, version: string): string | undefined {
+    const versions = this.cache.versionsOf(url, name);
+    const range = rangeOf(version.replace('_', '+'));
+    const best = range && semver.maxSatisfying([...versions.keys()], range);
+    return versions.get(version) ?? versions.get(best ?? '');
+  }
+
+  private helm(args: readonly string[], cwd: string): Promise<{ text: string }> {
+    return runProgram('helm', args, { name: `helm ${args[0]}`, cwd, timeoutSeconds: this.options.timeoutSeconds });
+  }
+
+  /** A Helm repository's credentials are kept under the name that the user added it by. */
+  private async nameOf(url: string, cwd: string): Promise<string | undefined> {
+    this.repositories ??= this.helm(['repo', 'list', '--output=json'], cwd).then(
+      ({ text }) => JSON.parse(text || '[]') as { name: string; url: string }[],
+      orNothing,
+    );
+    const isIt = ({ name, url: own }: { name: string; url: string }): boolean =>
+      [withoutSlash(own), `@${name}`, `alias:${name}`].includes(url);
+    const name = (await this.repositories).find(isIt)?.name;
+    if (name !== undefined) await cached(this.updated, name, () => this.helm(['repo', 'update', '--', name], cwd));
+    return name;
+  }
+
+  private async argumentsFor({ url, name, version, isPlainHttp }: ChartReference, cwd: string): Promise<string[]> {
+    if (url.startsWith('oci://')) {
+      const flags = isPlainHttp ? ['--plain-http'] : [];
+      if (rangeOf(version)) return [...flags, `--version=${version}`, '--', `${url}/${name}`];
+      return [...flags, '--', `${url}/${name}${isDigest(version) ? '@' : ':'}${version}`];
+    }
+    const known = await this.nameOf(url, cwd);
+    if (known !== undefined) return [`--version=${version}`, '--', `${known}/${name}`];
+    // Any other scheme would run a plugin, or read a file.
+    if (!/^https?:\/\//.test(url))
+      throw outOfSight('Helm has no repository by that address. Add it with "helm repo add"');
+    return [`--version=${version}`, `--repo=${url}`, '--', name];
+  }
+
+  private download(reference: ChartReference, what: string): Promise<Buffer> {
+    return inScratch(async (cwd) => {
+      try {
+        await this.helm(['pull', ...(await this.argumentsFor(reference, cwd))], cwd);
+        return readFileSync(join(cwd, readdirSync(cwd)[0] ?? ''));
+      } catch (error) {
+        if (!(error instanceof CannotRun)) throw error;
+        const isOutOfSight = !(error instanceof ProgramFailed && IS_NOT_THERE.test(error.said));
+        throw new CannotRun(`cannot download ${what}: ${withoutCredentials(error.message)}`, { isOutOfSight });
+      }
+    });
+  }
+}

@@ -1,0 +1,91 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { LOCK_FILE } from '../apps/baselines.ts';
+import { WorkTree } from '../apps/work-tree.ts';
+import { CONFIG_FILE, readConfig } from '../config/settings.ts';
+import { parseConfig } from '../config/validate.ts';
+import { CannotRun, reworded } from '../errors.ts';
+import { relativePath } from '../files.ts';
+import type { Request } from '../pipeline/analyse.ts';
+import { inFolder, pathFrom } from '../render/tree.ts';
+import type { Verdict } from '../report/verdict.ts';
+import { findMember, survey, type Site } from '../repository/survey.ts';
+import { Workshop } from '../repository/workshop.ts';
+import { RULE_IDS } from '../rules/catalogue.ts';
+import { RENDER_TIMEOUT_SECONDS, type DiscoveryOptions, type PipelineOptions, type ReviewOptions } from './options.ts';
+import { destinationOf, settingsFrom } from './setup.ts';
+
+function showProgress(done: number, all: number): void {
+  process.stderr.write(`\r\u001b[K${done < all ? `rendered ${done} of ${all} so far` : ''}`);
+}
+
+/** The one folder that discovery starts from. */
+export function startOf(paths: readonly string[]): string {
+  if (paths.length > 1) throw new CannotRun('--recursive and --app take one folder, or none for this one');
+  return paths[0] ?? '.';
+}
+
+export async function siteOf(
+  start: string,
+  options: PipelineOptions & DiscoveryOptions,
+  namespace: string,
+): Promise<Site> {
+  const work = await WorkTree.around(start);
+  const folder = work.pathOf(start) ?? '';
+  const file = [folder, work.pathOf('.') ?? '', '']
+    .map((each) => work.tree.files.get(inFolder(each, CONFIG_FILE)))
+    .find(Boolean);
+  const config =
+    options.config === undefined ? (file ? parseConfig(file.source()) : {}) : await readConfig(options.config);
+  const settingsOf = await settingsFrom(options, namespace);
+  // Tables that are built from the settings are then built once.
+  const usual = settingsOf(namespace, config);
+  const workshop = new Workshop({
+    folder: options.charts ?? join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'syncguard/charts'),
+    isOffline: options.offline ?? false,
+    timeoutSeconds: options.renderTimeout ?? RENDER_TIMEOUT_SECONDS,
+    buildFlags: options.buildFlag ?? [],
+    onProgress: process.stderr.isTTY ? showProgress : undefined,
+  });
+  return {
+    ...{ work, folder, config, namespace, workshop },
+    settingsFor(own, file, added) {
+      if (file || added) return settingsOf(own, options.config === undefined && file ? file : config, added);
+      return { ...usual, namespace: own };
+    },
+  };
+}
+
+export async function reviewRepository(paths: readonly string[], options: ReviewOptions): Promise<Verdict> {
+  const { failOn = [], baselineRef: revision, cluster, app } = options;
+  const { namespace, neighbors, baseline } = await destinationOf(options);
+  return survey(await siteOf(startOf(paths), options, namespace), {
+    ...{ revision, baseline, neighbors, cluster, app },
+    isForOneCluster: baseline !== undefined && !options.firstInstall,
+    // A rule that is failed on by name is meant to hold for all that is there.
+    isThorough: RULE_IDS.some((id) => failOn.includes(id)),
+    isKept: ({ rule }) => failOn.includes(rule),
+  });
+}
+
+/** The application that `--app` names, where its lock belongs, and what takes Secrets' values out of a text. */
+export async function loadApplication(
+  paths: readonly string[],
+  options: PipelineOptions & DiscoveryOptions,
+): Promise<{ request: Request; lock?: string; hide: (text: string) => string }> {
+  const { namespace, neighbors = [], baseline } = await destinationOf(options);
+  const site = await siteOf(startOf(paths), options, namespace);
+  const { member, hide } = await findMember(site, options);
+  const request = await member.request().catch((error: unknown) => {
+    throw reworded(error, hide);
+  });
+  const { folder, lock = LOCK_FILE, gaps = [] } = member.found.planned ?? {};
+  if (gaps[0] !== undefined) throw new CannotRun(`${request.name} cannot be rendered in full: ${gaps[0]}`);
+  const { snapshot: deployed, neighbors: beside = [] } = (await baseline?.(request.objects, request.settings)) ?? {};
+  const path = folder === undefined ? undefined : pathFrom(folder, lock);
+  return {
+    request: { ...request, deployed, neighbors: [...beside, ...neighbors] },
+    lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),
+    hide,
+  };
+}

@@ -1,0 +1,146 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { HOSTS } from '../../apps/hosts.ts';
+import { withoutSchemas } from '../../charts/chart.ts';
+import { CannotRun } from '../../errors.ts';
+import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
+import { hasPlaceholder } from '../../manifests/placeholders.ts';
+import { renderJson } from '../../manifests/render.ts';
+import { isMapping, leavesOf, type Mapping } from '../../manifests/value.ts';
+import {
+  commonMetadata,
+  dataReference,
+  flag,
+  images,
+  patches,
+  sourceReference,
+  specOf,
+  text,
+} from '../../render/flux/kustomization.ts';
+import { parseMapping } from '../../render/kustomization-file.ts';
+import { TreeFile } from '../../render/tree.ts';
+import { finding, type Finding } from '../../rules/rule.ts';
+import type { Declarer, Scope } from '../plan.ts';
+import { dataOf } from './data.ts';
+import { remoteClusterOf } from './kustomization.ts';
+import { chartOf, chartSchema, referredChart } from './sources.ts';
+
+const MAX_NAME_LENGTH = 53;
+const HASH_LENGTH = 12;
+
+const mapping = z.custom<Mapping>(isMapping, 'expected a mapping');
+const valuesReference = dataReference.extend({ valuesKey: text, targetPath: text, literal: flag });
+const olderPatches = {
+  patchesStrategicMerge: z.array(mapping).default([]),
+  patchesJson6902: z.array(mapping).default([]),
+};
+const releaseSchema = z.object({
+  chart: z.object({ spec: chartSchema }).optional(),
+  chartRef: sourceReference.optional(),
+  releaseName: text,
+  targetNamespace: text,
+  values: mapping.default({}),
+  valuesFrom: z.array(valuesReference).default([]),
+  postRenderers: z
+    .array(z.object({ kustomize: z.object({ patches, images, ...olderPatches }).optional() }))
+    .default([]),
+  postRenderStrategy: text,
+  commonMetadata,
+  install: z.object({ disableSchemaValidation: flag }).optional(),
+  upgrade: z.object({ disableSchemaValidation: flag }).optional(),
+});
+
+type ReleaseSpec = z.infer<typeof releaseSchema>;
+
+function releaseNameOf({ name }: KubeObject, { releaseName, targetNamespace }: ReleaseSpec): string {
+  const whole = releaseName || (targetNamespace ? `${targetNamespace}-${name}` : name);
+  if (whole.length <= MAX_NAME_LENGTH) return whole;
+  const hash = createHash('sha256').update(whole).digest('hex').slice(0, HASH_LENGTH);
+  return `${whole.slice(0, MAX_NAME_LENGTH - HASH_LENGTH - 1)}-${hash}`;
+}
+
+function setFlag(path: string, value: string, isLiteral = false): string {
+  if (isLiteral) return `--set-string=${path}=${value.replace(/[\\,[\]{}]/g, '\\$&')}`;
+  const isQuoted = /^(["']).*\1$/s.test(value);
+  return isQuoted ? `--set-string=${path}=${value.replace(/^["']+|["']+$/g, '')}` : `--set=${path}=${value}`;
+}
+
+interface Values {
+  texts: string[];
+  flags: string[];
+  secrets: string[];
+  gaps: string[];
+  remarks: Finding[];
+}
+
+function valuesOf({ namespace }: KubeObject, spec: ReleaseSpec, scope: Scope): Values {
+  const values: Values = { texts: [], flags: [], secrets: [], gaps: [], remarks: [] };
+  for (const reference of spec.valuesFrom) {
+    const { kind, name, valuesKey: key = 'values.yaml', targetPath, optional, literal } = reference;
+    const object = scope.find(kind, namespace, name);
+    const data = object && dataOf(object);
+    const text = data?.get(key);
+    const what = nameOf(reference);
+    if (data && !data.has(key)) {
+      if (!optional) throw new CannotRun(`valuesFrom names the key ${key}, which ${what} does not have`);
+    } else if (text !== undefined) {
+      const parsed = targetPath ? undefined : parseMapping({ name: `${key} of ${what}`, text });
+      if (targetPath) values.flags.push(setFlag(targetPath, text, literal));
+      else values.texts.push(text);
+      if (kind === 'Secret') values.secrets.push(...leavesOf(parsed ?? text).map(([, leaf]) => leaf));
+    } else if (optional && !object) {
+      const message = `It was rendered without the optional ${what}, which is not in the repository.`;
+      values.remarks.push(finding('not-compared', 'note', {}, message));
+    } else if (targetPath) values.flags.push(setFlag(targetPath, `\${${key.replace(/^(?=\d)|\W/g, '_')}}`, true));
+    else values.gaps.push(`it lacks the values of ${what}, which is ${object ? 'encrypted' : 'not in the repository'}`);
+  }
+  values.texts.push(renderJson(spec.values));
+  return values;
+}
+
+function postRenderersOf({ postRenderers }: ReleaseSpec): Mapping[] {
+  return postRenderers.flatMap(({ kustomize }) => {
+    if (!kustomize) return [];
+    const older = [
+      ...kustomize.patchesStrategicMerge.map((patch) => ({ patch: renderJson(patch) })),
+      ...kustomize.patchesJson6902.map(({ target, patch }) => ({ target, patch: renderJson(patch) })),
+    ];
+    return { patches: [...(kustomize.patches ?? []), ...older], images: kustomize.images };
+  });
+}
+
+export const helmRelease: Declarer = {
+  destination: remoteClusterOf,
+  async plan(declaration, scope) {
+    const spec = specOf(declaration, releaseSchema);
+    const { chartRef, install, upgrade } = spec;
+    const chart = spec.chart
+      ? await chartOf(spec.chart.spec, declaration, scope)
+      : chartRef && (await referredChart(chartRef, declaration, scope));
+    if (!chart) throw new CannotRun('it has neither spec.chart nor spec.chartRef');
+    const { texts, flags, secrets, gaps, remarks } = valuesOf(declaration, spec, scope);
+    const isOpen = gaps.length > 0 || [...texts, ...flags].some(hasPlaceholder);
+    const skipsSchema = isOpen || install?.disableSchemaValidation || upgrade?.disableSchemaValidation;
+    const namespace = spec.targetNamespace || declaration.namespace;
+    const rendering = {
+      chart: skipsSchema ? withoutSchemas(chart.files) : chart.files,
+      release: releaseNameOf(declaration, spec),
+      namespace,
+      values: texts.map((each) => TreeFile.of(each)),
+      flags: [...flags, ...scope.repository.chartFlags],
+      postRenderers: postRenderersOf(spec),
+      postRendersHooks: spec.postRenderStrategy !== 'nohooks',
+      hasSecrets:
+        [...secrets, ...scope.secrets.filter((secret) => texts.some((each) => each.includes(secret)))].length > 0,
+    };
+    return {
+      specs: [{ renderer: 'chart', ...rendering }],
+      namespace,
+      commonMetadata: spec.commonMetadata,
+      host: HOSTS.unguarded,
+      charts: [chart],
+      lacksValues: isOpen,
+      ...{ secrets, gaps, remarks },
+    };
+  },
+};

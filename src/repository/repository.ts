@@ -1,0 +1,116 @@
+import type { WorkTree } from '../apps/work-tree.ts';
+import { localChart, type Chart } from '../charts/dependencies.ts';
+import { cached, groupBy, memoize } from '../collections.ts';
+import type { Config } from '../config/schema.ts';
+import { CannotRun, orNothing, outOfSight, resultOrFailure } from '../errors.ts';
+import { toObject, type KubeObject } from '../kubernetes/objects.ts';
+import { readDocuments } from '../manifests/documents.ts';
+import { hasPlaceholder } from '../manifests/placeholders.ts';
+import { asArtifact } from '../render/flux/source.ts';
+import type { Tree, TreeFile } from '../render/tree.ts';
+import type { Workshop } from './workshop.ts';
+
+/** Text that an object of Flux's or Argo CD's has, or a Secret that registers a cluster. */
+export const CONTROLLER_TEXT = /argoproj\.io\/(v1alpha1|secret-type)|fluxcd(\.controlplane)?\.io\/v\d/;
+
+export const isManifestPath = (path: string): boolean => /\.(ya?ml|json)$/.test(path);
+export const hasControllerText = memoize(({ bytes }: TreeFile) => CONTROLLER_TEXT.test(bytes.toString('latin1')));
+
+function orNone<Item>(read: () => Item[]): Item[] {
+  try {
+    return read();
+  } catch (error) {
+    return orNothing(error);
+  }
+}
+
+/** The objects as a file writes them. What is no object, such as a patch or a template, is passed over. */
+export const writtenIn = memoize((file: TreeFile): KubeObject[] =>
+  orNone(() => readDocuments(file.source())).flatMap((document) =>
+    orNone(() => [toObject(document.value, { document, path: [] }, '')]),
+  ),
+);
+
+/** The same for each spelling of one repository's address: HTTPS or SSH, with or without a user, a port or `.git`. */
+export function addressOf(url: string): string {
+  return url
+    .trim()
+    .toLowerCase()
+    .replace(
+      /^[\w+]+:\/\/([^/]*@)?([^/:]+)(:\d+)?|^(?:[^/]*@)?([^/:]+):\/?/,
+      (_, __, host?: string, ___?, scp?: string) => host ?? `${scp}/`,
+    )
+    .replace(/^(www|ssh|altssh)\./, '')
+    .replace(/^(dev\.azure\.com)\/v3\//, '$1/')
+    .replace(/\/(_git|scm)\//, '/')
+    .replace(/(\.git)?\/*$/, '');
+}
+
+/** One revision of the repository, as planners see it. */
+export class Repository {
+  private readonly addresses: ReadonlySet<string>;
+  private readonly artifacts = memoize<Tree, Map<string, Tree>>(() => new Map());
+  private readonly charts = memoize<Tree, Map<string, Promise<Chart>>>(() => new Map());
+  private written?: ReadonlyMap<string, KubeObject[]>;
+
+  constructor(
+    readonly tree: Tree,
+    private readonly work: WorkTree,
+    remotes: readonly string[],
+    readonly config: NonNullable<Config['repository']>,
+    readonly workshop: Workshop,
+    /** Of an application that has none. */
+    readonly namespace: string,
+  ) {
+    this.addresses = new Set([...remotes, ...(config.urls ?? [])].map(addressOf));
+  }
+
+  isHere(url: string): boolean {
+    return this.addresses.has(addressOf(url));
+  }
+
+  requireHere(url: string): void {
+    if (this.isHere(url)) return;
+    const shown = url.replace(/(?<=:\/\/)[^/@]*@/, '');
+    const whose = hasPlaceholder(url)
+      ? 'rests on a variable that the repository does not set'
+      : "is none of this checkout's remotes";
+    throw outOfSight(
+      `its source, ${shown}, ${whose}. If that is this repository, list it under repository.urls in the config`,
+    );
+  }
+
+  /** A source that is pinned to a tag or a commit does not follow the work tree. */
+  async treeAt(pin: string | undefined): Promise<Tree> {
+    const tree = pin === undefined ? this.tree : await resultOrFailure(() => this.work.at(pin));
+    if (tree instanceof CannotRun) throw outOfSight(`its source is pinned, and ${tree.message}`);
+    return tree;
+  }
+
+  artifactOf(tree: Tree, ignore = ''): Tree {
+    return cached(this.artifacts(tree), ignore, () => asArtifact(tree, ignore));
+  }
+
+  chartIn(tree: Tree, path: string): Promise<Chart> {
+    return cached(this.charts(tree), path, () => localChart(this.workshop.charts, tree, path));
+  }
+
+  /** The controllers' objects of this type as the files have them, whether or not anything deploys them. */
+  writtenOfType(type: string): readonly KubeObject[] {
+    this.written ??= groupBy(
+      [...this.tree.files].flatMap(([path, file]) =>
+        isManifestPath(path) ? orNone(() => (hasControllerText(file) ? writtenIn(file) : [])) : [],
+      ),
+      (object) => object.type,
+    );
+    return this.written.get(type) ?? [];
+  }
+
+  get chartFlags(): string[] {
+    const { kubeVersion, apiVersions = [] } = this.config;
+    return [
+      ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
+      ...apiVersions.map((each) => `--api-versions=${each}`),
+    ];
+  }
+}
