@@ -1,11 +1,13 @@
 // Usage: npm run bench [-- LARGE_INSTALL.yaml]
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { cpus } from 'node:os';
+import { availableParallelism, cpus } from 'node:os';
 import { join, resolve } from 'node:path';
 import { BIN, folderWith, writeFiles } from '../test/support/cli.ts';
+import { change, repository } from '../test/support/repository.ts';
 import { findTool, findTools, toolPath } from '../test/support/tools.ts';
 import { dumps, fleet, install, pileUp } from './inputs.ts';
+import { component, fleetRepository } from './repository.ts';
 
 const RUNS = 11;
 const given = process.argv[2] && resolve(process.env.INIT_CWD ?? '.', process.argv[2]);
@@ -67,6 +69,16 @@ for (const format of ['yaml', 'json']) {
   compare(`${name}, against the same objects as a stream`, syncguard('list'), syncguard('stream'), 1.5);
   measureMemory(name, 'list', 400);
 }
+
+const inFolder = (cwd, ...command) => ['env', '-C', cwd, ...command];
+const recursive = (cwd, ...args) => inFolder(cwd, process.execPath, BIN, 'check', '--recursive', '--offline', ...args);
+const [small, large] = [20, 200].map((size) => repository(fleetRepository(size)));
+// A new pod label, so that its neighbours count too.
+change(large, { 'base/app-7/all.yaml': component('app-7', { pods: { team: 'red' } }) });
+const bare = inFolder(large, 'xargs', '--arg-file=commands.txt', '-L1', `-P${availableParallelism()}`, 'env');
+compare('200 applications, against bare kustomize and Helm', recursive(large), bare, 1.5);
+compare('a change to one of them, against all', recursive(large, '--baseline-ref', 'HEAD'), recursive(large), 0.33);
+compare('200 applications, against 20', recursive(large), recursive(small), 12);
 
 // For scale only: it reports selectors that match nothing, and does not look for collisions or rewrite.
 const linter = findTools('kube-linter')[0];

@@ -9,6 +9,11 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/syncguard/charts
+          key: charts-${{ github.sha }}
+          restore-keys: charts-
       # Check out syncguard beside the manifests, or name its repository in "uses" below.
       - uses: actions/checkout@v4
         with:
@@ -16,7 +21,4 @@ jobs:
           path: .syncguard
       - uses: ./.syncguard
         with:
-          paths: |
-            apps/shop
-            apps/billing
           baseline-ref: ${{ github.event.pull_request.base.sha }}

@@ -11,7 +11,7 @@ export interface Touched {
   after: string;
 }
 
-const wordsOf = (text: string): string[] => text.match(/[\w.-]+(\/[\w.-]+)*/g) ?? [];
+export const wordsOf = (text: string): string[] => text.match(/[\w.-]+(\/[\w.-]+)*/g) ?? [];
 
 const addedLines = memoize(({ before, after }: Touched): { line: number; words: string[] }[] => {
   const left = new Map<string, number>();

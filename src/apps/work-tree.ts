@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { cached } from '../collections.ts';
 import { CannotRun, orNothing, resultOrFailure } from '../errors.ts';
-import { inScratch, isFolder, realPath, relativePath } from '../files.ts';
+import { inScratch, isFolder, isWithin, realPath, relativePath } from '../files.ts';
 import { listFolder, treeOf, type Listing } from '../render/read-tree.ts';
 import { pathFrom, type Tree } from '../render/tree.ts';
 import { commitOf, git } from './git.ts';
@@ -23,15 +23,17 @@ export class WorkTree {
     this.tree = treeOf(listing);
   }
 
-  /** Of the repository that holds the folder: what Git tracks or does not ignore. Outside Git, all that is in the folder. */
+  /** Of the repository that holds the folder: what Git tracks or does not ignore. Outside Git, all that is in the working directory, or in a folder elsewhere. */
   static async around(folder: string): Promise<WorkTree> {
     if (!isFolder(folder)) throw new CannotRun(`${folder} is not a folder`);
     const cwd = await resultOrFailure(() => git(['rev-parse', '--show-toplevel'], '', { cwd: folder }));
-    if (cwd instanceof CannotRun) return new WorkTree(realPath(folder), false, listFolder(realPath(folder)));
+    const top = realPath(isWithin(realPath('.'), realPath(folder)) ? '.' : folder);
+    if (cwd instanceof CannotRun) return new WorkTree(top, false, listFolder(top));
     const listed = await git(['ls-files', '-z', '--cached', '--others', '--exclude-standard'], 'cannot list files', {
       cwd,
     });
-    const paths = entriesOf(listed).map((path) => path.replace(/\/$/, ''));
+    // One that ends in a slash is another repository, which this one does not track.
+    const paths = entriesOf(listed).filter((path) => !path.endsWith('/'));
     return new WorkTree(cwd, true, listFolder(cwd, paths));
   }
 
@@ -48,6 +50,16 @@ export class WorkTree {
     ];
     const texts = await Promise.all(commands.map((args) => git(args, '', { cwd: this.top }).catch(orNothing)));
     return texts.flat().flatMap((text) => text.split('\n').flatMap((line) => line.split(/\s/)[1] ?? []));
+  }
+
+  /** The branch that is checked out, and the default one of each remote. */
+  async mainBranches(): Promise<string[]> {
+    const format =
+      '--format=%(if)%(symref)%(then)%(symref:lstrip=3)%(else)%(if)%(HEAD)%(then)%(refname:lstrip=2)%(end)%(end)';
+    const text = await git(['for-each-ref', format, 'refs/heads', 'refs/remotes'], '', { cwd: this.top }).catch(
+      orNothing,
+    );
+    return String(text).split('\n').filter(Boolean);
   }
 
   /** A file that is the same now is the very same one, so only those that differ are read from Git. */

@@ -1,6 +1,14 @@
 import { Option, type Command } from 'commander';
 import { isHelmPlugin, showPastHelm } from '../hosts/helm.ts';
-import { addClusterOptions, addExamples, addPipelineOptions, repeatable, run, single } from './options.ts';
+import {
+  addChartOptions,
+  addClusterOptions,
+  addExamples,
+  addPipelineOptions,
+  repeatable,
+  run,
+  single,
+} from './options.ts';
 
 function defineArgocd(program: Command): void {
   const command = program
@@ -41,7 +49,7 @@ function defineFlux(program: Command): void {
       ]),
     )
     .option('--no-strict', 'take a variable that is not set for empty, as kustomize-controller before 1.9 does');
-  addPipelineOptions(command).action(run(async () => (await import('../commands/flux.ts')).flux));
+  addChartOptions(addPipelineOptions(command)).action(run(async () => (await import('../commands/flux.ts')).flux));
   addExamples(
     command,
     'syncguard flux clusters/prod/shop.yaml --source . --live',

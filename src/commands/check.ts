@@ -1,3 +1,4 @@
+import { fstatSync } from 'node:fs';
 import { fileBaseline, LOCK_FILE } from '../apps/baselines.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import { forEachLock, groupPaths, ownFile, specOfPaths, type NamedPaths } from '../apps/paths.ts';
@@ -44,9 +45,17 @@ async function reviewPaths(given: readonly string[], options: ReviewOptions): Pr
   throw last;
 }
 
+function isPipedIn(): boolean {
+  const stdin = fstatSync(0);
+  return stdin.isFIFO() || stdin.isFile();
+}
+
 export async function reviewInput(paths: readonly string[], options: ReviewOptions): Promise<Verdict> {
   const { recursive, app, cluster, charts, offline, renderTimeout } = options;
-  if (recursive || app !== undefined) return (await import('./repository.ts')).reviewRepository(paths, options);
+  // Stdin is at no revision, so unless something is piped in, it is the repository that is meant.
+  const isWhole = paths.length === 0 && options.baselineRef !== undefined && !isPipedIn();
+  if (recursive || isWhole || app !== undefined)
+    return (await import('./repository.ts')).reviewRepository(paths, options);
   if ((cluster ?? charts ?? offline ?? renderTimeout) !== undefined)
     throw new CannotRun('--cluster, --charts, --offline and --render-timeout go with --recursive');
   return reviewPaths(paths, options);

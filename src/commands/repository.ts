@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { LOCK_FILE } from '../apps/baselines.ts';
+import { HOSTS } from '../apps/hosts.ts';
 import { WorkTree } from '../apps/work-tree.ts';
 import { CONFIG_FILE, readConfig } from '../config/settings.ts';
 import { parseConfig } from '../config/validate.ts';
@@ -9,6 +10,7 @@ import { relativePath } from '../files.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { inFolder, pathFrom } from '../render/tree.ts';
 import type { Verdict } from '../report/verdict.ts';
+import type { Identity } from '../repository/repository.ts';
 import { findMember, survey, type Site } from '../repository/survey.ts';
 import { Workshop } from '../repository/workshop.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
@@ -19,17 +21,30 @@ function showProgress(done: number, all: number): void {
   process.stderr.write(`\r\u001b[K${done < all ? `rendered ${done} of ${all} so far` : ''}`);
 }
 
+export async function identityOf(work: WorkTree, baselineRef?: string): Promise<Identity> {
+  const [remotes, branches] = await Promise.all([work.remotes(), work.mainBranches()]);
+  // A pull request's work tree stands for the branch that it is to go into.
+  const base = [baselineRef?.replace(/^(refs\/remotes\/)?origin\//, ''), process.env.GITHUB_BASE_REF];
+  return { remotes, branches: [...branches, ...base.flatMap((each) => each || [])] };
+}
+
 /** The one folder that discovery starts from. */
-export function startOf(paths: readonly string[]): string {
+function startOf(paths: readonly string[]): string {
   if (paths.length > 1) throw new CannotRun('--recursive and --app take one folder, or none for this one');
   return paths[0] ?? '.';
 }
 
-export async function siteOf(
-  start: string,
-  options: PipelineOptions & DiscoveryOptions,
-  namespace: string,
-): Promise<Site> {
+export function workshopOf(options: DiscoveryOptions): Workshop {
+  return new Workshop({
+    folder: options.charts ?? join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'syncguard/charts'),
+    isOffline: options.offline ?? false,
+    timeoutSeconds: options.renderTimeout ?? RENDER_TIMEOUT_SECONDS,
+    buildFlags: options.buildFlag ?? [],
+    onProgress: process.stderr.isTTY ? showProgress : undefined,
+  });
+}
+
+async function siteOf(start: string, options: ReviewOptions, namespace: string): Promise<Site> {
   const work = await WorkTree.around(start);
   const folder = work.pathOf(start) ?? '';
   const file = [folder, work.pathOf('.') ?? '', '']
@@ -40,15 +55,9 @@ export async function siteOf(
   const settingsOf = await settingsFrom(options, namespace);
   // Tables that are built from the settings are then built once.
   const usual = settingsOf(namespace, config);
-  const workshop = new Workshop({
-    folder: options.charts ?? join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'syncguard/charts'),
-    isOffline: options.offline ?? false,
-    timeoutSeconds: options.renderTimeout ?? RENDER_TIMEOUT_SECONDS,
-    buildFlags: options.buildFlag ?? [],
-    onProgress: process.stderr.isTTY ? showProgress : undefined,
-  });
+  const [identity, workshop] = [await identityOf(work, options.baselineRef), workshopOf(options)];
   return {
-    ...{ work, folder, config, namespace, workshop },
+    ...{ work, identity, folder, config, namespace, workshop },
     settingsFor(own, file, added) {
       if (file || added) return settingsOf(own, options.config === undefined && file ? file : config, added);
       return { ...usual, namespace: own };
@@ -84,7 +93,7 @@ export async function loadApplication(
   const { snapshot: deployed, neighbors: beside = [] } = (await baseline?.(request.objects, request.settings)) ?? {};
   const path = folder === undefined ? undefined : pathFrom(folder, lock);
   return {
-    request: { ...request, deployed, neighbors: [...beside, ...neighbors] },
+    request: { ...request, host: HOSTS.pipe, deployed, neighbors: [...beside, ...neighbors] },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),
     hide,
   };

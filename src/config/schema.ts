@@ -50,6 +50,7 @@ const repository = z
     urls: z
       .array(z.string().min(1))
       .describe("Addresses that stand for this repository, beside the checkout's remotes."),
+    branches: z.array(z.string().min(1)).describe('More branches that the work tree stands for.'),
     clusters: z
       .array(
         z.strictObject({
@@ -60,6 +61,9 @@ const repository = z
         }),
       )
       .describe("Argo CD's clusters, where their Secrets are not in the repository."),
+    kustomizePlugins: z
+      .array(z.string().min(1))
+      .describe('Argo CD plugins that only run kustomize, with or without Helm.'),
     kubeVersion: z.string().describe('The version of Kubernetes that charts are rendered for.'),
     apiVersions: z.array(z.string()).describe('More APIs that charts may take to be there.'),
   })

@@ -52,6 +52,7 @@ function template(spec: ChartSpec): Promise<Source> {
       return await runProgram('helm', ['template', ...args, '--', release, './chart'], {
         name: NAME,
         cwd,
+        copy: cwd,
         env,
         timeoutSeconds,
       });

@@ -11,6 +11,8 @@ export interface ProgramOptions {
   /** What messages call the run, and its output. */
   name: string;
   cwd: string;
+  /** A temporary folder, which messages leave out of the paths in it. */
+  copy?: string;
   env?: NodeJS.ProcessEnv;
   timeoutSeconds?: number;
 }
@@ -40,7 +42,7 @@ function quote(stderr: string): string {
 export async function runProgram(
   program: 'kustomize' | 'helm',
   args: readonly string[],
-  { name, cwd, env, timeoutSeconds }: ProgramOptions,
+  { name, cwd, copy, env, timeoutSeconds }: ProgramOptions,
 ): Promise<Source> {
   if (args.some((each) => each.includes('\0'))) throw new CannotRun(`${name}: a setting holds a NUL character`);
   const run = await execa(program, args, {
@@ -59,6 +61,7 @@ export async function runProgram(
   if (run.timedOut) throw new CannotRun(`${name} did not finish within ${timeoutSeconds} s`, { retryable: true });
   if (run.isMaxBuffer) throw new CannotRun(`${name}: larger than the limit of ${LIMITS.bytes / MIB} MiB`);
   if (run.code === 'ENOENT') throw outOfSight(`${name}: ${program} is not on PATH`);
-  const said = quote(Buffer.from(run.stderr ?? []).toString());
+  const stderr = Buffer.from(run.stderr ?? []).toString();
+  const said = quote(copy === undefined ? stderr : stderr.replaceAll(`${copy}/`, '').replaceAll(copy, '.'));
   throw new ProgramFailed(name, said || `it ended with ${run.signal ?? run.code ?? `status ${run.exitCode}`}`);
 }

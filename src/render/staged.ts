@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { CannotRun, reworded } from '../errors.ts';
+import { CannotRun } from '../errors.ts';
 import { attempt, inScratch } from '../files.ts';
 import { parseSource, type Source } from '../manifests/documents.ts';
 import { renderDocuments } from '../manifests/render.ts';
@@ -33,15 +33,10 @@ export function stageBuild(tree: Tree, folder: string, top?: Mapping): { spec: S
   return { spec: { files: tree.pick(inputs.paths).with(new Tree(edited)), folder, flags }, inputs };
 }
 
-/** Runs the work on a copy of the files, whose place appears in no message. */
 export function inCopyOf<Result>(files: Tree, work: (root: string) => Promise<Result>): Promise<Result> {
   return inScratch(async (root) => {
     await attempt('cannot copy the files to build', () => Promise.resolve(files.writeTo(root)));
-    try {
-      return await work(root);
-    } catch (error) {
-      throw reworded(error, (message) => message.replaceAll(`${root}/`, '').replaceAll(root, '.'));
-    }
+    return work(root);
   });
 }
 
@@ -50,7 +45,7 @@ export function buildStaged(spec: StagedSpec): Promise<Source> {
   return inCopyOf(files, async (root) => {
     // A remote base may name others, and none may be a repository on this machine.
     const env = { GIT_ALLOW_PROTOCOL: 'https:http:ssh', GIT_TERMINAL_PROMPT: '0' };
-    const options = { name, cwd: join(root, folder), env, timeoutSeconds };
+    const options = { name, cwd: join(root, folder), copy: root, env, timeoutSeconds };
     for (const edit of edits) await runProgram('kustomize', ['edit', ...edit], options);
     return runProgram('kustomize', ['build', ...flags, '.'], options);
   });

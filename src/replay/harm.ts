@@ -9,6 +9,7 @@ export type Harm = {
   object: KubeObject;
 } & (
   | { reason: 'unknown' }
+  | { reason: 'no-consent'; advice: string }
   | { reason: 'downtime'; downtime: string }
   /** The edited selector is deployed, and immutable. */
   | { reason: 'immutable'; selector: Selector }
@@ -42,6 +43,11 @@ export function harmOfEditing(selector: Selector, harms: Harms | undefined): Har
     ?.find((harm) => !('selector' in harm) || selectorKey(harm.selector) === selectorKey(selector));
 }
 
+/** Whether it lies in changing the deployed object, so that an edit which leaves that as it is does none. */
+export function isOfChange({ reason }: Harm): boolean {
+  return reason === 'downtime' || reason === 'no-consent';
+}
+
 export const ALLOW_RESTART_REMEDY = `Annotate it with ${ALLOW_RESTART}: "true" when a restart is acceptable.`;
 
 /** The reason reads on from a colon. */
@@ -49,6 +55,8 @@ export function describeHarm(harm: Harm): [reason: string, remedy?: string] {
   switch (harm.reason) {
     case 'unknown':
       return [`nothing says whether ${nameOf(harm.object)} is deployed`];
+    case 'no-consent':
+      return [`that changes the deployed ${nameOf(harm.object)}`, harm.advice];
     case 'downtime':
       return [`that restarts its pods, and ${harm.downtime}`, ALLOW_RESTART_REMEDY];
     case 'immutable':

@@ -108,6 +108,11 @@ function harmsOn(object: KubeObject, edits: readonly Edit[], change: Change, con
   if (baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined) return [{ object, reason: 'unknown' }];
   const edited = change.after.get(object.id);
   if (!baseline || !edited || object.generated) return [];
+  const deployed = baseline.deployed(object);
+  const isChange = ({ path, value }: Edit): boolean =>
+    !isDeployedValue(value, valueAt(deployed?.body, path), baseline.snapshot);
+  if (host.consentAdvice && deployed && edits.some(isChange))
+    return [{ object, reason: 'no-consent', advice: host.consentAdvice }];
   const known = { ...context, baseline };
   const [was, workload] = [workloadOf(object), workloadOf(edited)];
   return [

@@ -4,8 +4,8 @@ import { renderDocuments } from '../manifests/render.ts';
 import { editsOf, headline, locate } from './model.ts';
 import { count, plain, plainLines } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
-import { sectionsOf, type Folded } from './sections.ts';
-import { describePlace, describeSubject, inSection } from './text.ts';
+import { inSection, othersOf, sectionsOf, type Folded, type Section } from './sections.ts';
+import { describePlace, describeSubject } from './text.ts';
 import type { Verdict } from './verdict.ts';
 
 /** Of the findings, and of the diff. GitHub takes 65,536 characters in a comment. */
@@ -43,13 +43,13 @@ function renderSubject(finding: ReportedFinding): string {
   return `${name && ` **${name}**`}${place && ` (${place})`}`;
 }
 
-function renderFinding({ entry, alike }: Folded, heading: string): string {
-  const finding = inSection(locate(entry), heading);
+function renderFinding(folded: Folded, section: Section): string {
+  const finding = inSection(locate(folded.entry), section);
   const { severity, rule, message, remedy, patch } = finding;
-  const others = alike.slice(0, MAX_ALIKE).map((each) => `-${renderSubject(locate(each))}`);
+  const { lead, others } = othersOf(folded);
   const below = [
     ...(patch ? fenced('yaml', plainLines(patch)).split('\n') : []),
-    ...(alike.length > 0 ? [`The same in ${alike.length} more:`, ...others] : []),
+    ...(others.length > 0 ? [lead, ...others.slice(0, MAX_ALIKE).map((each) => `-${renderSubject(each)}`)] : []),
   ];
   const line = `- **${severity}** \`${rule}\`${renderSubject(finding)}: ${asText(message)}${remedy ? ` _${asText(remedy)}_` : ''}`;
   return [line, ...below].join('\n  ');
@@ -82,12 +82,12 @@ function renderDiff({ results, findings }: Verdict): string[] {
 
 /** For a pull request's comment. The first line lets a bot find the comment again. */
 export function formatMarkdown(verdict: Verdict): string {
-  const items = sectionsOf(verdict, verdict.findings).flatMap(({ heading, findings }) =>
-    findings.map((folded, index) => ({ folded, heading, isFirst: index === 0 })),
+  const items = sectionsOf(verdict, verdict.findings).flatMap((section) =>
+    section.findings.map((folded) => ({ folded, section })),
   );
-  const { parts, rest } = fit(items, ({ folded, heading, isFirst }) => {
-    const above = isFirst && verdict.survey ? `\n#### ${asText(heading || 'The whole run')}\n\n` : '';
-    return above + renderFinding(folded, heading);
+  const { parts, rest } = fit(items, ({ folded, section }) => {
+    const above = section.heading && folded === section.findings[0] ? `\n#### ${asText(section.heading)}\n\n` : '';
+    return above + renderFinding(folded, section);
   });
   const sections = [
     '<!-- syncguard -->',

@@ -98,7 +98,8 @@ export function headline(verdict: Verdict): string {
   const against = baseline ? ` against ${baseline.name}` : '';
   if (coverage) {
     const { applications, seen, seenInPart, unchanged, notSeen, workloads } = coverage;
-    const word = refused ? 'refused' : notSeen + seenInPart > 0 ? 'passed what it saw' : 'passed';
+    const passed = notSeen + seenInPart > 0 ? 'passed what it saw' : 'passed';
+    const word = error === 0 && notSeen === applications ? 'saw nothing' : refused ? 'refused' : passed;
     const found = listed([error > 0 && count(error, 'error'), warning > 0 && count(warning, 'warning')]);
     const rest = listed([
       seenInPart > 0 && `${seenInPart} seen in part`,

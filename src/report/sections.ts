@@ -1,9 +1,15 @@
 // A repository's findings as a reviewer reads them.
+import { isDeepStrictEqual } from 'node:util';
 import { groupBy, unique } from '../collections.ts';
+import { locate } from './model.ts';
+import type { ReportedFinding } from './schema.ts';
 import type { Entry, Verdict } from './verdict.ts';
 
 /** A fault that this many applications have is told once. */
 const MANY = 3;
+
+/** Of the others that have it, how many are named. Each error and each application that was not seen is. */
+const NAMED = 5;
 
 export interface Folded {
   entry: Entry;
@@ -12,15 +18,22 @@ export interface Folded {
 }
 
 export interface Section {
-  /** Empty for what concerns the whole run. */
+  /** Empty outside a repository. */
   heading: string;
+  /** The heading names the one application that the findings are of. */
+  isApplications?: boolean;
   findings: readonly Folded[];
 }
 
 /** What is left of a finding without the names and values that are its object's own. */
 function patternOf({ rule, severity, message, patch, object }: Entry): string {
   const general = message.replace(/"[^"]*"/g, '""');
-  return [rule, severity, patch, object ? general.replaceAll(object.name, '') : message].join();
+  return [
+    rule,
+    severity,
+    patch,
+    object ? general.replace(/[\w.-]+/g, (word) => (word === object.name ? '' : word)) : message,
+  ].join();
 }
 
 export function fold(findings: readonly Entry[], apartBy: (entry: Entry) => string = () => ''): Folded[] {
@@ -40,11 +53,38 @@ export function describeApplication({ cluster, application = '' }: Pick<Entry, '
 /** By cluster and application. Those with the gravest findings come first. */
 export function sectionsOf({ survey }: Verdict, findings: readonly Entry[]): Section[] {
   if (!survey) return [{ heading: '', findings: findings.map((entry) => ({ entry, alike: [] })) }];
-  return [...groupBy(fold(findings), ({ entry }) => entry.cluster).values()].flatMap((ofCluster) =>
+  const all = fold(findings);
+  const unseen = all.filter(({ entry }) => entry.rule === 'not-rendered' && entry.severity !== 'error');
+  const general = all.filter(({ entry }) => entry.application === undefined);
+  const rest = all.filter((each) => !unseen.includes(each) && !general.includes(each));
+  const applications = [...groupBy(rest, ({ entry }) => entry.cluster).values()].flatMap((ofCluster) =>
     [...groupBy(ofCluster, ({ entry }) => entry.application).values()].map((own) => {
       const { entry } = own[0] as Folded;
       const charts = entry.charts?.length ? ` (chart ${entry.charts.join(', ')})` : '';
-      return { heading: survey.hide(describeApplication(entry) + charts), findings: own };
+      return { heading: survey.hide(describeApplication(entry) + charts), isApplications: true, findings: own };
     }),
   );
+  const others = [
+    { heading: 'Not seen', findings: unseen },
+    { heading: 'The whole run', findings: general },
+  ];
+  return [...applications, ...others.filter((each) => each.findings.length > 0)];
+}
+
+/** Less what its section's heading says. */
+export function inSection(finding: ReportedFinding, { isApplications }: Section): ReportedFinding {
+  return isApplications ? { ...finding, application: undefined, cluster: undefined } : finding;
+}
+
+/** The others that have a fault, each without what it shares with the first, and a heading for them. */
+export function othersOf({ entry, alike }: Folded): { lead: string; others: ReportedFinding[] } {
+  const named = entry.severity === 'error' || entry.rule === 'not-rendered' ? alike : alike.slice(0, NAMED);
+  if (named.length === 0) return { lead: '', others: [] };
+  const first = locate(entry);
+  const others = named.map(locate).map((each) => ({
+    ...each,
+    ...(each.cluster === first.cluster && { cluster: undefined }),
+    ...(isDeepStrictEqual(each.source, first.source) && { source: undefined, input: undefined }),
+  }));
+  return { lead: `The same in ${alike.length} more${named.length < alike.length ? ', such as' : ''}:`, others };
 }

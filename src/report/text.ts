@@ -6,7 +6,7 @@ import type { Severity } from '../rules/rule.ts';
 import { headline, locate } from './model.ts';
 import { plain } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
-import { describeApplication, sectionsOf, type Folded } from './sections.ts';
+import { describeApplication, inSection, othersOf, sectionsOf, type Folded, type Section } from './sections.ts';
 import type { Entry, Verdict } from './verdict.ts';
 
 const COLORS = { error: 'red', warning: 'yellow', fixed: 'green', note: 'cyan' } as const satisfies Record<
@@ -22,11 +22,6 @@ export function describeSubject(finding: ReportedFinding): string {
   return `${nameOf(object)}${object.namespace ? ` in ${object.namespace}` : ''}${application ? `, of ${application}` : ''}`;
 }
 
-/** Under a heading that names its application. */
-export function inSection(finding: ReportedFinding, heading: string): ReportedFinding {
-  return heading ? { ...finding, application: undefined, cluster: undefined } : finding;
-}
-
 /** The source file where its line is known, and else the place in the input and the source file. */
 export function describePlace({ input, source }: ReportedFinding): string {
   if (source?.line !== undefined) return formatPlace(source);
@@ -37,8 +32,9 @@ export function formatText(verdict: Verdict, color = false): string {
   const paint = colors.createColors(color);
   const whereOf = (finding: ReportedFinding): string =>
     [describePlace(finding), describeSubject(finding)].filter(Boolean).join(' ');
-  const format = ({ entry, alike }: Folded, heading: string): string[] => {
-    const finding = inSection(locate(entry), heading);
+  const format = (folded: Folded, section: Section): string[] => {
+    const finding = inSection(locate(folded.entry), section);
+    const { lead, others } = othersOf(folded);
     const { severity, rule, message, remedy, patch } = finding;
     const where = whereOf(finding);
     return [
@@ -46,8 +42,8 @@ export function formatText(verdict: Verdict, color = false): string {
       `  ${plain(message)}`,
       ...(remedy ? [`  ${paint.bold('Do:')} ${plain(remedy)}`] : []),
       ...(patch?.split('\n').map((line) => `    ${plain(line)}`) ?? []),
-      ...(alike.length > 0 ? [`  ${paint.bold(`The same in ${alike.length} more:`)}`] : []),
-      ...alike.map((each) => `    ${plain(whereOf(locate(each)))}`),
+      ...(others.length > 0 ? [`  ${paint.bold(lead)}`] : []),
+      ...others.map((each) => `    ${plain(whereOf(each))}`),
     ];
   };
   // After an error nothing is applied, so the edits are beside the point. What was not seen never is.
@@ -65,9 +61,9 @@ export function formatText(verdict: Verdict, color = false): string {
     relevant.filter((each) => !isHidden.has(each)),
   );
   return [
-    ...sections.flatMap(({ heading, findings }) => [
-      ...(heading ? [paint.bold(`== ${plain(heading)}`)] : []),
-      ...findings.flatMap((each) => format(each, heading)),
+    ...sections.flatMap((section) => [
+      ...(section.heading ? [paint.bold(`== ${plain(section.heading)}`)] : []),
+      ...section.findings.flatMap((each) => format(each, section)),
       ...(verdict.survey ? [''] : []),
     ]),
     ...hidden.map(({ name, rest }) => `… and ${rest.length} more: ${name}`),

@@ -64,8 +64,7 @@ export async function discover(repository: Repository, folder: string): Promise<
       ({ parent, declaration }) =>
         parent?.name === top.name && groupOf(declaration?.apiVersion ?? '') === 'argoproj.io',
     );
-    const own =
-      declared.length > 0 && posix.basename(root.path) === 'flux-system' ? posix.dirname(root.path) : top.name;
+    const own = posix.basename(root.path) === 'flux-system' ? posix.dirname(root.path) : top.name;
     const isOwnApplication = declared.length === 0 || !reaches(each, root);
     const members = isOwnApplication ? [top, ...declared] : declared;
     for (const place of new Set(members.map(({ cluster }) => cluster))) {

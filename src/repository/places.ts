@@ -1,5 +1,5 @@
 // Where in the repository a finding on a discovered application is.
-import { blame, cluesBetween, type Touched } from '../apps/blame.ts';
+import { blame, cluesBetween, wordsOf, type Touched } from '../apps/blame.ts';
 import { placeAmong } from '../apps/source-files.ts';
 import { describeChart } from '../charts/chart.ts';
 import { cached, memoize, unique } from '../collections.ts';
@@ -82,7 +82,7 @@ export class Places {
     change?: { twin?: Found; deployed?: (object: KubeObject) => KubeObject | undefined },
   ): SourceFinder {
     const touched = memoize((each: Found) => unique(this.filesBehind(each)).flatMap((name) => this.touchedOf(name)));
-    return ({ object, path = [] }) => {
+    return ({ object, path = [], message }) => {
       const own = this.written(found, object, path);
       if (!change || !this.earlier) return own;
       const before = chartsOf(change.twin?.planned);
@@ -96,7 +96,7 @@ export class Places {
               .flat(),
           )
         : [];
-      const clues = object ? cluesBetween(change.deployed?.(object), object, path) : [];
+      const clues = object ? cluesBetween(change.deployed?.(object), object, path) : wordsOf(message);
       // A build that fails most likely does so for a change of its own files.
       const isOwnFirst = object || !found.planned ? own : undefined;
       return blame(touched(found), [...clues, ...weighted], isOwnFirst) ?? own;

@@ -1,16 +1,12 @@
 import { patchesBetween } from '../hosts/overlay/patches.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Mapping } from '../manifests/value.ts';
-import type { Analysis } from '../pipeline/analyse.ts';
 import type { Result } from '../pipeline/findings.ts';
-import { printYaml } from '../render/wrapper.ts';
+import { printYaml, type Patch } from '../render/wrapper.ts';
 
-/** The entry of a HelmRelease's `postRenderers` that makes the edits. `undefined` if there are none. */
-export function postRendererOf({ request, objects }: Pick<Analysis, 'request' | 'objects'>): Mapping | undefined {
-  const patches = patchesBetween(request.objects, objects);
-  return patches.length > 0
-    ? { kustomize: { patches: patches.map(({ target, patch }) => ({ target, patch })) } }
-    : undefined;
+/** An entry of a HelmRelease's `postRenderers`. */
+export function postRendererOf(patches: readonly Patch[]): Mapping {
+  return { kustomize: { patches: patches.map(({ target, patch }) => ({ target, patch })) } };
 }
 
 /** A chart's objects cannot be edited by hand. The edits go together, so one finding has them all. */
@@ -19,8 +15,8 @@ export function withPostRenderer(result: Result, release: KubeObject): Result {
     result.objects.filter((object, index) => object !== result.request.objects[index]).map(({ id }) => id),
   );
   const proposals = result.findings.filter(({ object, isProposal }) => isProposal && object && edited.has(object.id));
-  const renderer = proposals.length > 0 && postRendererOf(result);
-  if (!renderer) return result;
+  if (proposals.length === 0) return result;
+  const renderer = postRendererOf(patchesBetween(result.request.objects, result.objects));
   const remedy = `Add this to the spec of ${nameOf(release)}, after any post-renderers that it has:`;
   const patch = printYaml({ postRenderers: [renderer] }).trimEnd();
   const findings = result.findings.map((each) => {

@@ -46,6 +46,12 @@ export function addressOf(url: string): string {
     .replace(/(\.git)?\/*$/, '');
 }
 
+/** What sources may call the work tree. */
+export interface Identity {
+  remotes: readonly string[];
+  branches: readonly string[];
+}
+
 /** One revision of the repository, as planners see it. */
 export class Repository {
   private readonly addresses: ReadonlySet<string>;
@@ -56,13 +62,13 @@ export class Repository {
   constructor(
     readonly tree: Tree,
     private readonly work: WorkTree,
-    remotes: readonly string[],
+    private readonly identity: Identity,
     readonly config: NonNullable<Config['repository']>,
     readonly workshop: Workshop,
     /** Of an application that has none. */
     readonly namespace: string,
   ) {
-    this.addresses = new Set([...remotes, ...(config.urls ?? [])].map(addressOf));
+    this.addresses = new Set([...identity.remotes, ...(config.urls ?? [])].map(addressOf));
   }
 
   isHere(url: string): boolean {
@@ -80,11 +86,18 @@ export class Repository {
     );
   }
 
-  /** A source that is pinned to a tag or a commit does not follow the work tree. */
-  async treeAt(pin: string | undefined): Promise<Tree> {
-    const tree = pin === undefined ? this.tree : await resultOrFailure(() => this.work.at(pin));
-    if (tree instanceof CannotRun) throw outOfSight(`its source is pinned, and ${tree.message}`);
-    return tree;
+  /** A source on a tag, a commit or another branch does not follow the work tree. */
+  async treeAt(revision = ''): Promise<Tree> {
+    const name = revision.replace(/^refs\/heads\//, '');
+    if (['', 'HEAD', 'main', 'master', ...this.identity.branches, ...(this.config.branches ?? [])].includes(name))
+      return this.tree;
+    for (const each of [`origin/${name}`, name]) {
+      const tree = await resultOrFailure(() => this.work.at(each));
+      if (!(tree instanceof CannotRun)) return tree;
+    }
+    throw outOfSight(
+      `its source is at ${name}, which this checkout lacks. Fetch it, or if the work tree stands for that branch, list it under repository.branches in the config`,
+    );
   }
 
   artifactOf(tree: Tree, ignore = ''): Tree {

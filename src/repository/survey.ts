@@ -11,7 +11,7 @@ import { discover, type Cluster } from './discover.ts';
 import { Member, type SettingsFor } from './member.ts';
 import { pairUp, type Pair } from './pairs.ts';
 import { Places } from './places.ts';
-import { Repository } from './repository.ts';
+import { Repository, type Identity } from './repository.ts';
 import { reviewCluster, type ClusterReview, type Entrant } from './review.ts';
 import { hiderOf } from './secrets.ts';
 import { ancestorsOf, type Found } from './walk.ts';
@@ -20,6 +20,7 @@ import type { Workshop } from './workshop.ts';
 /** A repository, and how it is to be read. */
 export interface Site {
   work: WorkTree;
+  identity: Identity;
   /** Where to look for roots, from the repository's top. */
   folder: string;
   config: Config;
@@ -41,13 +42,13 @@ export interface SurveyOptions extends Choice, Pick<ClusterReview, 'revision' | 
   isForOneCluster: boolean;
 }
 
-export async function repositoryOf(site: Site, tree: Tree = site.work.tree): Promise<Repository> {
-  const { work, config, workshop, namespace } = site;
-  return new Repository(tree, work, await work.remotes(), config.repository ?? {}, workshop, namespace);
+function repositoryOf(site: Site, tree: Tree = site.work.tree): Repository {
+  const { work, identity, config, workshop, namespace } = site;
+  return new Repository(tree, work, identity, config.repository ?? {}, workshop, namespace);
 }
 
 async function read(site: Site, tree?: Tree): Promise<{ repository: Repository; clusters: Cluster[] }> {
-  const repository = await repositoryOf(site, tree);
+  const repository = repositoryOf(site, tree);
   return { repository, clusters: await discover(repository, site.folder) };
 }
 

@@ -6,6 +6,7 @@ export const IGNORE = 'syncguard.dev/ignore';
 export const TARGETS = 'syncguard.dev/targets';
 export const NAME = 'syncguard.dev/name';
 export const ALLOW_RESTART = 'syncguard.dev/allow-restart';
+export const POST_RENDER = 'syncguard.dev/post-render';
 /** Written by syncguard, where a host has no other channel. */
 export const WARNINGS = 'syncguard.dev/warnings';
 

@@ -37,6 +37,8 @@ export interface Host {
   forcedBy?: string;
   /** It applies the input as it is. Edits are then proposals, and the checks and the gate look at the input. */
   appliesInput?: boolean;
+  /** No edit may change what is deployed, until the user consents as this says. */
+  consentAdvice?: string;
   /** It applies nothing until a dry run of everything has passed. */
   dryRunsFirst?: boolean;
   /** Whether it drops this object, which is then no part of the application. */

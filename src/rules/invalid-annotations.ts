@@ -8,6 +8,7 @@ import {
   IGNORE,
   ignoredRules,
   NAME,
+  POST_RENDER,
   TARGETS,
   WARNINGS,
 } from './annotations.ts';
@@ -15,15 +16,20 @@ import { RULE_IDS } from './catalogue.ts';
 import type { Context } from './context.ts';
 import { finding, type Finding } from './rule.ts';
 
+const flagProblem =
+  (key: string) =>
+  (object: KubeObject): string | undefined =>
+    ['true', 'false'].includes(object.annotations.get(key) ?? '')
+      ? undefined
+      : 'must be "true" or "false", and is taken as "false".';
+
 const PROBLEMS: Readonly<Record<string, (object: KubeObject) => string | undefined>> = {
   [IGNORE]: (object) => {
     const unknown = ignoredRules(object).find((word) => !['true', 'false', ...RULE_IDS].includes(word));
     return unknown && `holds "${unknown}", which is neither "true" nor a rule id, so it waives nothing.`;
   },
-  [ALLOW_RESTART]: (object) =>
-    ['true', 'false'].includes(object.annotations.get(ALLOW_RESTART) ?? '')
-      ? undefined
-      : 'must be "true" or "false", and is taken as "false".',
+  [ALLOW_RESTART]: flagProblem(ALLOW_RESTART),
+  [POST_RENDER]: flagProblem(POST_RENDER),
   [NAME]: (object) =>
     workloadOf(object)?.kind.takesIdentity
       ? undefined

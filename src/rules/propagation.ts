@@ -23,7 +23,7 @@ import type { Field } from '../manifests/field.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { formatPath } from '../manifests/value.ts';
 import { downtimeOf, isDeployedValue, restartsAnyway } from '../replay/downtime.ts';
-import { describeHarm, harmOfSetting, type Harm } from '../replay/harm.ts';
+import { describeHarm, harmOfSetting, isOfChange, type Harm } from '../replay/harm.ts';
 import type { Context } from './context.ts';
 import { factsOf } from './kinds.ts';
 import { names, some } from './phrases.ts';
@@ -90,7 +90,7 @@ function dropKeys(to: Destination, travels: (entry: Label) => boolean, context: 
       const harm = harmOfChanging(to, key, undefined, context);
       const edits = [{ object, path: [...target.path, key] }];
       return (
-        (harm?.reason === 'downtime' && keepDeployed(to, key, harm, context)) || { ...to, type: 'key-dropped', edits }
+        (harm && isOfChange(harm) && keepDeployed(to, key, harm, context)) || { ...to, type: 'key-dropped', edits }
       );
     });
 }
@@ -214,8 +214,8 @@ function describe(decision: PropagationDecision): Finding[] {
 }
 
 /** A key that was propagated and is no longer listed leaves the template, which nothing in the manifests shows. */
-export const checkUnlistedKeys: Check = ({ inventory, baseline }) =>
-  flatMap(baseline?.snapshot.objects.length ? inventory.workloads : [], (workload) => {
+export const checkUnlistedKeys: Check = ({ inventory, baseline, host }) =>
+  flatMap(baseline?.snapshot.objects.length && !host.appliesInput ? inventory.workloads : [], (workload) => {
     const deployed = inventory.owns(workload.object) && baseline?.deployedWorkload(workload);
     if (!deployed || workload.kind.immutableTemplate) return [];
     // A lock holds a template's propagated keys, but not the object's own.

@@ -1,10 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { outsideRepository } from '../../src/git-environment.ts';
 import { folderWith, isolatedEnv, ROOT, run, syncguard, writeFiles } from '../support/cli.ts';
 import { deployment, fromYaml, NAME, object, operator, service, toYaml } from '../support/manifests.ts';
+import { application, AUTHOR, git, helmRelease, kustomization, repository } from '../support/repository.ts';
 import { imageBin, lockOf } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
 import { findTool, toolPath } from '../support/tools.ts';
@@ -12,31 +12,12 @@ import { findTool, toolPath } from '../support/tools.ts';
 const test = suite('check, on folders and revisions');
 const check = (cwd, ...args) => syncguard(['check', ...args], { cwd, env: { PATH: toolPath() } });
 const findings = async (cwd, ...args) => JSON.parse((await check(cwd, ...args, '--format', 'json')).stdout).findings;
-const AUTHOR = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
-const git = (cwd, ...args) =>
-  execFileSync('git', [...AUTHOR, ...args], {
-    cwd,
-    env: isolatedEnv(),
-    encoding: 'utf8',
-  });
 const app = (name, manifests, more = '') => ({
   [`apps/${name}/kustomization.yaml`]: `resources: [../../base/${name}]\n${more}`,
   [`base/${name}/kustomization.yaml`]: 'resources: [all.yaml]\n',
   [`base/${name}/all.yaml`]: toYaml(manifests),
 });
 const web = (app) => deployment('web', { app });
-
-/** A repository whose one commit holds `committed`, and whose work tree has `changed` on top. */
-function repository(committed, changed = {}) {
-  const cwd = folderWith(committed);
-  for (const args of [
-    ['init', '--quiet'],
-    ['add', '.'],
-    ['commit', '--quiet', '--message', 'first'],
-  ])
-    git(cwd, ...args);
-  return writeFiles(cwd, changed);
-}
 
 test('a finding in a kustomization points at the line of its source file', async () => {
   const [{ source }, { source: second }] = await findings(
@@ -96,7 +77,7 @@ test('at a revision with a lock, what was deployed is the output', async () => {
       'apps/shop/syncguard.lock': await lockOf(operator('cache'), flag),
     });
     assert.equal(
-      (await findings(cwd, 'apps/shop', '--baseline-ref', 'HEAD')).map(({ rule }) => rule),
+      (await findings(cwd, 'apps/shop', '--baseline-ref', 'HEAD', '--fail-on', rules.join())).map(({ rule }) => rule),
       rules,
     );
   }
@@ -381,4 +362,74 @@ test('check edits no text, so a layout that cannot be edited does not stop it', 
   const cwd = folderWith({ 'a.yaml': toYaml(operator('a')).replace('\n', '\r') });
   assert.is((await syncguard(['a.yaml'], { cwd })).status, 2);
   assert.is((await check(cwd, 'a.yaml')).status, 0);
+});
+
+test('a finding is at the file that the change touched, and an old warning is not repeated', async () => {
+  const colliding = app('shop', [web('x'), deployment('other', { app: 'x' })]);
+  const cwd = repository(colliding);
+  assert.equal(await findings(cwd, 'apps/shop', '--baseline-ref', 'HEAD'), []);
+  assert.is((await check(cwd, 'apps/shop', '--baseline-ref', 'HEAD', '--fail-on', 'selector-collision')).status, 1);
+  writeFiles(cwd, { 'apps/shop/kustomization.yaml': 'resources: [../../base/shop]\ncommonLabels:\n  team: web\n' });
+  const [first] = await findings(cwd, 'apps/shop', '--baseline-ref', 'HEAD');
+  assert.equal([first.rule, first.source], ['immutable-selector', { file: 'apps/shop/kustomization.yaml', line: 3 }]);
+});
+
+test('a folder with a lock for each cluster is checked against each', async () => {
+  const cwd = folderWith({
+    'shop/web.yaml': toYaml(web('new')),
+    'shop/prod.lock': await lockOf(web('old'), '--first-install'),
+    'shop/locks/staging.lock': await lockOf(web('new'), '--first-install'),
+    'shop/Chart.lock': 'digest: x\n',
+  });
+  const found = await findings(cwd, 'shop');
+  assert.equal(
+    found.map(({ rule, application }) => `${rule} ${application}`),
+    ['immutable-selector shop (prod.lock)'],
+  );
+});
+
+test("Helm's comment does not stand in for a file that was read", async () => {
+  const cwd = folderWith({
+    'out.yaml': `# Source: shop/templates/web.yaml\n${toYaml(web('new'))}`,
+    'old.yaml': toYaml(web('old')),
+  });
+  assert.match(
+    (await check(cwd, 'out.yaml', '--baseline', 'old.yaml', '--format', 'github')).stdout,
+    /^::error file=out\.yaml,line=/,
+  );
+});
+
+test('a declaration that was not followed is said, and can fail the check', async () => {
+  const cwd = folderWith({
+    'flux/all.yaml': toYaml([kustomization('a', './a'), helmRelease('b'), application('c', {})]),
+  });
+  const { status, stdout } = await check(cwd, 'flux');
+  assert.is(status, 0);
+  assert.match(stdout, /HelmRelease\/b in data \[not-rendered\][^]*3 declared applications not followed/);
+  assert.is((await check(cwd, 'flux', '--fail-on', 'not-rendered')).status, 1);
+});
+
+test('given no paths, the action and the hook check the whole repository', async () => {
+  const cwd = repository(app('shop', web('old')), app('shop', web('new')));
+  const [{ runs }] = fromYaml(readFileSync(join(ROOT, 'action.yml'), 'utf8'));
+  const inputs = {
+    PATHS: '',
+    BASELINE_REF: '',
+    BASE_SHA: git(cwd, 'rev-parse', 'HEAD').trim(),
+    FAIL_ON: 'error',
+    ARGS: '',
+  };
+  const env = { PATH: toolPath(), GITHUB_ACTION_PATH: ROOT, GITHUB_STEP_SUMMARY: 'summary.md', ...inputs };
+  const action = await run('bash', ['-eo', 'pipefail', '-c', runs.steps[1].run], { cwd, env });
+  assert.match(action.stdout, /^::error file=base\/shop\/all\.yaml,line=6,[^]*1 of 1 application seen/);
+  const [[{ entry, args }]] = fromYaml(readFileSync(join(ROOT, '.pre-commit-hooks.yaml'), 'utf8')).map((hooks) =>
+    [hooks].flat(),
+  );
+  for (const own of [args, ['--offline']])
+    assert.is((await check(cwd, ...entry.split(' ').slice(2), ...own)).status, 1);
+  const piped = await run('sh', ['-c', `echo | syncguard check --baseline-ref HEAD`], {
+    cwd,
+    env: { PATH: imageBin() + delimiter + toolPath() },
+  });
+  assert.is(piped.status, 2);
 });

@@ -1,8 +1,7 @@
 import { CannotRun, outOfSight } from '../../errors.ts';
-import { isFolder, realPath, type Files } from '../../files.ts';
+import type { Files } from '../../files.ts';
 import { hasPlaceholder } from '../../manifests/placeholders.ts';
 import { markerIn } from '../marker.ts';
-import { listFolder, treeOf } from '../read-tree.ts';
 import type { Rendering } from '../renderers.ts';
 import { buildStaged } from '../staged.ts';
 import { isUnder, pathFrom, Tree } from '../tree.ts';
@@ -13,8 +12,9 @@ import { afterBuild, readBuild, type Build, type PostBuild } from './post-build.
 import { asArtifact } from './source.ts';
 
 interface FluxSpec extends Kustomization, PostBuild {
-  /** The top of the source. */
+  /** The top of the source, and all that is in it. */
   source: string;
+  all: Tree;
 }
 
 /** Its `sources` are what the controller would apply without syncguard. */
@@ -53,11 +53,8 @@ export function requireKnownPath({ path = '' }: Spec): void {
 }
 
 export async function renderFlux(options: FluxSpec): Promise<FluxRendering> {
-  const { spec, namespace } = options;
-  if (!isFolder(options.source)) throw new CannotRun(`--source: ${options.source} is not a folder`);
+  const { spec, namespace, all } = options;
   requireKnownPath(spec);
-  const source = realPath(options.source);
-  const all = treeOf(listFolder(source));
   const [artifact, folder] = [asArtifact(all, options.ignore), folderOfSpec(spec)];
   requireFolder(artifact, folder, '. --source is the top of the repository');
   const wraps = markerIn(all, folder)?.wraps;
@@ -68,5 +65,5 @@ export async function renderFlux(options: FluxSpec): Promise<FluxRendering> {
   const tree = wraps === undefined ? artifact : withWrapper(artifact, folder, base, []).tree;
   const built = await buildInput(tree, spec, namespace);
   const overlay = wraps === undefined ? undefined : folder;
-  return { ...options, source, tree, base, overlay, built, sources: afterBuild(built, options).sources };
+  return { ...options, tree, base, overlay, built, sources: afterBuild(built, options).sources };
 }

@@ -48,7 +48,8 @@ export type Spec = z.infer<typeof specSchema>;
 export interface Kustomization {
   object: KubeObject;
   spec: Spec;
-  /** Its source's `spec.ignore`, if the source is in the same file. */
+  /** Its source, and that one's `spec.ignore`, if it is in the same file. */
+  repository?: KubeObject;
   ignore?: string;
 }
 
@@ -101,7 +102,7 @@ export function readKustomization(source: Source, name?: string): Kustomization 
     (each) => each.kind === kind && each.name === sourceName && each.namespace === namespace,
   );
   const ignore = valueAt(repository?.body, ['spec', 'ignore']);
-  return { object, spec, ignore: typeof ignore === 'string' ? ignore : undefined };
+  return { object, spec, repository, ignore: typeof ignore === 'string' ? ignore : undefined };
 }
 
 export function forceOf({ force }: Spec): string | undefined {

@@ -87,7 +87,8 @@ async function planSource(given: Setting, scope: Scope): Promise<Part> {
     throw new CannotRun(`its path, ${path}, is not a folder in the repository`);
   const source = withOverrides(given.source, tree, folder, name);
   const setting = { ...given, source };
-  const tool = source.plugin ? 'plugin' : toolOf(source, tree, folder);
+  const isKustomize = repository.config.kustomizePlugins?.includes(source.plugin?.name ?? '');
+  const tool = isKustomize ? 'kustomize' : source.plugin ? 'plugin' : toolOf(source, tree, folder);
   if (tool === 'directory') return { folder, specs: [{ renderer: 'texts', files: manifestsIn(tree, folder, source) }] };
   scope.claim(tree, folder);
   if (tool === 'kustomize') return { folder, ...(await planKustomize(tree, folder, setting)) };
@@ -96,7 +97,9 @@ async function planSource(given: Setting, scope: Scope): Promise<Part> {
     return { folder, specs: [await chartSpecOf(chart, { tree, folder }, setting)], charts: [chart] };
   }
   if (source.plugin?.name !== 'syncguard')
-    throw outOfSight(`it is rendered by ${source.plugin?.name ? `the plugin ${source.plugin.name}` : 'a plugin'}`);
+    throw outOfSight(
+      `it is rendered by the plugin ${source.plugin?.name ?? 'that Argo CD discovers'}. If that only runs kustomize, list it under repository.kustomizePlugins in the config`,
+    );
   const { lock, config } = readParameters(JSON.stringify(source.plugin.parameters ?? []));
   return { folder, lock, config, host: HOSTS.pipe, ...(await planKustomize(tree, folder, setting)) };
 }

@@ -1,5 +1,4 @@
 // An Application's source: its fields, and the files that it stands for.
-import semver from 'semver';
 import * as z from 'zod';
 import { isMapping, type Mapping } from '../../manifests/value.ts';
 import { flag, patches, text, textMap } from '../../render/flux/kustomization.ts';
@@ -56,11 +55,10 @@ export const sourceSchema = z.object({
 
 export type Source = z.infer<typeof sourceSchema>;
 
-/** A branch is taken to be the work tree. A commit, and a name that reads as a version, are not. */
-export function treeOfSource(repository: Repository, url: string, revision = ''): Promise<Tree> {
+export function treeOfSource(repository: Repository, url: string, revision?: string): Promise<Tree> {
   repository.requireHere(url);
-  const isPinned = /^[0-9a-f]{7,40}$|^refs\/tags\//.test(revision) || (revision !== '' && semver.validRange(revision));
-  return repository.treeAt(isPinned ? revision : undefined);
+  // The tags of a registry are not the repository's.
+  return repository.treeAt(url.startsWith('oci://') ? undefined : revision);
 }
 
 /** Fills in Argo CD's build variables. The commit is not known, and stays a placeholder. */

@@ -45,7 +45,7 @@ function forHelm(text: string): string {
 }
 
 function failureOf({ said }: ProgramFailed, isStrict: boolean): CannotRun {
-  const cause = said.replace(/.*_\d+\.tpl[\d:)"]*:?\s*/, '');
+  const cause = said.replace(/.*_\d+\.tpl[\d:)"]*\s*/, '');
   const message = `its template cannot be evaluated: ${cause}`;
   // Without missingkey=error, Argo CD goes on past a missing map where Helm stops.
   const isHelms = /function ".*" not defined/.test(said) || (!isStrict && said.includes('nil pointer'));

@@ -30,7 +30,8 @@ const generatorSchema = z.object({
 
 type Operation = z.infer<typeof operationSchema>;
 
-const matcher = (pattern: string): ((path: string) => boolean) => picomatch(pattern, { dot: true, noext: true });
+const matches = (pattern: string | string[], path: string): boolean =>
+  picomatch.isMatch(path, pattern, { dot: true, noext: true });
 const afterAlias = (place: string): string => place.slice(place.indexOf('/') + 1);
 
 /** Each file that the operation takes, and its path below the destination. Empty where that is the destination itself. */
@@ -41,10 +42,11 @@ function selected({ from, to, exclude }: Operation, source: Tree, isIntoFolder: 
   const below = (path: string): string => path.slice(inFolder(root, '').length);
   const isExcluded = (path: string): boolean =>
     exclude.some((each) =>
-      [path, below(path), ...(each.includes('/') ? [] : below(path).split('/'))].filter(Boolean).some(matcher(each)),
+      [path, below(path), ...(each.includes('/') ? [] : below(path).split('/'))]
+        .filter(Boolean)
+        .some((one) => matches(each, one)),
     );
-  const isMatch = isGlob ? picomatch([pattern, `${pattern}/**`], { dot: true, noext: true }) : () => true;
-  const paths = source.under(root).filter((path) => isMatch(path));
+  const paths = source.under(root).filter((path) => !isGlob || matches([pattern, `${pattern}/**`], path));
   if (paths.length === 0) throw new CannotRun(`${from} matches no file to copy to ${to}`);
   return paths
     .filter((path) => !isExcluded(path))

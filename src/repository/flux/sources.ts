@@ -23,7 +23,9 @@ const repositorySchema = z.object({
   type: text,
   insecure: flag,
   ignore: text,
-  ref: z.object({ tag: text, semver: text, semverFilter: text, name: text, commit: text, digest: text }).default({}),
+  ref: z
+    .object({ branch: text, tag: text, semver: text, semverFilter: text, name: text, commit: text, digest: text })
+    .default({}),
   include: z.array(z.object({ repository: z.object({ name: z.string() }), fromPath: text, toPath: text })).default([]),
 });
 
@@ -87,10 +89,11 @@ export async function sourceTree(reference: SourceReference, user: KubeObject, s
   }
   const { url, ref, ignore, include } = specOf(source, repositorySchema);
   if (!isBootstrap) repository.requireHere(url || nameOf(source));
-  const isGit = reference.kind === 'GitRepository';
-  if (isGit && ref.semver && !ref.commit) throw outOfSight(`${nameOf(source)} follows the tags ${ref.semver}`);
-  const tag = ref.name === undefined ? ref.tag : /^refs\/tags\/(.*)/.exec(ref.name)?.[1];
-  let tree = repository.artifactOf(await repository.treeAt(isGit ? (ref.commit ?? tag) : undefined), ignore);
+  const branch = isBootstrap ? undefined : ref.branch;
+  const name = isBootstrap && ref.name?.startsWith('refs/heads/') ? undefined : ref.name;
+  const revision =
+    reference.kind === 'GitRepository' ? (ref.commit ?? name ?? ref.semver ?? ref.tag ?? branch) : undefined;
+  let tree = repository.artifactOf(await repository.treeAt(revision), ignore);
   for (const {
     repository: { name },
     fromPath,

@@ -6,7 +6,7 @@ import { skipReason } from '../../kubernetes/sync-markers.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { valueAt } from '../../manifests/value.ts';
-import { harmOfSetting } from '../../replay/harm.ts';
+import { harmOfSetting, isOfChange } from '../../replay/harm.ts';
 import { chosenName } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import { IdentityCandidates } from './candidates.ts';
@@ -62,7 +62,7 @@ function chooseLabel(need: Need, candidates: () => Label[], isNeedless: boolean,
   const marker = running && skipReason(object, running.object);
   const obstacleTo = (label: Label): Unlabelled | undefined => {
     const harm = harmOfSetting(object, label.key, harms);
-    if (harm && (harm.reason !== 'downtime' || !isOnPods(label))) return { reason: 'harm', harm };
+    if (harm && (!isOfChange(harm) || !isOnPods(label))) return { reason: 'harm', harm };
     if (isOnPods(label)) return undefined;
     return marker ? { reason: 'skipped', marker } : isNeedless ? { reason: 'needless' } : undefined;
   };

@@ -1,7 +1,7 @@
 import { queryOf, requirementsBeyond } from '../../kubernetes/selectors/query.ts';
 import { isEditable, selectsServices } from '../../kubernetes/selectors/selector.ts';
 import { workloadOf, type Workload } from '../../kubernetes/workloads/workload.ts';
-import { harmOfEditing } from '../../replay/harm.ts';
+import { harmOfEditing, isOfChange } from '../../replay/harm.ts';
 import { reasonToWait } from '../../replay/waiting.ts';
 import type { Context } from '../context.ts';
 import type { Addition, Narrowing, Obstacle, Ownership } from './decisions.ts';
@@ -42,9 +42,7 @@ export function schedule(
   const deployed = baseline?.deployedSelector(selector)?.query;
   const isDeployed = deployed && requirementsBeyond(queryOf(addition.requirements), deployed).length === 0;
   const harm = harmOfEditing(selector, context.harms);
-  // Only a change to a template restarts pods.
-  if (harm && (harm.reason !== 'downtime' || !isDeployed))
-    return { ...ownership, type: 'declined', reason: 'harm', harm };
+  if (harm && (!isOfChange(harm) || !isDeployed)) return { ...ownership, type: 'declined', reason: 'harm', harm };
   if (isDeployed) return { ...ownership, ...addition, type: 'narrowed', isSecondStep: false };
   const obstacle = obstacleTo(ownership, context);
   if (obstacle) return { ...ownership, ...obstacle, type: 'declined' };

@@ -1,0 +1,231 @@
+// The HelmReleases of a Flux build: each is judged as an application of its own, and its edits become a post-renderer.
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { readBaselineFile, type BaselineReader } from '../../apps/baselines.ts';
+import { notFollowed, notRendered } from '../../apps/review.ts';
+import type { Snapshot } from '../../baseline/baseline.ts';
+import { CannotRun, outOfSight, resultOrFailure } from '../../errors.ts';
+import { DECLARATIONS } from '../../kubernetes/declarations.ts';
+import { nameOf, objectId, readObjects, toObject, type KubeObject } from '../../kubernetes/objects.ts';
+import { isHook } from '../../kubernetes/sync-markers.ts';
+import { withStaleness } from '../../lock/entries.ts';
+import { renderDocuments } from '../../manifests/render.ts';
+import { valueAt, withValue, type Value } from '../../manifests/value.ts';
+import { judge, withFindings, type Result } from '../../pipeline/findings.ts';
+import { buildStaged } from '../../render/staged.ts';
+import { Tree } from '../../render/tree.ts';
+import type { Patch } from '../../render/wrapper.ts';
+import { remoteClusterOf } from '../../repository/flux/kustomization.ts';
+import { helmRelease } from '../../repository/flux/release.ts';
+import type { Plan } from '../../repository/plan.ts';
+import { mayBeRandom, withRandomsOf } from '../../repository/random.ts';
+import { postRendererOf } from '../../repository/remedies.ts';
+import type { Repository } from '../../repository/repository.ts';
+import { hiderOf } from '../../repository/secrets.ts';
+import { POST_RENDER } from '../../rules/annotations.ts';
+import { finding, type Finding } from '../../rules/rule.ts';
+import { shellWord } from '../../shell.ts';
+import { fitPatches } from '../overlay/patches.ts';
+
+export interface Releases {
+  /** Of the Kustomization's own objects. */
+  own: Result;
+  kustomization: KubeObject;
+  repository: Repository;
+  baseline?: BaselineReader;
+}
+
+interface Rendered {
+  release: KubeObject;
+  plan: Plan;
+  objects: readonly KubeObject[];
+}
+
+const POST_RENDERERS = ['spec', 'postRenderers'];
+
+/** Such a release may have edits, which a run that cannot see it would take away. */
+const isGuarded = ({ annotations }: KubeObject): boolean => annotations.get(POST_RENDER) === 'true';
+const consentTo = (release: KubeObject): string => `Annotate ${nameOf(release)} with ${POST_RENDER}: "true"`;
+
+/** `around` is where its sources and values are looked for. */
+async function render(
+  release: KubeObject,
+  around: readonly KubeObject[],
+  { repository, kustomization }: Releases,
+): Promise<Rendered> {
+  if (remoteClusterOf(release)) throw outOfSight('it deploys to another cluster');
+  const plan = await helmRelease.plan(release, {
+    repository,
+    ancestors: [kustomization],
+    secrets: [],
+    find: (type, namespace, name) => around.find(({ id }) => id === objectId(type, namespace, name)),
+    all: (type) => around.filter((each) => each.type === type),
+    claim: () => {},
+  });
+  if (plan.gaps?.[0] !== undefined) throw outOfSight(plan.gaps[0]);
+  return { release, plan, objects: await repository.workshop.objectsOf(plan) };
+}
+
+/** A release's own lock is in a folder beside the Kustomization's. */
+const lockOf = ({ namespace, name }: KubeObject, beside: string): string =>
+  join(dirname(beside), 'releases', `${namespace}.${name}.lock`);
+
+const unknown = (name: string): Snapshot => ({ source: 'lock', name, objects: [], isPartial: true });
+
+/** Earlier output holds the HelmRelease and not its objects, so that is rendered too. */
+async function deployedOf(
+  rendered: Rendered,
+  releases: Releases,
+): Promise<{ snapshot?: Snapshot; neighbors?: KubeObject[] }> {
+  const { release, plan, objects } = rendered;
+  const { own, baseline, repository } = releases;
+  const { deployed, settings } = own.request;
+  if (!deployed || !baseline) return {};
+  if (deployed.isAbridged) {
+    const path = lockOf(release, deployed.name);
+    return existsSync(path) ? { snapshot: await readBaselineFile(path, plan.namespace) } : {};
+  }
+  const read = await baseline(objects, { ...settings, namespace: plan.namespace });
+  const ids = new Set(objects.map(({ id }) => id));
+  const was =
+    deployed.isLive || read.snapshot.objects.some(({ id }) => ids.has(id))
+      ? undefined
+      : own.baseline?.deployed(release);
+  if (!was) return read;
+  const earlier = await render(was, deployed.objects, releases);
+  const [again, earlierAgain] = await Promise.all(
+    [rendered, earlier].map(async (each) =>
+      mayBeRandom(plan) ? repository.workshop.objectsAfresh(each.plan) : each.objects,
+    ),
+  );
+  return {
+    snapshot: { ...deployed, objects: withRandomsOf([objects, again ?? []], [earlier.objects, earlierAgain ?? []]) },
+  };
+}
+
+function uncompared({ release }: Rendered, { own }: Releases): Finding[] {
+  const lock = own.request.deployed?.name;
+  const severity = isGuarded(release) ? 'error' : 'warning';
+  if (lock === undefined)
+    return isGuarded(release)
+      ? [
+          finding(
+            'no-baseline',
+            severity,
+            { object: release },
+            'Nothing says what it has deployed.',
+            own.host.baselineAdvice,
+          ),
+        ]
+      : [];
+  const command = `syncguard lock --app ${shellWord(`${release.namespace}/${nameOf(release)}`)} --live --lock ${shellWord(lockOf(release, lock))}`;
+  return [
+    finding(
+      'not-compared',
+      severity,
+      { object: release },
+      "Its chart's objects have no lock, so they were not compared.",
+      `Run: ${command}`,
+    ),
+  ];
+}
+
+async function judgeRelease(
+  rendered: Rendered,
+  others: readonly Rendered[],
+  releases: Releases,
+): Promise<{ result: Result; more: Finding[] }> {
+  const { release, plan, objects } = rendered;
+  const { own } = releases;
+  const { snapshot, neighbors = [] } = await deployedOf(rendered, releases);
+  // A lock was made on purpose, and with no neighbour in sight.
+  const isLocked = snapshot?.isAbridged === true;
+  const hasConsent = isLocked || isGuarded(release);
+  const severities = { 'unknown-owner': 'warning' as const, ...own.settings.severities };
+  const result = judge({
+    name: nameOf(release),
+    objects,
+    settings: { ...own.settings, namespace: plan.namespace, severities },
+    host: { consentAdvice: hasConsent ? undefined : `${consentTo(release)} to allow that.` },
+    deployed: snapshot ?? unknown('any lock'),
+    neighbors: isLocked ? [] : [...neighbors, ...own.objects, ...others.flatMap((each) => each.objects)],
+  });
+  return snapshot ? { result: withStaleness(result), more: [] } : { result, more: uncompared(rendered, releases) };
+}
+
+/** The release with a post-renderer that kustomize was seen to turn the chart's objects into the checked ones. */
+async function withEdits(release: KubeObject, { request, objects, settings }: Result): Promise<KubeObject> {
+  if (objects === request.objects) return release;
+  const [before, wanted] = [request.objects, objects].map((all) => all.filter((each) => !isHook(each))) as [
+    KubeObject[],
+    KubeObject[],
+  ];
+  const build = async (patches: readonly Patch[]): Promise<KubeObject[]> => {
+    const files = Tree.of({
+      'kustomization.yaml': JSON.stringify({ resources: ['output.yaml'], patches }),
+      'output.yaml': renderDocuments(before.map(({ body }) => body)),
+    });
+    return readObjects(
+      await buildStaged({ files, folder: '', flags: [], name: 'its post-renderer' }),
+      settings.namespace,
+    );
+  };
+  const patches = await fitPatches(before, wanted, build);
+  const all = [valueAt(release.body, POST_RENDERERS) ?? [], postRendererOf(patches)].flat();
+  return patches.length > 0
+    ? toObject(withValue(release.body, POST_RENDERERS, all) as Value, release.origin, release.namespace)
+    : release;
+}
+
+function inRelease(told: Finding, release: KubeObject, hide: (text: string) => string): Finding {
+  const { object, message, remedy } = told;
+  const subject = object && hide(object.id) === object.id ? {} : { object: release, path: undefined };
+  return { ...told, ...subject, message: hide(`In ${nameOf(release)}: ${message}`), remedy: remedy && hide(remedy) };
+}
+
+/** The result with the findings on its HelmReleases' objects, and their edits in its own. */
+export async function withReleases(releases: Releases): Promise<Result> {
+  const { own } = releases;
+  const all = own.objects.filter(({ type }) => type === DECLARATIONS.helmRelease);
+  const outcomes = await Promise.all(
+    all.map((release) => resultOrFailure(() => render(release, own.objects, releases))),
+  );
+  const rendered = outcomes.filter((each): each is Rendered => !(each instanceof CannotRun));
+  const hide = hiderOf(rendered.flatMap(({ plan }) => plan.secrets ?? []));
+  const findings = notFollowed(own.objects.filter((each) => !all.includes(each)));
+  const edited = new Map<KubeObject, KubeObject>();
+  for (const [index, release] of all.entries()) {
+    const outcome = outcomes[index] as Rendered | CannotRun;
+    const judged =
+      outcome instanceof CannotRun
+        ? outcome
+        : await resultOrFailure(() =>
+            judgeRelease(
+              outcome,
+              rendered.filter((each) => each !== outcome),
+              releases,
+            ),
+          );
+    if (judged instanceof CannotRun) {
+      findings.push({ ...notRendered(judged, 'checked', isGuarded(release) ? 'error' : 'warning'), object: release });
+      continue;
+    }
+    const { result, more } = judged;
+    findings.push(...more, ...result.findings.map((each) => inRelease(each, release, hide)));
+    const patched = result.refused ? release : await withEdits(release, result);
+    edited.set(release, patched);
+    if (patched === release || isGuarded(release)) continue;
+    const message =
+      'It has a post-renderer from syncguard, which a later run would drop if it could not render or compare the chart.';
+    findings.push(
+      finding(
+        'not-compared',
+        'warning',
+        { object: release },
+        message,
+        `${consentTo(release)}, so that such a run is refused.`,
+      ),
+    );
+  }
+  return withFindings({ ...own, objects: own.objects.map((each) => edited.get(each) ?? each) }, findings);
+}
