@@ -83,7 +83,8 @@ export class WorkTree {
         git(diff, problem, { cwd }),
       ]);
       const changed = new Set(entriesOf(differing));
-      const [listing, wanted]: [Listing, string[]] = [new Map(), []];
+      const listing: Listing = new Map();
+      const wanted: string[] = [];
       for (const entry of entriesOf(all)) {
         const path = entry.slice(entry.indexOf('\t') + 1);
         const same = changed.has(path) ? [] : this.listing.has(path) ? [path] : this.tree.under(path);

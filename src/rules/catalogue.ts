@@ -171,7 +171,8 @@ export const RULES = {
   'not-rendered': {
     severity: 'error',
     waiver: 'never',
-    summary: 'An application cannot be checked: its build, its config or its baseline failed.',
+    summary:
+      'An application was not checked, or only in part: it does not build, something that it needs is out of reach, or it was not followed.',
     consequence: 'Nothing is known of what its sync would do.',
     remedy: 'Mend the cause that the finding names. The other applications were checked.',
   },

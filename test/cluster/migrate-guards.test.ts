@@ -220,6 +220,8 @@ test('a stalled rollout goes on with a mended manifest, and not from a newer sta
       const recreated = web(kind, WIDER, { spec: { strategy: { type: 'Recreate' } } });
       assert.match((await exits(1, setup.migrate(recreated, '--apply'))).stdout, /not safe: .*Recreate/);
     }
+    const encrypted = [{ ...input[0], sops: { mac: 'x' } }, input[1]];
+    assert.match((await exits(1, setup.migrate(encrypted, '--apply'))).stdout, 'It is encrypted');
     assert.is(setup.writes.length, written);
 
     await exits(0, setup.migrate(input, '--apply'));

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { outsideRepository } from '../../src/git-environment.ts';
-import { folderWith, isolatedEnv, ROOT, run, syncguard, writeFiles } from '../support/cli.ts';
+import { folderWith, ROOT, run, syncguard, writeFiles } from '../support/cli.ts';
 import { deployment, fromYaml, NAME, object, operator, service, toYaml } from '../support/manifests.ts';
 import { application, AUTHOR, git, helmRelease, kustomization, repository } from '../support/repository.ts';
 import { imageBin, lockOf } from '../support/sidecar.ts';

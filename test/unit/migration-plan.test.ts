@@ -1,7 +1,7 @@
 // The parts of a migration's plan that need no cluster.
 import assert from 'node:assert/strict';
 import { Baseline } from '../../src/baseline/baseline.ts';
-import { planMigration, planRest } from '../../src/migrate/plan.ts';
+import { planMigration, planRest, restartsPods } from '../../src/migrate/plan.ts';
 import { rehearse } from '../../src/migrate/rehearse.ts';
 import { blockersIn, downtimeIn, lostPorts } from '../../src/migrate/safety.ts';
 import { findTargets } from '../../src/migrate/targets.ts';
@@ -176,4 +176,30 @@ test('a shared Service that would keep fewer than half of its pods needs consent
     [0, 1],
     [1, 0],
   ]);
+});
+
+test("another workload's Service, a budget and a Service that the input leaves out are not moved", () => {
+  const others = [deployment('other', { app: 'other' }), service('other', { app: 'other' })];
+  const moved = [deployment('other', { app: 'other' }), service('other', TO), budget('web', TO)];
+  const { state, blockers } = plan([web(FROM), others, budget('web', FROM)], [web(TO), moved]);
+  assert.deepEqual([state.services, blockers], [[], []]);
+  const elsewhere = (selector) => service('web', selector, { namespace: 'far' });
+  assert.deepEqual(
+    plan([web(FROM), service('web', FROM), elsewhere(FROM)], [web(TO), service('web', TO)]).blockers,
+    [],
+  );
+});
+
+test('a kind that cannot be migrated is no target', () => {
+  assert.deepEqual(plan(workload('ReplicaSet', 'web', FROM), workload('ReplicaSet', 'web', TO)).ids, []);
+});
+
+test('a bridge label restarts the pods, and one that has begun with another selector says so', () => {
+  const { state, live } = plan([web(FROM), service('web', FROM)], [web(TO), service('web', TO)]);
+  assert.ok(restartsPods({ ...state, manifest: state.old }));
+  const isSuperseded = (selector) => {
+    const { inventory } = sync(web(selector));
+    return planRest(inventory.objects[0], state, live, inventory).isSuperseded;
+  };
+  assert.deepEqual([TO, FROM].map(isSuperseded), [false, true]);
 });
