@@ -1,7 +1,6 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import { WorkTree } from '../apps/work-tree.ts';
-import { CONFIG_FILE, readConfig, readConfigIfPresent } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
 import { isFolder, realPath } from '../files.ts';
 import { fluxArtifact } from '../hosts/flux/artifact.ts';
@@ -18,8 +17,8 @@ import { Repository } from '../repository/repository.ts';
 import type { ChartOptions, PipelineOptions } from './options.ts';
 import { deliver, printAndPass, tell, type ExitStatus } from './output.ts';
 import { deliverFolder } from './overlay.ts';
-import { identityOf, workshopOf } from './repository.ts';
-import { applicationOf } from './setup.ts';
+import { identityOf, repositoryConfigOf, workshopOf } from './repository.ts';
+import { applicationOf, configsOf } from './setup.ts';
 
 interface FluxOptions extends PipelineOptions, ChartOptions {
   source: string;
@@ -37,12 +36,10 @@ async function repositoryOf(
   options: FluxOptions,
   namespace: string,
 ): Promise<Repository> {
-  const { source, config } = options;
+  const { source } = options;
   if (!isFolder(source)) throw new CannotRun(`--source: ${source} is not a folder`);
   const [work, tree] = [await WorkTree.around(source), treeOf(listFolder(realPath(source)))];
-  const { repository: settings = {} } = await (config === undefined
-    ? readConfigIfPresent(CONFIG_FILE)
-    : readConfig(config));
+  const settings = repositoryConfigOf(await configsOf(options));
   const { remotes, branches } = await identityOf(work);
   const knownAs = (urls: readonly string[]): Repository =>
     new Repository(tree, work, { remotes: urls, branches }, settings, workshopOf(options), namespace);

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { LOCK_FILE } from '../apps/baselines.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import { WorkTree } from '../apps/work-tree.ts';
-import { CONFIG_FILE, readConfig } from '../config/settings.ts';
+import type { Config, RepositoryConfig } from '../config/schema.ts';
+import { CONFIG_FILE } from '../config/settings.ts';
 import { parseConfig } from '../config/validate.ts';
 import { CannotRun, reworded } from '../errors.ts';
 import { relativePath } from '../files.ts';
@@ -15,10 +16,14 @@ import { findMember, survey, type Site } from '../repository/survey.ts';
 import { Workshop } from '../repository/workshop.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
 import { RENDER_TIMEOUT_SECONDS, type DiscoveryOptions, type PipelineOptions, type ReviewOptions } from './options.ts';
-import { destinationOf, settingsFrom } from './setup.ts';
+import { configsOf, destinationOf, settingsFrom } from './setup.ts';
 
 function showProgress(done: number, all: number): void {
   process.stderr.write(`\r\u001b[K${done < all ? `rendered ${done} of ${all} so far` : ''}`);
+}
+
+export function repositoryConfigOf(layers: readonly Config[]): RepositoryConfig {
+  return layers.findLast(({ repository }) => repository)?.repository ?? {};
 }
 
 export async function identityOf(work: WorkTree, baselineRef?: string): Promise<Identity> {
@@ -50,16 +55,17 @@ async function siteOf(start: string, options: ReviewOptions, namespace: string):
   const file = [folder, work.pathOf('.') ?? '', '']
     .map((each) => work.tree.files.get(inFolder(each, CONFIG_FILE)))
     .find(Boolean);
-  const config =
-    options.config === undefined ? (file ? parseConfig(file.source()) : {}) : await readConfig(options.config);
+  const layers = options.config === undefined ? [file ? parseConfig(file.source()) : {}] : await configsOf(options);
+  const config = repositoryConfigOf(layers);
   const settingsOf = await settingsFrom(options, namespace);
   // Tables that are built from the settings are then built once.
-  const usual = settingsOf(namespace, config);
+  const usual = settingsOf(namespace, ...layers);
   const [identity, workshop] = [await identityOf(work, options.baselineRef), workshopOf(options)];
   return {
     ...{ work, identity, folder, config, namespace, workshop },
     settingsFor(own, file, added) {
-      if (file || added) return settingsOf(own, options.config === undefined && file ? file : config, added);
+      if (file || added)
+        return settingsOf(own, ...(options.config === undefined && file ? [file] : layers), added ?? {});
       return { ...usual, namespace: own };
     },
   };

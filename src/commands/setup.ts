@@ -3,10 +3,13 @@ import { fileBaseline, firstInstall, liveBaseline } from '../apps/baselines.ts';
 import { parseSpan } from '../cluster-api/addresses.ts';
 import type { Resources } from '../cluster/resources.ts';
 import type { Config } from '../config/schema.ts';
-import { CONFIG_FILE, readConfig, readConfigIfPresent, toSettings } from '../config/settings.ts';
+import { CONFIG_FILE, readConfigIfPresent, toSettings } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
+import { realPath } from '../files.ts';
 import { nameOf, readObjects, type KubeObject } from '../kubernetes/objects.ts';
+import { soleDocument } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
+import { child } from '../manifests/value.ts';
 import type { RenderSpec } from '../render/renderers.ts';
 import type { Host, Settings } from '../rules/context.ts';
 import type { ClusterOptions, PipelineOptions } from './options.ts';
@@ -37,11 +40,11 @@ export async function destinationOf(options: PipelineOptions, connected?: Resour
   return { namespace, neighbors, baseline: options.firstInstall ? firstInstall : undefined };
 }
 
-/** Gives what lays the options over a config file, and over what a host adds to that. */
+/** Gives what lays the options over the layers of config. */
 export async function settingsFrom(
   options: PipelineOptions,
   namespace: string,
-): Promise<(namespace: string, file: Config, added?: Config) => Settings> {
+): Promise<(namespace: string, ...layers: Config[]) => Settings> {
   const { all, keepSelectors, propagate, nodeCidr: nodeCidrs, grants } = options;
   const malformed = nodeCidrs?.find((text) => !parseSpan(text, 'any'));
   if (malformed !== undefined)
@@ -49,19 +52,28 @@ export async function settingsFrom(
   if (propagate?.some((glob) => glob.includes(',')))
     throw new CannotRun('no key holds a comma: repeat --propagate for each glob');
   const trusted = grants === undefined ? [] : readObjects(await readSource(grants), namespace);
-  return (own, file, added = {}) => ({
-    ...toSettings(own, file, added, { all, keepSelectors, propagate, nodeCidrs }),
+  return (own, ...layers) => ({
+    ...toSettings(own, ...layers, { all, keepSelectors, propagate, nodeCidrs }),
     trusted,
   });
 }
 
-export async function loadSettings(options: PipelineOptions, namespace: string, added?: Config): Promise<Settings> {
-  const [{ config }, settingsOf] = [options, await settingsFrom(options, namespace)];
-  return settingsOf(
-    namespace,
-    await (config === undefined ? readConfigIfPresent(CONFIG_FILE) : readConfig(config)),
-    added,
-  );
+/** What `--config` names. The Argo CD operator's config counts as in the sidecar: over the working directory's. */
+async function readNamedConfig(path: string): Promise<Config[]> {
+  const source = await readSource(path);
+  if (child(soleDocument(source)?.value, 'argocd') === undefined)
+    return [(await import('../config/validate.ts')).parseConfig(source)];
+  const { parseOperatorConfig, underOperator } = await import('../hosts/argocd/operator.ts');
+  const isOwn = realPath(path) === realPath(CONFIG_FILE);
+  return underOperator(parseOperatorConfig(source).config, isOwn ? {} : await readConfigIfPresent(CONFIG_FILE));
+}
+
+export async function configsOf({ config }: PipelineOptions): Promise<Config[]> {
+  return config === undefined ? [await readConfigIfPresent(CONFIG_FILE)] : readNamedConfig(config);
+}
+
+export async function loadSettings(options: PipelineOptions, namespace: string, added: Config = {}): Promise<Settings> {
+  return (await settingsFrom(options, namespace))(namespace, ...(await configsOf(options)), added);
 }
 
 /** The one application of a command, less how it is rendered. */

@@ -93,3 +93,4 @@ export const configSchema = z
   .meta({ title: 'syncguard.yaml' });
 
 export type Config = z.infer<typeof configSchema>;
+export type RepositoryConfig = z.infer<typeof repository>;

@@ -6,6 +6,7 @@ import { CONFIG_FILE } from '../config/settings.ts';
 import { parseConfig } from '../config/validate.ts';
 import { CannotRun, outOfSight } from '../errors.ts';
 import { lockSnapshot, parseLock } from '../lock/format.ts';
+import { toJson } from '../manifests/value.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { pathFrom, type TreeFile } from '../render/tree.ts';
 import type { Settings } from '../rules/context.ts';
@@ -35,8 +36,13 @@ export class Member {
 
   /** Equal at two revisions if nothing that bears on it differs. */
   get key(): string {
-    const { plan, planned } = this.found;
-    if (!planned) return (plan as CannotRun).message;
+    const { plan, planned, declaration, uses, claims } = this.found;
+    if (!planned)
+      return JSON.stringify([
+        (plan as CannotRun).message,
+        toJson([declaration ?? [], uses].flat().map(({ body }) => body)),
+        claims,
+      ]);
     return JSON.stringify([
       keyOf(planned),
       planned.host,

@@ -1,7 +1,7 @@
 import type { WorkTree } from '../apps/work-tree.ts';
 import { localChart, type Chart } from '../charts/dependencies.ts';
 import { cached, groupBy, memoize } from '../collections.ts';
-import type { Config } from '../config/schema.ts';
+import type { RepositoryConfig } from '../config/schema.ts';
 import { CannotRun, orNothing, outOfSight, resultOrFailure } from '../errors.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { readDocuments } from '../manifests/documents.ts';
@@ -63,7 +63,7 @@ export class Repository {
     readonly tree: Tree,
     private readonly work: WorkTree,
     private readonly identity: Identity,
-    readonly config: NonNullable<Config['repository']>,
+    readonly config: RepositoryConfig,
     readonly workshop: Workshop,
     /** Of an application that has none. */
     readonly namespace: string,

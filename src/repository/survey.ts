@@ -1,5 +1,5 @@
 import type { WorkTree } from '../apps/work-tree.ts';
-import type { Config } from '../config/schema.ts';
+import type { RepositoryConfig } from '../config/schema.ts';
 import { CannotRun, outOfSight } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { applyConfig } from '../pipeline/findings.ts';
@@ -23,7 +23,7 @@ export interface Site {
   identity: Identity;
   /** Where to look for roots, from the repository's top. */
   folder: string;
-  config: Config;
+  config: RepositoryConfig;
   namespace: string;
   workshop: Workshop;
   settingsFor: SettingsFor;
@@ -44,7 +44,7 @@ export interface SurveyOptions extends Choice, Pick<ClusterReview, 'revision' | 
 
 function repositoryOf(site: Site, tree: Tree = site.work.tree): Repository {
   const { work, identity, config, workshop, namespace } = site;
-  return new Repository(tree, work, identity, config.repository ?? {}, workshop, namespace);
+  return new Repository(tree, work, identity, config, workshop, namespace);
 }
 
 async function read(site: Site, tree?: Tree): Promise<{ repository: Repository; clusters: Cluster[] }> {

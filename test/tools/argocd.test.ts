@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { parametersSchema } from '../../src/hosts/argocd/parameters.ts';
-import { writeFiles } from '../support/cli.ts';
-import { deployment, fromYaml, NAME, object, operator, pick, SCAFFOLD } from '../support/manifests.ts';
+import { folderWith, syncguard, writeFiles } from '../support/cli.ts';
+import { deployment, fromYaml, NAME, object, operator, pick, SCAFFOLD, toYaml } from '../support/manifests.ts';
 import { application, generate, lockOf, PLUGIN } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
 
@@ -204,4 +204,19 @@ test('a missing lock is a refusal where the operator says so, though nothing nee
 test('nor does the firstInstall parameter stand in for it there', async () => {
   const options = { operator: { rules: { 'no-baseline': 'error' } }, parameters: { firstInstall: 'true' } };
   assertFails(await generate(application(moved()), options), 1, '[no-baseline]');
+});
+
+test("a lock that is made with the operator's config is current in the sidecar", async () => {
+  const operator = { propagate: ['team'], rules: { 'stale-lock': 'error' }, argocd: { timeoutSeconds: 30 } };
+  const manifests = deployment('web', { app: 'web' }, { labels: { team: 'a', zone: 'b' } });
+  const own = { 'syncguard.yaml': 'propagate: [zone]\n' };
+  const cwd = folderWith({ ...own, 'operator.json': JSON.stringify(operator) });
+  await syncguard(['lock', '--first-install', '--config', 'operator.json'], { cwd, input: toYaml(manifests) });
+  const lock = readFileSync(join(cwd, 'syncguard.lock'), 'utf8');
+  const files = application(manifests, {
+    'apps/shop/syncguard.yaml': own['syncguard.yaml'],
+    'apps/shop/syncguard.lock': lock,
+  });
+  const { status, stderr } = await generate(files, { operator });
+  assert.is(status, 0, stderr);
 });

@@ -251,3 +251,9 @@ test("no setting runs a program, and a chart's schema reads no file", async () =
     [0, 1],
   );
 });
+
+test('a change to an application that cannot be rendered is a warning, and no note', async () => {
+  const files = (tag) =>
+    fluxCluster('prod', helmRelease('far', { chartRef: { kind: 'OCIRepository', name: 'gone' }, values: { tag } }));
+  assert.deepEqual((await survey(repository(files(1), files(2)), SINCE)).said('not-rendered'), ['warning far']);
+});

@@ -285,25 +285,33 @@ test('an empty lock shows nothing to be new', () => {
   assert.ok(sync([deployment('api', SHOP), rival], { deployed }).unchanged);
 });
 
-test('a Service that had only a Job's pods loses none', () => {
+test("a Service that had only a Job's pods loses none", () => {
   const before = [deployment('api', SHOP), service('api', SHOP)];
   const moved = deployment('api', { tier: 'a' });
   const gone = sync([moved, service('api', SHOP)], { baseline: [job('api', SHOP), service('api', SHOP)] });
   assert.deepEqual(gone.said('lost-pods'), []);
-  assert.deepEqual(sync([moved, service('api', SHOP)], { baseline: before }).said('lost-pods'), ['warning Service/api']);
+  assert.deepEqual(sync([moved, service('api', SHOP)], { baseline: before }).said('lost-pods'), [
+    'warning Service/api',
+  ]);
 });
 
 test('a Service of one pod, whose label its controller adds, is followed', () => {
   const single = (selector) => service('db-0', { ...selector, [POD_NAME]: 'db-0' });
   const db = (pods) => workload('StatefulSet', 'db', SHOP, { pods });
-  const said = (pods) => sync([db(pods), single({ tier: 'db' })], { baseline: [db({ tier: 'db' }), single({ tier: 'db' })] }).said('lost-pods');
+  const said = (pods) =>
+    sync([db(pods), single({ tier: 'db' })], { baseline: [db({ tier: 'db' }), single({ tier: 'db' })] }).said(
+      'lost-pods',
+    );
   assert.deepEqual([said({ tier: 'db' }), said({ tier: 'other' })], [[], ['warning Service/db-0']]);
 });
 
 test("a workload's own policy is told from another that only isolates it", () => {
   const policy = (name, ingress) =>
-    object('networking.k8s.io/v1', 'NetworkPolicy', name, { spec: { podSelector: { matchLabels: SCAFFOLD }, policyTypes: ['Ingress'], ingress } });
-  const report = (ingress) => fixed([deployment('a', SCAFFOLD), deployment('b', SCAFFOLD), policy('a', [{}]), policy('b', ingress)]).report;
+    object('networking.k8s.io/v1', 'NetworkPolicy', name, {
+      spec: { podSelector: { matchLabels: SCAFFOLD }, policyTypes: ['Ingress'], ingress },
+    });
+  const report = (ingress) =>
+    fixed([deployment('a', SCAFFOLD), deployment('b', SCAFFOLD), policy('a', [{}]), policy('b', ingress)]).report;
   assert.match(report([{}]), /anything to Deployment\/b for Ingress. Those pods keep/);
   assert.match(report([]), /anything to Deployment\/b for Ingress. Another policy isolates/);
   assert.doesNotMatch(report([]), /anything to Deployment\/a/);

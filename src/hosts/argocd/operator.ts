@@ -7,7 +7,7 @@ import { toSettings } from '../../config/settings.ts';
 import { toConfig, validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
 import { readObjects, type KubeObject } from '../../kubernetes/objects.ts';
-import { soleDocument } from '../../manifests/documents.ts';
+import { soleDocument, type Source } from '../../manifests/documents.ts';
 import { readSource } from '../../manifests/sources.ts';
 import { child, withValue } from '../../manifests/value.ts';
 import type { RuleId } from '../../rules/catalogue.ts';
@@ -53,19 +53,24 @@ export interface OperatorConfig {
   trusted: KubeObject[];
 }
 
-export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<OperatorConfig> {
-  const path = env.SYNCGUARD_OPERATOR_CONFIG || (existsSync(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
-  const document = path === undefined ? undefined : soleDocument(await readSource(path));
-  if (path === undefined || !document) return { config: {}, sidecar: sidecarSchema.parse({}), trusted: [] };
+export function parseOperatorConfig(source: Source): Omit<OperatorConfig, 'trusted'> {
+  const document = soleDocument(source);
+  if (!document) return { config: {}, sidecar: sidecarSchema.parse({}) };
   const config = toConfig(withValue(document.value, ['argocd'], undefined), { document, path: [] });
   const sidecar = validate(sidecarSchema, child(document.value, 'argocd') ?? {}, { document, path: ['argocd'] });
-  const trusted =
-    sidecar.grantsFile === undefined
-      ? []
-      : readObjects(await readSource(resolve(dirname(path), sidecar.grantsFile)), 'default');
   // A policy that a repository could turn off would be none.
   const rules = config.clusterClasses ? { 'cluster-class-denied': 'error' as const, ...config.rules } : config.rules;
-  return { config: { ...config, rules }, sidecar, trusted };
+  return { config: { ...config, rules }, sidecar };
+}
+
+export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<OperatorConfig> {
+  const path = env.SYNCGUARD_OPERATOR_CONFIG || (existsSync(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
+  const { config, sidecar } = parseOperatorConfig(path === undefined ? { name: '', text: '' } : await readSource(path));
+  const grants =
+    path !== undefined &&
+    sidecar.grantsFile !== undefined &&
+    (await readSource(resolve(dirname(path), sidecar.grantsFile)));
+  return { config, sidecar, trusted: grants ? readObjects(grants, 'default') : [] };
 }
 
 /** Nothing in a tenant's repository may say what labels a Namespace has. */
