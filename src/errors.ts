@@ -28,6 +28,10 @@ export async function resultOrFailure<Result>(work: () => Result | Promise<Resul
   }
 }
 
+export function successes<Result>(outcomes: readonly (Result | CannotRun)[]): Result[] {
+  return outcomes.filter((each): each is Result => !(each instanceof CannotRun));
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,4 +1,4 @@
-import { CannotRun } from '../errors.ts';
+import { CannotRun, successes } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { judge, withFindings, type Result } from '../pipeline/findings.ts';
@@ -31,7 +31,7 @@ function judgeAll(requests: readonly Request[]): (Result | CannotRun)[] {
       return own.refused || withMoves[index] === request ? own : judge(withMoves[index] as Request);
     }),
   );
-  const judgeAgain = neighborhoodOf(alone.filter((each): each is Result => !(each instanceof CannotRun)));
+  const judgeAgain = neighborhoodOf(successes(alone));
   return alone.map((each) => (each instanceof CannotRun ? each : orFailure(() => judgeAgain(each))));
 }
 
@@ -44,13 +44,11 @@ const keyOf = ({ rule, severity, object, path, message }: Finding, { request }: 
  */
 export function judgeTogether(subjects: readonly Subject[], isKept: (old: Finding) => boolean): (Result | CannotRun)[] {
   const results = judgeAll(subjects.map(({ request }) => request));
-  const hasFindings = results.some((each) => !(each instanceof CannotRun) && each.findings.length > 0);
+  const hasFindings = successes(results).some(({ findings }) => findings.length > 0);
   const before = subjects.flatMap(({ request, earlier }) =>
     earlier && hasFindings ? { ...request, objects: earlier } : [],
   );
-  const old = new Set(
-    judgeAll(before).flatMap((each) => (each instanceof CannotRun ? [] : each.findings.map((one) => keyOf(one, each)))),
-  );
+  const old = new Set(successes(judgeAll(before)).flatMap((each) => each.findings.map((one) => keyOf(one, each))));
   return results.map((result, index) => {
     if (result instanceof CannotRun) return result;
     const findings = result.findings.filter((each) => isKept(each) || !old.has(keyOf(each, result)));

@@ -12,8 +12,9 @@ import { Member, type SettingsFor } from './member.ts';
 import { pairUp, type Pair } from './pairs.ts';
 import { Places } from './places.ts';
 import { Repository, type Identity } from './repository.ts';
-import { reviewCluster, type ClusterReview, type Entrant } from './review.ts';
+import { reviewCluster, type ClusterReview } from './review.ts';
 import { hiderOf } from './secrets.ts';
+import type { Entrant } from './subjects.ts';
 import { ancestorsOf, type Found } from './walk.ts';
 import type { Workshop } from './workshop.ts';
 

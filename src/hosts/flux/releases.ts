@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { readBaselineFile, type BaselineReader } from '../../apps/baselines.ts';
 import { notFollowed, notRendered } from '../../apps/review.ts';
 import type { Snapshot } from '../../baseline/baseline.ts';
-import { CannotRun, outOfSight, resultOrFailure } from '../../errors.ts';
+import { CannotRun, outOfSight, resultOrFailure, successes } from '../../errors.ts';
 import { DECLARATIONS } from '../../kubernetes/declarations.ts';
 import { nameOf, objectId, readObjects, toObject, type KubeObject } from '../../kubernetes/objects.ts';
 import { isHook } from '../../kubernetes/sync-markers.ts';
@@ -190,7 +190,7 @@ export async function withReleases(releases: Releases): Promise<Result> {
   const outcomes = await Promise.all(
     all.map((release) => resultOrFailure(() => render(release, own.objects, releases))),
   );
-  const rendered = outcomes.filter((each): each is Rendered => !(each instanceof CannotRun));
+  const rendered = successes(outcomes);
   const hide = hiderOf(rendered.flatMap(({ plan }) => plan.secrets ?? []));
   const findings = notFollowed(own.objects.filter((each) => !all.includes(each)));
   const edited = new Map<KubeObject, KubeObject>();
