@@ -32,11 +32,12 @@ export function cluesBetween(was: KubeObject | undefined, is: KubeObject, path: 
   return differing.length > 0 || path.length === 0 ? differing.flatMap(wordsOf) : cluesBetween(was, is, []);
 }
 
-/** The changed line that has the most of the clues, a repeated one counting twice. `own` is where the field itself is written. */
+/** The changed line that has the most of the clues, a repeated one counting twice. `own` is where the field itself is written, or with no line, the likeliest file. */
 export function blame(
   touched: readonly Touched[],
   clues: readonly string[],
   own: Place | undefined,
+  needsClue = false,
 ): Place | undefined {
   let best: { place: Place; score: number } | undefined;
   for (const file of touched) {
@@ -45,8 +46,8 @@ export function blame(
     for (const { line, words } of lines.length > 0 ? lines : [{ line: 1, words: [] }]) {
       const score = clues.filter((clue) => words.includes(clue)).length + (isOwn ? 0.5 : 0);
       const place = isOwn && own.line !== undefined && own.line > 1 ? own : { file: file.name, line };
-      if (score > (best?.score ?? -1)) best = { place, score };
+      if (score > (best?.score ?? (needsClue ? 0 : -1))) best = { place, score };
     }
   }
-  return best?.place ?? own;
+  return best?.place;
 }

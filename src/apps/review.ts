@@ -51,7 +51,8 @@ async function withSourceFiles(result: Result, rendering: Rendering, change: Par
   const findSource: SourceFinder = (each) => {
     const { object, path = [] } = each;
     const clues = object ? cluesBetween(result.baseline?.deployed(object), object, path) : [];
-    return blame(object ? (touched ?? []) : [], clues, findOwn(each));
+    const own = findOwn(each);
+    return blame(object ? (touched ?? []) : [], clues, own) ?? own;
   };
   return { ...result, findSource };
 }

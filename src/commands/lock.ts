@@ -44,7 +44,11 @@ function checkNamespace({ objects, deployed, settings }: Request): void {
 export async function lock(files: string[], options: LockOptions): Promise<ExitStatus> {
   const found =
     options.app === undefined ? undefined : await (await import('./repository.ts')).loadApplication(files, options);
-  const name = options.lock ?? found?.lock ?? LOCK_FILE;
+  const name = options.lock ?? (found ? found.lock : LOCK_FILE);
+  if (name === undefined)
+    throw new CannotRun(
+      `${found?.request.name} has no folder of its own for a lock. Name a file with --lock, and give that to "syncguard check --app" as --baseline`,
+    );
   if (options.base !== undefined && !options.check) throw new CannotRun('--base goes with --check');
   if (options.check && !existsSync(name)) throw new CannotRun(`${name} does not exist. Make it with "syncguard lock"`);
   const existing = existsSync(name) ? parseLock(await readSource(name)) : undefined;

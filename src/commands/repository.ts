@@ -1,6 +1,5 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { LOCK_FILE } from '../apps/baselines.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import { WorkTree } from '../apps/work-tree.ts';
 import type { Config, RepositoryConfig } from '../config/schema.ts';
@@ -9,7 +8,7 @@ import { parseConfig } from '../config/validate.ts';
 import { CannotRun, reworded } from '../errors.ts';
 import { relativePath } from '../files.ts';
 import type { Request } from '../pipeline/analyse.ts';
-import { inFolder, pathFrom } from '../render/tree.ts';
+import { inFolder } from '../render/tree.ts';
 import type { Verdict } from '../report/verdict.ts';
 import type { Identity } from '../repository/repository.ts';
 import { findMember, survey, type Site } from '../repository/survey.ts';
@@ -94,10 +93,10 @@ export async function loadApplication(
   const request = await member.request().catch((error: unknown) => {
     throw reworded(error, hide);
   });
-  const { folder, lock = LOCK_FILE, gaps = [] } = member.found.planned ?? {};
+  const { gaps = [] } = member.found.planned ?? {};
   if (gaps[0] !== undefined) throw new CannotRun(`${request.name} cannot be rendered in full: ${gaps[0]}`);
   const { snapshot: deployed, neighbors: beside = [] } = (await baseline?.(request.objects, request.settings)) ?? {};
-  const path = folder === undefined ? undefined : pathFrom(folder, lock);
+  const path = member.lockPath;
   return {
     request: { ...request, host: HOSTS.pipe, deployed, neighbors: [...beside, ...neighbors] },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),

@@ -12,6 +12,12 @@ export function isOpaque(value: unknown): boolean {
   return typeof value === 'string' && (hasPlaceholder(value) || value.startsWith('ENC['));
 }
 
+/** The variables in the text, and what is left of it if each is empty. */
+export function partsOf(text: string): { variables: string[]; rest: string } {
+  const expression = /(?<!\$)\$\{([A-Za-z_]\w*)[^}]*\}/g;
+  return { variables: [...text.matchAll(expression)].map(([, name = '']) => name), rest: text.replace(expression, '') };
+}
+
 function literalEnds(text: string): [start: string, end: string] {
   if (text.startsWith('ENC[')) return ['', ''];
   if (!hasPlaceholder(text)) return [text, text];

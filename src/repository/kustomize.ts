@@ -1,6 +1,6 @@
 // A kustomize build whose remote bases and charts are settled before it runs.
 import { remoteChart, type Chart } from '../charts/dependencies.ts';
-import { CannotRun, outOfSight } from '../errors.ts';
+import { CannotRun, outOfSight, resultOrFailure } from '../errors.ts';
 import { Field } from '../manifests/field.ts';
 import type { Mapping } from '../manifests/value.ts';
 import { settingsOf, type KustomizeInputs } from '../render/kustomize-inputs.ts';
@@ -9,9 +9,9 @@ import { pathFrom, type Tree } from '../render/tree.ts';
 import type { Plan } from './plan.ts';
 import type { Repository } from './repository.ts';
 
-export function checkRemoteBases({ remote }: KustomizeInputs, { workshop }: Repository): void {
-  if (remote[0] !== undefined && workshop.options.isOffline)
-    throw outOfSight(`it needs ${remote[0].replace(/(?<=:\/\/)[^/@]*@/, '')}, and --offline is set`);
+export function obstacleIn({ remote: [base] }: KustomizeInputs, { workshop }: Repository): CannotRun | undefined {
+  if (base === undefined || !workshop.options.isOffline) return undefined;
+  return outOfSight(`it needs ${base.replace(/(?<=:\/\/)[^/@]*@/, '')}, and --offline is set`);
 }
 
 /** kustomize hands these settings to Helm as they are, where one could name a program or a file. */
@@ -53,12 +53,16 @@ export async function planBuild(
   tree: Tree,
   folder: string,
   { top, edits }: { top?: Mapping; edits?: string[][] } = {},
-): Promise<Pick<Plan, 'specs' | 'charts' | 'isOpenEnded'>> {
+): Promise<Pick<Plan, 'specs' | 'charts' | 'isOpenEnded' | 'obstacle'>> {
   const { spec, inputs } = stageBuild(tree, folder, top);
-  checkRemoteBases(inputs, repository);
   const usesHelm = [...inputs.kustomizations.values()].some(({ helmCharts }) => helmCharts);
-  if (usesHelm) checkHelmSettings(inputs);
-  const charts = await Promise.all(chartsOf(tree, inputs, repository));
+  const charts =
+    obstacleIn(inputs, repository) ??
+    (await resultOrFailure(() => {
+      if (usesHelm) checkHelmSettings(inputs);
+      return Promise.all(chartsOf(tree, inputs, repository));
+    }));
+  if (charts instanceof CannotRun) return { specs: [{ ...spec, renderer: 'staged', edits }], obstacle: charts };
   const files = charts.reduce((all, [path, chart]) => all.with(chart.files, path), spec.files);
   const flags = [...spec.flags, ...(usesHelm ? ['--enable-helm'] : []), ...repository.workshop.options.buildFlags];
   return {

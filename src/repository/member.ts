@@ -1,4 +1,3 @@
-import { LOCK_FILE } from '../apps/baselines.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import type { Snapshot } from '../baseline/baseline.ts';
 import type { Config } from '../config/schema.ts';
@@ -10,6 +9,8 @@ import { toJson } from '../manifests/value.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { pathFrom, type TreeFile } from '../render/tree.ts';
 import type { Settings } from '../rules/context.ts';
+import { finding, type Finding } from '../rules/rule.ts';
+import { lockPathOf } from './locks.ts';
 import { keyOf, type Plan } from './plan.ts';
 import type { Repository } from './repository.ts';
 import type { Found } from './walk.ts';
@@ -23,6 +24,7 @@ export class Member {
     readonly found: Found,
     private readonly repository: Repository,
     private readonly settingsFor: SettingsFor,
+    private readonly contestedLocks: ReadonlySet<string | undefined>,
   ) {}
 
   private fileAt(name: string): TreeFile | undefined {
@@ -30,8 +32,26 @@ export class Member {
     return folder === undefined ? undefined : this.repository.tree.files.get(pathFrom(folder, name) ?? '');
   }
 
+  /** Where its own lock belongs. syncguard's plugin reads the one that it is told to, whoever else does. */
+  get lockPath(): string | undefined {
+    const { planned } = this.found;
+    const path = planned && lockPathOf(planned);
+    return planned?.host.appliesInput && this.contestedLocks.has(path) ? undefined : path;
+  }
+
   get lockFile(): TreeFile | undefined {
-    return this.fileAt(this.found.planned?.lock ?? LOCK_FILE);
+    return this.repository.tree.files.get(this.lockPath ?? '');
+  }
+
+  /** Says so if a lock is there that may be another application's. */
+  get lockRemarks(): Finding[] {
+    const { planned } = this.found;
+    const name = this.repository.tree.files.get((planned && lockPathOf(planned)) ?? '')?.name;
+    if (name === undefined || this.lockFile) return [];
+    const message = `It was not compared with ${name}, since other applications render that folder differently.`;
+    return [
+      finding('not-compared', 'note', {}, message, 'Name the application with --app, and its lock with --baseline.'),
+    ];
   }
 
   /** Equal at two revisions if nothing that bears on it differs. */
@@ -45,6 +65,7 @@ export class Member {
       ]);
     return JSON.stringify([
       keyOf(planned),
+      plan instanceof CannotRun && plan.message,
       planned.host,
       planned.config,
       planned.gaps,

@@ -10,8 +10,8 @@ import type { Path } from '../manifests/value.ts';
 import type { Tree, TreeFile } from '../render/tree.ts';
 import type { SourceFinder } from '../report/verdict.ts';
 import { filesOf, type Plan } from './plan.ts';
-import { isManifestPath, writtenIn } from './repository.ts';
 import type { Found } from './walk.ts';
+import { isManifestPath, writtenIn } from './written.ts';
 
 /** A new version of a chart outweighs a few words in common. */
 const VERSION_WEIGHT = 5;
@@ -40,18 +40,26 @@ export class Places {
     return file ? { file, line: 1 } : undefined;
   }
 
-  /** Where the object is written, or else where its application is declared. */
-  private written(found: Found, object: KubeObject | undefined, path: Path = []): Place | undefined {
-    const { planned, parent, declaration } = found;
-    const files = namesIn(planned)
+  private manifestsOf({ planned }: Found): TreeFile[] {
+    return namesIn(planned)
       .filter(isManifestPath)
       .flatMap((name) => filesByName(this.tree).get(name) ?? []);
-    const mayHold = ({ bytes }: TreeFile): boolean => bytes.includes(object?.kind ?? '');
-    const own =
-      planned &&
-      object &&
-      (placeAmong(files.filter(mayHold).flatMap(writtenIn), object, path) ?? this.templateOf(planned, object));
-    return own ?? (parent ? this.written(parent, declaration) : { file: files[0]?.name ?? found.name, line: 1 });
+  }
+
+  private inOwnFiles(found: Found, object: KubeObject | undefined, path: Path = []): Place | undefined {
+    if (!found.planned || !object) return undefined;
+    const files = this.manifestsOf(found).filter(({ bytes }) => bytes.includes(object.kind));
+    return placeAmong(files.flatMap(writtenIn), object, path) ?? this.templateOf(found.planned, object);
+  }
+
+  private declared(found: Found): Place {
+    const { parent, declaration, name } = found;
+    return parent ? this.written(parent, declaration) : { file: this.manifestsOf(found)[0]?.name ?? name, line: 1 };
+  }
+
+  /** Where the object is written, or else where its application is declared. */
+  private written(found: Found, object: KubeObject | undefined): Place {
+    return this.inOwnFiles(found, object) ?? this.declared(found);
   }
 
   private touchedOf(name: string): Touched[] {
@@ -70,7 +78,7 @@ export class Places {
     return [
       ...namesIn(found.planned),
       ...found.claims.flatMap(({ name }) => (found.planned ? [] : (name ?? []))),
-      ...near.flatMap(([holder, object]) => (holder && this.written(holder, object)?.file) ?? []),
+      ...near.flatMap(([holder, object]) => (holder && this.written(holder, object).file) ?? []),
       ...holders.flatMap(([holder]) => namesIn(holder?.planned)),
       ...this.filesBehind(found.parent),
     ];
@@ -83,8 +91,9 @@ export class Places {
   ): SourceFinder {
     const touched = memoize((each: Found) => unique(this.filesBehind(each)).flatMap((name) => this.touchedOf(name)));
     return ({ object, path = [], message }) => {
-      const own = this.written(found, object, path);
-      if (!change || !this.earlier) return own;
+      const own = this.inOwnFiles(found, object, path);
+      const place = own ?? this.declared(found);
+      if (!change || !this.earlier) return place;
       const before = chartsOf(change.twin?.planned);
       const versions = chartsOf(found.planned).flatMap((each) =>
         before.includes(each) ? [] : (each.split(' ')[1] ?? '').replace(/^v/, ''),
@@ -98,8 +107,8 @@ export class Places {
         : [];
       const clues = object ? cluesBetween(change.deployed?.(object), object, path) : wordsOf(message);
       // A build that fails most likely does so for a change of its own files.
-      const isOwnFirst = object || !found.planned ? own : undefined;
-      return blame(touched(found), [...clues, ...weighted], isOwnFirst) ?? own;
+      const likeliest = own ?? (object || !found.planned ? { file: place.file } : undefined);
+      return blame(touched(found), [...clues, ...weighted], likeliest, !found.planned) ?? place;
     };
   }
 }

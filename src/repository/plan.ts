@@ -2,6 +2,7 @@ import { HOSTS } from '../apps/hosts.ts';
 import type { Chart } from '../charts/dependencies.ts';
 import { memoize } from '../collections.ts';
 import type { Config } from '../config/schema.ts';
+import type { CannotRun } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { renderDocuments } from '../manifests/render.ts';
 import type { Mapping } from '../manifests/value.ts';
@@ -34,6 +35,8 @@ export interface Plan {
   charts?: readonly Chart[];
   /** Files that went into making the specs. */
   alsoReads?: readonly TreeFile[];
+  /** Why it cannot be rendered, though its own files are known. */
+  obstacle?: CannotRun;
   /** What the render leaves out. */
   gaps?: readonly string[];
   remarks?: readonly Finding[];
@@ -56,6 +59,10 @@ export interface Scope {
   ancestors: readonly KubeObject[];
   /** The values of Secrets that those have substituted. */
   secrets: readonly string[];
+  /** The variables that those have. */
+  variables: readonly Variables[];
+  /** The folder of the application that holds the declaration. */
+  folder?: string;
   /** Objects that the repository deploys to that cluster. */
   find(type: string, namespace: string, name: string): KubeObject | undefined;
   all(type: string): readonly KubeObject[];

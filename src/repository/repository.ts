@@ -2,34 +2,13 @@ import type { WorkTree } from '../apps/work-tree.ts';
 import { localChart, type Chart } from '../charts/dependencies.ts';
 import { cached, groupBy, memoize } from '../collections.ts';
 import type { RepositoryConfig } from '../config/schema.ts';
-import { CannotRun, orNothing, outOfSight, resultOrFailure } from '../errors.ts';
-import { toObject, type KubeObject } from '../kubernetes/objects.ts';
-import { readDocuments } from '../manifests/documents.ts';
+import { CannotRun, outOfSight, resultOrFailure } from '../errors.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { asArtifact } from '../render/flux/source.ts';
-import type { Tree, TreeFile } from '../render/tree.ts';
+import type { Tree } from '../render/tree.ts';
 import type { Workshop } from './workshop.ts';
-
-/** Text that an object of Flux's or Argo CD's has, or a Secret that registers a cluster. */
-export const CONTROLLER_TEXT = /argoproj\.io\/(v1alpha1|secret-type)|fluxcd(\.controlplane)?\.io\/v\d/;
-
-export const isManifestPath = (path: string): boolean => /\.(ya?ml|json)$/.test(path);
-export const hasControllerText = memoize(({ bytes }: TreeFile) => CONTROLLER_TEXT.test(bytes.toString('latin1')));
-
-function orNone<Item>(read: () => Item[]): Item[] {
-  try {
-    return read();
-  } catch (error) {
-    return orNothing(error);
-  }
-}
-
-/** The objects as a file writes them. What is no object, such as a patch or a template, is passed over. */
-export const writtenIn = memoize((file: TreeFile): KubeObject[] =>
-  orNone(() => readDocuments(file.source())).flatMap((document) =>
-    orNone(() => [toObject(document.value, { document, path: [] }, '')]),
-  ),
-);
+import { hasControllerText, isManifestPath, writtenIn } from './written.ts';
 
 /** The same for each spelling of one repository's address: HTTPS or SSH, with or without a user, a port or `.git`. */
 export function addressOf(url: string): string {
@@ -112,7 +91,7 @@ export class Repository {
   writtenOfType(type: string): readonly KubeObject[] {
     this.written ??= groupBy(
       [...this.tree.files].flatMap(([path, file]) =>
-        isManifestPath(path) ? orNone(() => (hasControllerText(file) ? writtenIn(file) : [])) : [],
+        isManifestPath(path) && hasControllerText(file) ? writtenIn(file) : [],
       ),
       (object) => object.type,
     );

@@ -2,18 +2,23 @@
 import { notRendered } from '../apps/review.ts';
 import { judgeTogether, type Subject } from '../apps/together.ts';
 import { CannotRun, outOfSight, resultOrFailure, successes } from '../errors.ts';
+import { groupOf } from '../kubernetes/api-types.ts';
 import { DECLARATIONS } from '../kubernetes/declarations.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { applyConfig, type Result } from '../pipeline/findings.ts';
 import type { Checked, Unchecked } from '../report/verdict.ts';
 import type { Settings } from '../rules/context.ts';
+import { some } from '../rules/phrases.ts';
 import type { Finding, Severity } from '../rules/rule.ts';
+import { SOURCE_GROUP } from './flux/sources.ts';
 import type { Member } from './member.ts';
 import { chartsOf, type Places } from './places.ts';
-import type { Plan } from './plan.ts';
+import { filesOf, type Plan } from './plan.ts';
 import { mayMeet } from './reach.ts';
 import { withPostRenderer } from './remedies.ts';
 import { departed, isChanged, subjectOf, type Comparison, type Entrant } from './subjects.ts';
+import type { Found } from './walk.ts';
+import { declarationsIn, declares } from './written.ts';
 
 export interface ClusterReview extends Comparison {
   /** Absent for an application that stands alone. */
@@ -54,17 +59,37 @@ async function prepare(review: ClusterReview): Promise<Map<Entrant, Subject | Ca
   return new Map([...first, ...near]);
 }
 
+/** The repository deployed a source that it needs, and no longer does. */
+function hasLostSource({ now, before }: Entrant): boolean {
+  const sources = before?.found.uses.filter(({ apiVersion }) => groupOf(apiVersion) === SOURCE_GROUP) ?? [];
+  return sources.some(({ id }) => now.found.lacks.some((each) => each.id === id));
+}
+
+/** Of one that was not rendered, what its own files declare. `undefined` if they declare nothing. */
+function hiddenBy({ planned, claims, objects }: Found): string | undefined {
+  const files = objects?.length
+    ? []
+    : (planned ? filesOf(planned) : claims).filter((file) => file.name && declares(file));
+  if (files.length === 0) return undefined;
+  const named = files.flatMap(declarationsIn);
+  return `The applications that it declares were not seen either${named.length > 0 ? `: ${some(named, nameOf)}` : ''}.`;
+}
+
 /** An error if this revision is what breaks it, and a note if it has nothing to do with that. */
 async function severityOf(error: CannotRun, entrant: Entrant, { revision }: ClusterReview): Promise<Severity> {
   if (revision === undefined) return 'warning';
-  if (!isChanged(entrant)) return 'note';
+  // The change may be to one of those that it hides.
+  if (!isChanged(entrant)) return hiddenBy(entrant.now.found) === undefined ? 'note' : 'warning';
+  if (!entrant.now.found.planned && hasLostSource(entrant)) return 'error';
   const earlier = entrant.unseenBefore ?? (await resultOrFailure(() => entrant.before?.request()));
   return error.isOutOfSight || (earlier instanceof CannotRun && !earlier.isOutOfSight) ? 'warning' : 'error';
 }
 
 async function uncheckedOf(entrant: Entrant, error: CannotRun, review: ClusterReview): Promise<Unchecked> {
   const [{ cluster, places, settings }, { found }] = [review, entrant.now];
-  const findings = applyConfig([notRendered(error, 'checked', await severityOf(error, entrant, review))], settings);
+  const told = notRendered(error, 'checked', await severityOf(error, entrant, review));
+  const message = [told.message.replace(/\.$/, ''), hiddenBy(found) ?? []].flat().join('. ');
+  const findings = applyConfig([{ ...told, message }], settings);
   const findSource = places.finderFor(found, isChanged(entrant) ? { twin: entrant.before?.found } : undefined);
   return { name: found.name, cluster, error, findings, findSource };
 }

@@ -2,10 +2,8 @@
 import { posix } from 'node:path';
 import { HOSTS } from '../apps/hosts.ts';
 import { CHART_FILE, describeChart } from '../charts/chart.ts';
-import { groupBy, memoize, unique } from '../collections.ts';
-import { CannotRun } from '../errors.ts';
-import { DECLARATIONS, isDeclaration } from '../kubernetes/declarations.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
+import { groupBy, unique } from '../collections.ts';
+import { DECLARATIONS } from '../kubernetes/declarations.ts';
 import { leavesOf } from '../manifests/value.ts';
 import { folderOfSpec } from '../render/flux/build.ts';
 import { kustomizationIn } from '../render/kustomization-file.ts';
@@ -13,13 +11,25 @@ import { kustomizeInputs } from '../render/kustomize-inputs.ts';
 import { folderOf, inFolder, isUnder, type Tree, type TreeFile } from '../render/tree.ts';
 import { planBuild } from './kustomize.ts';
 import type { Plan } from './plan.ts';
-import { hasControllerText, isManifestPath, writtenIn, type Repository } from './repository.ts';
+import type { Repository } from './repository.ts';
+import {
+  declarationsIn,
+  declares,
+  DECLARING,
+  hasControllerText,
+  hasText,
+  isManifestPath,
+  kindsIn,
+  mayDeclare,
+} from './written.ts';
 
 export interface Root {
   /** Its folder, or a file where the folder holds several. */
   path: string;
   /** An application that reads one of these, or whose folder holds it, has the root as a part. */
   marks: readonly TreeFile[];
+  /** The files that are its own, whether or not it can be planned. */
+  claims: readonly TreeFile[];
   /** Whether it may declare applications that declare others. */
   mayLead: boolean;
   /** The folders that its declarations name, as they are written. */
@@ -27,27 +37,8 @@ export interface Root {
   plan: () => Promise<Plan>;
 }
 
-const kindsIn = (kinds: string): RegExp => new RegExp(`^[\\s-]*["']?kind["']?\\s*:\\s*["']?(${kinds})\\b`, 'm');
-const [LEADING, DECLARING, DATA] = [
-  kindsIn('Kustomization|Application|ApplicationSet|FluxInstance'),
-  kindsIn('Kustomization|Application|ApplicationSet|FluxInstance|ResourceSet|HelmRelease'),
-  kindsIn('ConfigMap|Secret'),
-];
-
-const isReadable = memoize((file: TreeFile): boolean => {
-  try {
-    return file.bytes.length > 0;
-  } catch (error) {
-    if (error instanceof CannotRun) return false;
-    throw error;
-  }
-});
-const hasKind = (file: TreeFile, kinds: RegExp): boolean => isReadable(file) && kinds.test(file.bytes.toString());
-const declarationsIn = (file: TreeFile): KubeObject[] =>
-  isReadable(file) && hasControllerText(file) ? writtenIn(file).filter(isDeclaration) : [];
-/** One that cannot be read, such as a template, may hold them too. */
-const mayDeclare = (file: TreeFile, kinds: RegExp): boolean =>
-  isReadable(file) && hasControllerText(file) && writtenIn(file).length === 0 && hasKind(file, kinds);
+const LEADING = kindsIn('Kustomization|Application|ApplicationSet|FluxInstance');
+const DATA = kindsIn('ConfigMap|Secret');
 
 function leadsOf(files: readonly TreeFile[]): Pick<Root, 'mayLead' | 'pointsAt'> {
   const leaders = files.flatMap(declarationsIn).filter(({ type }) => type !== DECLARATIONS.helmRelease);
@@ -83,34 +74,40 @@ function chartRoot(repository: Repository, folder: string): Root {
     };
   };
   const marks = filesAt(tree, [inFolder(folder, CHART_FILE)]);
-  return { path: folder, marks, ...leadsOf(filesAt(tree, tree.under(folder).filter(isManifestPath))), plan };
+  const paths = tree.under(folder);
+  return {
+    path: folder,
+    marks,
+    claims: filesAt(tree, paths),
+    ...leadsOf(filesAt(tree, paths.filter(isManifestPath))),
+    plan,
+  };
 }
 
 /** The declarations of one folder are applied together, unless two have one name. Each file is then for another cluster. */
 function looseRoots({ tree, namespace }: Repository, folder: string, paths: readonly string[]): Root[] {
   const fileAt = (path: string): TreeFile => tree.files.get(path) as TreeFile;
-  const declaring = paths.filter(
-    (path) => declarationsIn(fileAt(path)).length > 0 || mayDeclare(fileAt(path), DECLARING),
-  );
+  const declaring = paths.filter((path) => declares(fileAt(path)));
   const ids = declaring.flatMap((path) => declarationsIn(fileAt(path)).map(({ id }) => id));
   const areApart = unique(ids).length < ids.length || declaring.some((path) => mayDeclare(fileAt(path), DECLARING));
   const isShared = (path: string): boolean =>
-    !declaring.includes(path) &&
-    isReadable(fileAt(path)) &&
-    (hasControllerText(fileAt(path)) || hasKind(fileAt(path), DATA));
+    !declaring.includes(path) && (hasControllerText(fileAt(path)) || hasText(fileAt(path), DATA));
   const groups = areApart ? declaring.map((path) => [path, [path]] as const) : [[folder, declaring] as const];
   return (declaring.length > 0 ? groups : []).map(([path, own]) => {
     const files = tree.pick([...own, ...paths.filter(isShared)]);
     const plan: Plan = { specs: [{ renderer: 'texts', files }], namespace, host: HOSTS.unguarded, isGenerator: true };
     const marks = own.map(fileAt);
-    return { path, marks, ...leadsOf(marks), plan: () => Promise.resolve(plan) };
+    return { path, marks, claims: marks, ...leadsOf(marks), plan: () => Promise.resolve(plan) };
   });
 }
+
+export const isShownFrom = (folder: string, path: string): boolean =>
+  !/(^|\/)\./.test(posix.relative(`/${folder}`, `/${path}`));
 
 /** In the folder: each chart, each kustomization that no other includes, and the declarations that none holds. */
 export function findRoots(repository: Repository, start: string): Root[] {
   const { tree, namespace } = repository;
-  const isShown = (path: string): boolean => !/(^|\/)\./.test(posix.relative(`/${start}`, `/${path}`));
+  const isShown = (path: string): boolean => isShownFrom(start, path);
   const charts: string[] = [];
   const folders: string[] = [];
   const visit = (folder: string): void => {
@@ -145,6 +142,7 @@ export function findRoots(repository: Repository, start: string): Root[] {
     ...tops.map(({ folder, paths }): Root => ({
       path: folder,
       marks: filesAt(tree, [kustomizationIn(tree, folder) as string]),
+      claims: filesAt(tree, paths),
       ...leadsOf(filesAt(tree, [...paths].filter(isManifestPath))),
       plan: async () => ({
         ...(await planBuild(repository, tree, folder)),

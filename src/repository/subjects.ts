@@ -81,7 +81,8 @@ export async function subjectOf(entrant: Entrant, comparison: Comparison): Promi
       doubts,
     };
   }
-  if (revision === undefined) return { request: { ...request, deployed: now.lock() ?? itself }, doubts };
+  if (revision === undefined)
+    return { request: { ...request, deployed: now.lock() ?? itself }, doubts: [...doubts, ...now.lockRemarks] };
   const compared = await resultOrFailure(async () => {
     if (unseenBefore) throw unseenBefore;
     const earlier = await earlierObjects(entrant, request, workshop);

@@ -6,14 +6,16 @@ import { applyConfig } from '../pipeline/findings.ts';
 import type { Tree } from '../render/tree.ts';
 import { verdictOf, type Verdict } from '../report/verdict.ts';
 import { some } from '../rules/phrases.ts';
-import { finding, type Finding } from '../rules/rule.ts';
+import { finding } from '../rules/rule.ts';
 import { discover, type Cluster } from './discover.ts';
+import { contestedLocks } from './locks.ts';
 import { Member, type SettingsFor } from './member.ts';
 import { pairUp, type Pair } from './pairs.ts';
 import { Places } from './places.ts';
 import { Repository, type Identity } from './repository.ts';
 import { reviewCluster, type ClusterReview } from './review.ts';
 import { hiderOf } from './secrets.ts';
+import { describeStrays } from './strays.ts';
 import type { Entrant } from './subjects.ts';
 import { ancestorsOf, type Found } from './walk.ts';
 import type { Workshop } from './workshop.ts';
@@ -43,14 +45,17 @@ export interface SurveyOptions extends Choice, Pick<ClusterReview, 'revision' | 
   isForOneCluster: boolean;
 }
 
-function repositoryOf(site: Site, tree: Tree = site.work.tree): Repository {
-  const { work, identity, config, workshop, namespace } = site;
-  return new Repository(tree, work, identity, config, workshop, namespace);
+interface Reading {
+  clusters: Cluster[];
+  memberOf: (found: Found) => Member;
 }
 
-async function read(site: Site, tree?: Tree): Promise<{ repository: Repository; clusters: Cluster[] }> {
-  const repository = repositoryOf(site, tree);
-  return { repository, clusters: await discover(repository, site.folder) };
+async function read(site: Site, tree: Tree = site.work.tree): Promise<Reading> {
+  const { work, identity, config, workshop, namespace } = site;
+  const repository = new Repository(tree, work, identity, config, workshop, namespace);
+  const clusters = await discover(repository, site.folder);
+  const contested = contestedLocks(clusters);
+  return { clusters, memberOf: (found) => new Member(found, repository, site.settingsFor, contested) };
 }
 
 const isNamed = ({ name }: Found, wanted: string): boolean =>
@@ -85,11 +90,8 @@ export async function findMember(
   site: Site,
   choice: Choice,
 ): Promise<{ member: Member; hide: (text: string) => string }> {
-  const { repository, clusters } = await read(site);
-  return {
-    member: new Member(choose(clusters, choice).found as Found, repository, site.settingsFor),
-    hide: hiderFor(clusters),
-  };
+  const { clusters, memberOf } = await read(site);
+  return { member: memberOf(choose(clusters, choice).found as Found), hide: hiderFor(clusters) };
 }
 
 /** Why the earlier revision may have had this application, though none was found there. */
@@ -122,9 +124,9 @@ export async function survey(site: Site, options: SurveyOptions): Promise<Verdic
   const settings = settingsFor(site.namespace);
   const reviewOf = ({ cluster, twins, removed }: Pair): ClusterReview => {
     const earlier = new Map([...everyEarlier, ...twins.values(), ...removed].map((each) => [each.name, each]));
-    const memberBefore = (found: Found): Member => new Member(found, before?.repository as Repository, settingsFor);
+    const memberBefore = (found: Found): Member => (before as Reading).memberOf(found);
     const entrants = cluster.applications.map((found): Entrant => {
-      const [member, twin] = [new Member(found, now.repository, settingsFor), twins.get(found)];
+      const [member, twin] = [now.memberOf(found), twins.get(found)];
       return twin
         ? { now: member, before: memberBefore(twin) }
         : { now: member, unseenBefore: unseenBefore(found, earlier) };
@@ -144,9 +146,11 @@ export async function survey(site: Site, options: SurveyOptions): Promise<Verdic
   const unchanged = outcomes.flatMap((each) => each.unchanged).filter(({ name }) => isShown(name));
   const message = 'No baseline was given, so nothing was compared with what is deployed.';
   const isUncompared = revision === undefined && results.some(({ request }) => request.deployed?.isStandIn);
-  const findings: Finding[] = isUncompared
-    ? [finding('no-baseline', 'note', {}, message, 'In a pull request, add --baseline-ref with its base.')]
-    : [];
+  const remedy = 'In a pull request, add --baseline-ref with its base.';
+  const findings = [
+    ...((options.app ?? options.cluster) ? [] : describeStrays(work.tree, site.folder, now.clusters, earlierTree)),
+    ...(isUncompared ? [finding('no-baseline', 'note', {}, message, remedy)] : []),
+  ];
   const hide = hiderFor([...now.clusters, ...(before?.clusters ?? [])]);
   return verdictOf(results, unchecked, { unchanged, revision, hide, findings: applyConfig(findings, settings) });
 }

@@ -8,12 +8,14 @@ import type { TreeFile } from '../render/tree.ts';
 import { applicationSet } from './argocd/application-set.ts';
 import { application } from './argocd/application.ts';
 import { MAX_APPLICATIONS } from './argocd/generators.ts';
+import { withDependencyCycles } from './flux/dependencies.ts';
 import { fluxKustomization } from './flux/kustomization.ts';
 import { fluxInstance, resourceSet } from './flux/operator.ts';
 import { helmRelease } from './flux/release.ts';
-import { mentioning, type Declarer, type Plan, type Scope } from './plan.ts';
-import { CONTROLLER_TEXT, type Repository } from './repository.ts';
+import { filesOf, mentioning, type Declarer, type Plan, type Scope } from './plan.ts';
+import type { Repository } from './repository.ts';
 import type { Root } from './roots.ts';
+import { CONTROLLER_TEXT } from './written.ts';
 
 const DECLARERS: ReadonlyMap<string, Declarer> = new Map([
   [DECLARATIONS.kustomization, fluxKustomization],
@@ -43,15 +45,16 @@ export interface Found {
   objects?: readonly KubeObject[];
   /** Objects of other applications that it rests on. */
   uses: readonly KubeObject[];
+  /** The objects that it looked for and did not find. */
+  lacks: readonly { type: string; id: string }[];
   claims: readonly TreeFile[];
 }
 
-interface Planning extends Pick<Found, 'plan' | 'uses' | 'claims'> {
+interface Planning extends Pick<Found, 'uses' | 'lacks' | 'claims'> {
+  plan: Plan | CannotRun;
   destination?: string;
   /** Whether each lookup would still give what it gave. */
   holds: (known: Known) => boolean;
-  /** The kinds of which it did not find what it looked for. */
-  missed: string[];
 }
 
 /** By cluster, the objects of the applications that were rendered. */
@@ -94,22 +97,24 @@ async function planDeclared(
 ): Promise<Planning> {
   const { cluster } = parent;
   const ancestors = [parent, ...ancestorsOf(parent)];
-  const [uses, claims, missed, checks] = [
+  const [uses, claims, lacks, checks] = [
     [] as KubeObject[],
     [] as TreeFile[],
-    [] as string[],
+    [] as Found['lacks'][number][],
     [] as Planning['holds'][],
   ];
   const scope: Scope = {
     repository,
     ancestors: ancestors.flatMap((each) => each.declaration ?? []),
     secrets: ancestors.flatMap(({ planned }) => planned?.secrets ?? []),
+    variables: ancestors.flatMap(({ planned }) => planned?.variables ?? []),
+    folder: parent.planned?.folder,
     find(type, namespace, name) {
       const id = objectId(type, namespace, name);
       const found = known.find(cluster, id);
       checks.push((later) => later.find(cluster, id) === found);
       if (found) uses.push(found);
-      else missed.push(type);
+      else lacks.push({ type, id });
       return found;
     },
     all(type) {
@@ -132,8 +137,14 @@ async function planDeclared(
     destination = declarer.destination?.(declaration, scope);
     return declarer.plan(declaration, scope);
   });
-  return { plan, destination, uses, claims, missed, holds: (later) => checks.every((check) => check(later)) };
+  return { plan, destination, uses, claims, lacks, holds: (later) => checks.every((check) => check(later)) };
 }
+
+const declaredAs = ({ parent, declaration }: Pick<Found, 'parent' | 'declaration'>): string =>
+  `${parent?.cluster} ${declaration?.id} ${toJson(declaration?.body.spec)}`;
+
+const outcomeOf = (plan: Plan | CannotRun): Pick<Found, 'plan' | 'planned'> =>
+  plan instanceof CannotRun ? { plan } : { plan: plan.obstacle ?? plan, planned: plan };
 
 class Walk {
   private readonly plannings = new Map<KubeObject, Map<string, Planning>>();
@@ -144,6 +155,7 @@ class Walk {
 
   constructor(
     private readonly root: Found,
+    private readonly marks: readonly TreeFile[],
     private readonly repository: Repository,
   ) {}
 
@@ -168,11 +180,40 @@ class Walk {
       byCluster.set(parent.cluster, planning);
       this.hasChanged = true;
     }
-    const { plan, destination, uses, claims, missed } = planning;
-    for (const kind of missed) this.wanted.add(kind);
+    const { plan, destination, uses, claims, lacks } = planning;
+    for (const { type } of lacks) this.wanted.add(type);
     const name = `${declaration.namespace}/${nameOf(declaration)}`;
-    const planned = plan instanceof CannotRun ? undefined : plan;
-    return { name, cluster: destination ?? parent.cluster, declaration, parent, plan, planned, uses, claims };
+    return {
+      name,
+      cluster: destination ?? parent.cluster,
+      declaration,
+      parent,
+      ...outcomeOf(plan),
+      uses,
+      lacks,
+      claims,
+    };
+  }
+
+  /**
+   * What an application declares. If that is the application itself anew, or one that applies the root's own files, the
+   * rest comes from that one, with its patches and variables.
+   */
+  private async childrenOf(
+    found: Found,
+    declarations: readonly KubeObject[],
+    seen: ReadonlySet<string>,
+  ): Promise<Found[]> {
+    const unseen = declarations.filter((declaration) => !seen.has(declaredAs({ declaration, parent: found })));
+    const children = await Promise.all(unseen.map((each) => this.child(each, found)));
+    const takesOver = ({ name, cluster, plan }: Found): boolean => {
+      if (cluster !== found.cluster || plan instanceof CannotRun) return false;
+      if (found.parent) return name === found.name;
+      const names = new Set(filesOf(plan).map((file) => file.name));
+      return this.marks.every((file) => names.has(file.name));
+    };
+    const heirs = children.filter(takesOver);
+    return heirs.length > 0 ? heirs : children;
   }
 
   private async round(withCharts: boolean): Promise<Found[]> {
@@ -184,14 +225,12 @@ class Walk {
         throw new CannotRun(`there are more applications than the limit of ${MAX_APPLICATIONS}`);
       const rendered = await Promise.all(level.map(async (found) => ({ found, objects: await this.objectsOf(found) })));
       for (const { found, objects } of rendered) this.known.add(found.cluster, objects);
-      const next = rendered.flatMap(({ found, objects }) =>
-        objects.flatMap((object) => {
-          if (!DECLARERS.has(object.type) || (object.type === DECLARATIONS.helmRelease && !withCharts)) return [];
-          const key = `${found.cluster} ${object.id} ${toJson(object.body.spec)}`;
-          return seen.has(key) ? [] : (seen.add(key), this.child(object, found));
-        }),
+      const isFollowed = ({ type }: KubeObject): boolean =>
+        DECLARERS.has(type) && (withCharts || type !== DECLARATIONS.helmRelease);
+      const next = await Promise.all(
+        rendered.map(({ found, objects }) => this.childrenOf(found, objects.filter(isFollowed), seen)),
       );
-      level = await Promise.all(next);
+      level = next.flat().filter((each) => !seen.has(declaredAs(each)) && seen.add(declaredAs(each)));
     }
     return all;
   }
@@ -213,14 +252,20 @@ class Walk {
 /** The root first. An application that applies itself counts as it then is. */
 export async function walk(root: Root, repository: Repository): Promise<Found[]> {
   const plan = await resultOrFailure(root.plan);
-  const planned = plan instanceof CannotRun ? undefined : plan;
-  const top: Found = { name: root.path || '.', cluster: '', plan, planned, uses: [], claims: [] };
-  const all = await resultOrFailure(() => new Walk(top, repository).run());
+  const top: Found = {
+    name: root.path || '.',
+    cluster: '',
+    ...outcomeOf(plan),
+    uses: [],
+    lacks: [],
+    claims: root.claims,
+  };
+  const all = await resultOrFailure(() => new Walk(top, root.marks, repository).run());
   if (all instanceof CannotRun) return [{ ...top, plan: all }];
   const replaced = new Set(
     all.flatMap((each) =>
       ancestorsOf(each).filter(({ name, cluster }) => name === each.name && cluster === each.cluster),
     ),
   );
-  return all.filter((each) => !replaced.has(each));
+  return withDependencyCycles(all.filter((each) => !replaced.has(each)));
 }

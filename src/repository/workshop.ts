@@ -56,6 +56,7 @@ export class Workshop {
   }
 
   objectsOf(plan: Plan): Promise<KubeObject[]> {
+    if (plan.obstacle) return Promise.reject(plan.obstacle);
     return cached(this.objects, keyOf(plan), async () =>
       finish(await Promise.all(plan.specs.map((spec) => this.render(spec))), plan),
     );

@@ -41,6 +41,8 @@ export interface Host {
   consentAdvice?: string;
   /** It applies nothing until a dry run of everything has passed. */
   dryRunsFirst?: boolean;
+  /** The only variables that it may still fill in. Absent if that may be any. */
+  openVariables?: readonly string[];
   /** Whether it drops this object, which is then no part of the application. */
   drops?: (object: KubeObject) => boolean;
 }

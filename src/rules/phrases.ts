@@ -1,6 +1,7 @@
 import { cached, memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
+import type { Host } from './context.ts';
 
 const SHOWN = 5;
 
@@ -28,6 +29,9 @@ export function otherNames(items: Named, except: Named): string {
   });
   return names(shown, items.length - except.length);
 }
+
+/** How the report of an edit begins. Where the host applies the input, the edit is only proposed. */
+export const verbToAdd = ({ appliesInput }: Host): string => (appliesInput ? 'Add' : 'Added');
 
 /** For any refusal of a selector change. */
 export function waysToMove({ type }: KubeObject): string {

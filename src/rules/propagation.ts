@@ -189,7 +189,7 @@ function describeObstacle(obstacle: Obstacle, { makes }: Destination): [reason: 
   }
 }
 
-function describe(decision: PropagationDecision): Finding[] {
+function describe(decision: PropagationDecision, { host }: Context): Finding[] {
   const { object, section, target } = decision;
   const [at, place] = [{ object, path: target.path }, formatPath(target.path)];
   if (decision.type === 'key-dropped') return [];
@@ -206,7 +206,7 @@ function describe(decision: PropagationDecision): Finding[] {
     return [finding('propagation', 'warning', at, `${decision.key} is not copied to ${place}: ${reason}.`, remedy)];
   }
   const keys = decision.entries.map(({ key }) => key);
-  const copied = `Copied ${section === 'labels' ? formatLabels(decision.entries) : keys.join(', ')} to ${place}.`;
+  const copied = `${host.appliesInput ? 'Copy' : 'Copied'} ${section === 'labels' ? formatLabels(decision.entries) : keys.join(', ')} to ${place}.`;
   const left = `Not copied to the template, which is immutable in a ${object.kind}: ${some(keys, String)}.`;
   return [
     decision.type === 'copied' ? finding('propagation', 'fixed', at, copied) : finding('propagation', 'note', at, left),

@@ -14,6 +14,7 @@ import {
 import { isOpaque } from '../manifests/placeholders.ts';
 import { valueAt, type Path } from '../manifests/value.ts';
 import type { Context } from './context.ts';
+import { verbToAdd } from './phrases.ts';
 import { finding, setLabel, type Decided, type Finding, type Rewrite } from './rule.ts';
 
 interface Pairing {
@@ -54,7 +55,10 @@ function complete(pairing: Pairing): TemplateDecision {
   return { ...pairing, type: 'template-mismatch', missing, contradicted, unknown, edits };
 }
 
-function describe({ object, labels, labelsPath, missing, contradicted, unknown }: TemplateDecision): Finding[] {
+function describe(
+  { object, labels, labelsPath, missing, contradicted, unknown }: TemplateDecision,
+  { host }: Context,
+): Finding[] {
   const at = { object, path: labelsPath };
   if (contradicted.length > 0) {
     const actual = contradicted.map(({ key }) => (labels.has(key) ? `${key}=${labels.get(key)}` : `no ${key}`));
@@ -62,7 +66,7 @@ function describe({ object, labels, labelsPath, missing, contradicted, unknown }
     return [finding('template-mismatch', 'error', at, message, 'Make the template and the selector agree.')];
   }
   const hidden = `A placeholder hides whether the template meets ${formatRequirements(unknown)} in the selector.`;
-  const added = `Added ${formatLabels(missing)} to the template. The selector asks for it, so the API server would have rejected the object.`;
+  const added = `${verbToAdd(host)} ${formatLabels(missing)} to the template. The selector asks for it, so the API server ${host.appliesInput ? 'would reject' : 'would have rejected'} the object.`;
   return [
     ...(unknown.length > 0 ? [finding('not-compared', 'warning', at, hidden)] : []),
     ...(missing.length > 0 ? [finding('template-mismatch', 'fixed', at, added)] : []),

@@ -316,6 +316,7 @@ test('a template that the change breaks fails the check, and one that Helm canno
   for (const [name, severity] of [
     ['{{ .typo }}', 'error'],
     ['{{ .n ', 'error'],
+    ['{{ lowr .n }}', 'error'],
     ['{{ slugify .n }}', 'warning'],
   ])
     assert.deepEqual((await survey(change(cwd, files(name)), SINCE)).said('not-rendered'), [`${severity} set`], name);
@@ -332,4 +333,72 @@ test('an application whose parent did not render at the revision is not taken fo
     { 'apps/broken.yaml': null, ...files('apps', 'b') },
   );
   assert.deepEqual((await survey(cwd, SINCE)).said('not-rendered'), ['warning root', 'warning web']);
+});
+
+test('two Applications of one name fail the check, and generators that match nothing are said', async () => {
+  const files = (generator) => ({
+    ...KUSTOMIZE,
+    'argo/set.yaml': set([generator], '{{n}}'),
+    'argo/a.yaml': application('one', { path: 'web' }),
+  });
+  const cwd = repository(files(list({ n: 'a' })));
+  for (const [generator, severity, cause] of [
+    [list({ n: 'a' }, { n: 'a' }), 'error', /2 Applications named "a"/],
+    [folders, 'warning', /match nothing/],
+  ]) {
+    const report = await survey(change(cwd, files(generator)), SINCE);
+    assert.deepEqual(report.said('not-rendered'), [`${severity} set`]);
+    assert.match(report.first('not-rendered').message, cause);
+  }
+});
+
+test('Applications and workloads in a List are seen', async () => {
+  const listOf = (...items) => ({ apiVersion: 'v1', kind: 'List', items });
+  const files = (label) => ({
+    'argo/all.json': JSON.stringify(listOf(application('root', { path: 'apps' }))),
+    'apps/all.yaml': listOf(application('web', { path: 'web' })),
+    'web/all.yaml': listOf(web(label)),
+  });
+  const report = await survey(repository(files('a'), files('b')), SINCE);
+  assert.deepEqual(report.said('immutable-selector'), ['error web Deployment/web']);
+});
+
+test('one that cannot be built names the applications that it hides, whatever the change', async () => {
+  const cwd = repository(
+    {
+      ...KUSTOMIZE,
+      'argo/kustomization.yaml': 'resources: [https://git.example.com/argo/install.yaml, ../declared]\n',
+      'declared/kustomization.yaml': 'resources: [shop.yaml]\n',
+      'declared/shop.yaml': application('shop', { path: 'shop' }),
+      'shop/shop.yaml': deployment('shop', { app: 'a' }),
+    },
+    { 'shop/shop.yaml': deployment('shop', { app: 'b' }) },
+  );
+  const report = await survey(cwd, SINCE);
+  assert.deepEqual(report.said('not-rendered'), ['warning argo']);
+  assert.match(report.first('not-rendered').message, /not seen either: Application\/shop/);
+});
+
+test('a lock in a folder that two Applications render differently is taken for neither', async () => {
+  const apps = ['dev', 'prod'].map((name) =>
+    application(name, { path: 'db', helm: { releaseName: 'db', values: `label: ${name}` } }, { namespace: name }),
+  );
+  const cwd = repository({ ...chart('db'), 'argo/apps.yaml': apps });
+  const lock = (...args) => command(cwd, ['lock', '--app', 'prod', '--deployed', '--offline', ...args]);
+  const refused = await lock();
+  assert.deepEqual([refused.status, /Name a file with --lock/.test(refused.stderr)], [2, true]);
+  assert.equal((await lock('--lock', 'db/syncguard.lock')).status, 0);
+  const report = await survey(cwd);
+  assert.deepEqual([report.status, report.said('not-compared')], [0, ['note dev', 'note prod']]);
+  assert.equal((await survey(cwd, ['--app', 'prod', '--baseline', 'db/syncguard.lock'])).baseline.source, 'lock');
+});
+
+test("a change of Image Updater's file is found there", async () => {
+  const files = (label) => ({
+    ...chart('db'),
+    'db/.argocd-source-shop.yaml': `helm:\n  parameters:\n  - {name: label, value: ${label}}\n`,
+    'argo/a.yaml': application('shop', { path: 'db' }),
+  });
+  const { source } = (await survey(repository(files('a'), files('b')), SINCE)).first('immutable-selector');
+  assert.deepEqual(source, { file: 'db/.argocd-source-shop.yaml', line: 3 });
 });

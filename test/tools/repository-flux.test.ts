@@ -342,3 +342,132 @@ test("the Flux Operator's instance is a root, and its ResourceSet is named", asy
   );
   assert.deepEqual([report.checked, report.said('not-rendered')], [['clusters/prod flux-system'], ['warning flux']]);
 });
+
+test('a variable that nothing sets is refused in an immutable field, unless the cluster may set it', async () => {
+  const files = (postBuild, values, options?) => ({
+    ...fluxCluster('prod', [kustomization('web', './web', { postBuild }), data('ConfigMap', 'vars', values)]),
+    'web/web.yaml': web('${LABEL}', options),
+  });
+  const { postBuild } = from('ConfigMap', 'vars');
+  const cwd = repository(files(postBuild, { LABEL: 'a' }));
+  const optOut = { annotations: { 'kustomize.toolkit.fluxcd.io/substitute': 'disabled' } };
+  for (const [changed, isRefused] of [
+    [files(postBuild, { OTHER: 'a' }), true],
+    [files(undefined, { LABEL: 'a' }), true],
+    [files(postBuild, { LABEL: 'a' }, optOut), true],
+    [files(postBuild, { LABEL: 'ENC[AES256_GCM,data:x]' }), false],
+    [files(from('Secret', 'outside').postBuild, { LABEL: 'a' }), false],
+    [{ ...files(postBuild, { OTHER: 'a' }), 'web/web.yaml': web('a${LABEL}') }, false],
+  ]) {
+    const report = await survey(change(cwd, changed), SINCE);
+    assert.equal(report.status, isRefused ? 1 : 0, report.text);
+    if (isRefused) assert.match(report.first('immutable-selector').remedy, /^Set \$\{LABEL\}/);
+    else assert.deepEqual(report.said('not-compared'), ['warning web Deployment/web']);
+  }
+});
+
+test('what applies the topmost Kustomization is out of sight, and may set its variables', async () => {
+  const cwd = repository(
+    { 'clusters/prod/apps.yaml': kustomization('web', './web'), 'web/web.yaml': web('a') },
+    { 'web/web.yaml': web('${LABEL}') },
+  );
+  const report = await survey(cwd, SINCE);
+  assert.deepEqual([report.status, report.said('not-compared')], [0, ['warning web Deployment/web']]);
+});
+
+test('a Kustomization that applies its own folder is the one source of what is declared there', async () => {
+  const own = (spec) => [
+    fluxSource('GitRepository', 'flux-system', { url: URL }),
+    kustomization('flux-system', './clusters/prod', spec),
+  ];
+  const variables = (label) => ({ postBuild: { substitute: { OUTER: label } } });
+  const patched = (label) => {
+    const patch = toYaml({ ...kustomization('flux-system', './clusters/prod'), spec: variables(label) });
+    return { patches: [{ patch, target: { name: 'flux-system', kind: 'Kustomization' } }] };
+  };
+  for (const specOf of [variables, patched]) {
+    const files = (label) => ({
+      'clusters/prod/sync.yaml': own(specOf(label)),
+      'clusters/prod/web.yaml': kustomization('web', './web', { postBuild: { substitute: { LABEL: '${OUTER}' } } }),
+      'web/web.yaml': web('${LABEL}'),
+    });
+    const report = await survey(repository(files('a'), files('b')), SINCE);
+    assert.deepEqual(report.checked, ['clusters/prod flux-system', 'clusters/prod web']);
+    assert.deepEqual([report.findings.length, report.said('immutable-selector')], [1, ['error web Deployment/web']]);
+  }
+});
+
+test('removing a source that is still needed fails the check, and naming one from elsewhere does not', async () => {
+  const files = (name, ...sources) => ({
+    ...fluxCluster('prod', [kustomization('web', './web', { sourceRef: { kind: 'GitRepository', name } }), ...sources]),
+    'web/web.yaml': web('a'),
+  });
+  const source = fluxSource('GitRepository', 'team', { url: URL });
+  const cwd = repository(files('team', source));
+  assert.deepEqual((await survey(change(cwd, files('team')), SINCE)).said('not-rendered'), ['error web']);
+  assert.deepEqual((await survey(change(cwd, files('far', source)), SINCE)).said('not-rendered'), ['warning web']);
+});
+
+test('a cycle of dependsOn fails each of its members, and none that waits for them', async () => {
+  const files = (waits) => ({
+    ...fluxCluster(
+      'prod',
+      Object.entries(waits).map(([name, other]) =>
+        kustomization(name, `./${name}`, { dependsOn: other ? [{ name: other }] : [] }),
+      ),
+    ),
+    ...Object.fromEntries(['a', 'b', 'c'].map((name) => [`${name}/web.yaml`, deployment(name, { app: name })])),
+  });
+  const report = await survey(repository(files({ a: '', b: 'a', c: 'b' }), files({ a: 'b', b: 'a', c: 'b' })), SINCE);
+  assert.deepEqual([report.status, report.said('not-rendered')], [1, ['error a', 'error b']]);
+  assert.match(report.first('not-rendered').message, /in a cycle, through Kustomization\/b/);
+});
+
+test("a Secret's value is hidden after an expression or a chart has reshaped it", async () => {
+  const secrets = [
+    data('Secret', 'vars', { TOKEN: 'swordfish.marlin' }),
+    data('Secret', 'v', { 'values.yaml': 'word: hunter.gatherer\nkey: k7Qm2xW9pLr4Zt8v\n' }, 'data'),
+  ];
+  const inner = kustomization('inner', './inner', { postBuild: { substitute: { PASSED: '${TOKEN}' } } });
+  const files = (slice, passed, first, second) => ({
+    ...release({ valuesFrom: [{ kind: 'Secret', name: 'v' }] }, [
+      ...secrets,
+      kustomization('web', './web', from('Secret', 'vars')),
+    ]),
+    'web/web.yaml': [web(slice), inner],
+    'inner/inner.yaml': deployment('inner', { app: passed }),
+    'charts/db/templates/more.yaml': toYaml([deployment('one', { app: 'ONE' }), deployment('two', { app: 'TWO' })])
+      .replaceAll('ONE', first)
+      .replaceAll('TWO', second),
+  });
+  const reshaped = [
+    '${TOKEN:1:8}',
+    '${PASSED#*.}',
+    '{{ replace "." "-" .Values.word }}',
+    '{{ substr 3 13 .Values.key }}',
+  ];
+  const report = await survey(repository(files('a', 'b', 'c', 'd'), files(...reshaped)), SINCE);
+  assert.equal(report.said('immutable-selector').length, 4);
+  assert.doesNotMatch(report.text, /wordfish|marlin|gatherer|2xW9pL/i);
+});
+
+test("a HelmRelease's lock is written where the check reads it", async () => {
+  const cwd = repository(release({}));
+  assert.equal((await command(cwd, ['lock', '--app', 'HelmRelease/db', '--deployed', '--offline'])).status, 0);
+  assert.match(git(cwd, 'status', '--short', '-uall'), /clusters\/prod\/releases\/data.db.lock/);
+  const report = await survey(change(cwd, release({ values: { label: 'other' } })));
+  assert.deepEqual(report.said('immutable-selector'), ['error db Deployment/db']);
+});
+
+test("a missing path is at its own declaration, and not at another application's change", async () => {
+  const files = (interval) => ({
+    ...fluxCluster('prod', kustomization('web', './web')),
+    'clusters/prod/other.yaml': kustomization('other', './other', { interval }),
+    'other/other.yaml': deployment('other', { app: 'other' }),
+  });
+  const report = await survey(
+    repository({ ...files('1m'), 'web/web.yaml': web('a') }, { ...files('2m'), web: null }),
+    SINCE,
+  );
+  assert.equal(report.first('not-rendered').source.file, 'clusters/prod/apps.yaml');
+});

@@ -257,3 +257,14 @@ test('a change to an application that cannot be rendered is a warning, and no no
     fluxCluster('prod', helmRelease('far', { chartRef: { kind: 'OCIRepository', name: 'gone' }, values: { tag } }));
   assert.deepEqual((await survey(repository(files(1), files(2)), SINCE)).said('not-rendered'), ['warning far']);
 });
+
+test('a workload that no application reads is said, and is a warning where the change touches it', async () => {
+  const cwd = repository(withFlux({ 'loose/job.yaml': web('x'), 'web/sub/kustomization.yaml': 'resources: []\n' }));
+  const strays = async (...args) =>
+    (await survey(cwd, args)).findings.flatMap(({ rule, severity, message }) =>
+      rule === 'not-compared' ? `${severity} ${/\S+\.yaml/.exec(message)}` : [],
+    );
+  assert.deepEqual([await strays(), await strays(...SINCE)], [['note loose/job.yaml'], []]);
+  change(cwd, { 'web/web.yaml': web('b') });
+  assert.deepEqual([await strays(...SINCE), await strays('web', ...SINCE)], [[], ['warning web/web.yaml']]);
+});

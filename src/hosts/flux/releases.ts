@@ -16,7 +16,7 @@ import { buildStaged } from '../../render/staged.ts';
 import { Tree } from '../../render/tree.ts';
 import type { Patch } from '../../render/wrapper.ts';
 import { remoteClusterOf } from '../../repository/flux/kustomization.ts';
-import { helmRelease } from '../../repository/flux/release.ts';
+import { helmRelease, releaseLockOf } from '../../repository/flux/release.ts';
 import type { Plan } from '../../repository/plan.ts';
 import { mayBeRandom, withRandomsOf } from '../../repository/random.ts';
 import { postRendererOf } from '../../repository/remedies.ts';
@@ -58,6 +58,7 @@ async function render(
     repository,
     ancestors: [kustomization],
     secrets: [],
+    variables: [],
     find: (type, namespace, name) => around.find(({ id }) => id === objectId(type, namespace, name)),
     all: (type) => around.filter((each) => each.type === type),
     claim: () => {},
@@ -66,9 +67,7 @@ async function render(
   return { release, plan, objects: await repository.workshop.objectsOf(plan) };
 }
 
-/** A release's own lock is in a folder beside the Kustomization's. */
-const lockOf = ({ namespace, name }: KubeObject, beside: string): string =>
-  join(dirname(beside), 'releases', `${namespace}.${name}.lock`);
+const lockOf = (release: KubeObject, beside: string): string => join(dirname(beside), releaseLockOf(release));
 
 const unknown = (name: string): Snapshot => ({ source: 'lock', name, objects: [], isPartial: true });
 

@@ -79,6 +79,7 @@ class Expander {
   constructor(
     private readonly text: string,
     private readonly variables: Variables,
+    private readonly onExpand?: (name: string, result: string) => void,
   ) {}
 
   all(): string {
@@ -107,7 +108,10 @@ class Expander {
     if (value === undefined && others === 'error' && !isDefault) throw new BadSubstitution(name);
     if (isDefault && value) return value;
     if (!args.every((each) => each !== undefined)) return undefined;
-    return length ? String(Buffer.byteLength(value ?? '')) : evaluate(operator, value ?? '', args);
+    if (length) return String(Buffer.byteLength(value ?? ''));
+    const result = evaluate(operator, value ?? '', args);
+    this.onExpand?.(name, result);
+    return result;
   }
 
   private argumentsOf(operator: string): Text[] {
@@ -138,4 +142,17 @@ class Expander {
 /** Flux's dialect of shell expansion: `$$` is one `$`, and `$NAME` is left alone. */
 export function substitute(text: string, variables: Variables): string {
   return new Expander(text, variables).all();
+}
+
+/** What the text's expressions make of these variables. A line that Flux cannot read hides no other. */
+export function madeFrom(text: string, variables: Variables, names: readonly string[]): string[] {
+  const results: string[] = [];
+  for (const line of text.match(/\$\{.*/g) ?? []) {
+    try {
+      new Expander(line, variables, (name, result) => names.includes(name) && results.push(result)).all();
+    } catch (error) {
+      if (!(error instanceof BadSubstitution)) throw error;
+    }
+  }
+  return results;
 }

@@ -1,6 +1,7 @@
+import { groupBy } from '../../collections.ts';
 import { CannotRun, resultOrFailure } from '../../errors.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
-import { leavesOf, merged, valueAt, without, withValues, type Mapping } from '../../manifests/value.ts';
+import { leavesOf, merged, toJson, valueAt, without, withValues, type Mapping } from '../../manifests/value.ts';
 import { parseMapping } from '../../render/kustomization-file.ts';
 import { generating, type Declarer } from '../plan.ts';
 import { generate, kindOf, type Generation } from './generators.ts';
@@ -23,6 +24,12 @@ async function applicationsOf(set: KubeObject, generator: Mapping, generation: G
   );
 }
 
+function requireDistinct(applications: readonly Mapping[]): void {
+  const byName = groupBy(applications, (each) => toJson(valueAt(each, ['metadata', 'name'])));
+  for (const [name, { length }] of byName)
+    if (length > 1) throw new CannotRun(`it makes ${length} Applications named ${name}, which Argo CD rejects`);
+}
+
 export const applicationSet: Declarer = {
   async plan(set, scope) {
     const spec = fieldsOf(set).key('spec');
@@ -41,7 +48,9 @@ export const applicationSet: Declarer = {
     const fatal = failures.length === results.length ? failures[0] : failures.find(({ isOutOfSight }) => !isOutOfSight);
     if (fatal) throw fatal;
     const applications = results.flatMap((each) => (each instanceof CannotRun ? [] : each));
+    requireDistinct(applications);
     const gaps = [...generation.gaps, ...failures.map(({ message }) => message)];
+    if (applications.length + gaps.length === 0) gaps.push('its generators match nothing, so it makes no Application');
     return { ...generating(applications, set.namespace, gaps), alsoReads: generation.files };
   },
 };

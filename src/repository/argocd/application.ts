@@ -11,7 +11,7 @@ import { specOf, text } from '../../render/flux/kustomization.ts';
 import { kustomizationIn, mappingIn } from '../../render/kustomization-file.ts';
 import { folderOf, inFolder, pathFrom, type Tree, type TreeFile } from '../../render/tree.ts';
 import type { Declarer, Plan, Scope } from '../plan.ts';
-import { isManifestPath } from '../repository.ts';
+import { isManifestPath } from '../written.ts';
 import { destinationOf } from './clusters.ts';
 import { chartSpecOf, type Setting } from './helm.ts';
 import { planKustomize } from './kustomize.ts';
@@ -28,10 +28,13 @@ const applicationSchema = z.object({
 type Part = Pick<Plan, 'specs'> & Partial<Plan>;
 
 /** Files in the folder override the Application's own settings, as Image Updater writes them. */
-function withOverrides(source: Source, tree: Tree, folder: string, name: string): Source {
-  const files = ['.argocd-source.yaml', `.argocd-source-${name}.yaml`].flatMap(
+function overridesIn(tree: Tree, folder: string, name: string): TreeFile[] {
+  return ['.argocd-source.yaml', `.argocd-source-${name}.yaml`].flatMap(
     (file) => tree.files.get(inFolder(folder, file)) ?? [],
   );
+}
+
+function withOverrides(source: Source, files: readonly TreeFile[]): Source {
   return files.reduce((all, file) => {
     const origin = { document: file.name ?? '', path: [] };
     return validate(sourceSchema, merged(all as Value, mappingIn(file), true), origin);
@@ -85,23 +88,28 @@ async function planSource(given: Setting, scope: Scope): Promise<Part> {
   const folder = pathFrom('', path ?? '');
   if (folder === undefined || !tree.isFolder(folder))
     throw new CannotRun(`its path, ${path}, is not a folder in the repository`);
-  const source = withOverrides(given.source, tree, folder, name);
-  const setting = { ...given, source };
+  const alsoReads = overridesIn(tree, folder, name);
+  const setting = { ...given, source: withOverrides(given.source, alsoReads) };
+  return { folder, alsoReads, ...(await planFolder(tree, folder, setting, scope)) };
+}
+
+async function planFolder(tree: Tree, folder: string, setting: Setting, scope: Scope): Promise<Part> {
+  const { repository, source } = setting;
   const isKustomize = repository.config.kustomizePlugins?.includes(source.plugin?.name ?? '');
   const tool = isKustomize ? 'kustomize' : source.plugin ? 'plugin' : toolOf(source, tree, folder);
-  if (tool === 'directory') return { folder, specs: [{ renderer: 'texts', files: manifestsIn(tree, folder, source) }] };
+  if (tool === 'directory') return { specs: [{ renderer: 'texts', files: manifestsIn(tree, folder, source) }] };
   scope.claim(tree, folder);
-  if (tool === 'kustomize') return { folder, ...(await planKustomize(tree, folder, setting)) };
+  if (tool === 'kustomize') return planKustomize(tree, folder, setting);
   if (tool === 'helm') {
     const chart = await repository.chartIn(tree, folder);
-    return { folder, specs: [await chartSpecOf(chart, { tree, folder }, setting)], charts: [chart] };
+    return { specs: [await chartSpecOf(chart, { tree, folder }, setting)], charts: [chart] };
   }
   if (source.plugin?.name !== 'syncguard')
     throw outOfSight(
       `it is rendered by the plugin ${source.plugin?.name ?? 'that Argo CD discovers'}. If that only runs kustomize, list it under repository.kustomizePlugins in the config`,
     );
   const { lock, config } = readParameters(JSON.stringify(source.plugin.parameters ?? []));
-  return { folder, lock, config, host: HOSTS.pipe, ...(await planKustomize(tree, folder, setting)) };
+  return { lock, config, host: HOSTS.pipe, ...(await planKustomize(tree, folder, setting)) };
 }
 
 export const application: Declarer = {
@@ -132,7 +140,9 @@ export const application: Declarer = {
       ...(parts.length === 1 && parts[0]),
       specs: parts.flatMap(({ specs }) => specs),
       charts: parts.flatMap(({ charts = [] }) => charts),
+      alsoReads: parts.flatMap(({ alsoReads = [] }) => alsoReads),
       isOpenEnded: parts.some(({ isOpenEnded }) => isOpenEnded),
+      obstacle: parts.find(({ obstacle }) => obstacle)?.obstacle,
       lastCopyWins: true,
     };
   },

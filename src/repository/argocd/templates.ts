@@ -16,6 +16,9 @@ export interface Syntax {
 
 const NO_VALUE = '<no value>';
 
+/** Of the functions that Argo CD has, Helm lacks these. Any other that it does not know is a mistake. */
+const ARGOS_OWN = /function "(slugify|normalize)" not defined/;
+
 const HARNESS = {
   'Chart.yaml': 'apiVersion: v2\nname: set\nversion: 1.0.0\n',
   'templates/_normalize.tpl': '{{ regexReplaceAll "[^-a-z0-9.]" (lower .) "-" | trunc 253 | trimAll "-." }}',
@@ -48,7 +51,7 @@ function failureOf({ said }: ProgramFailed, isStrict: boolean): CannotRun {
   const cause = said.replace(/.*_\d+\.tpl[\d:)"]*\s*/, '');
   const message = `its template cannot be evaluated: ${cause}`;
   // Without missingkey=error, Argo CD goes on past a missing map where Helm stops.
-  const isHelms = /function ".*" not defined/.test(said) || (!isStrict && said.includes('nil pointer'));
+  const isHelms = ARGOS_OWN.test(said) || (!isStrict && said.includes('nil pointer'));
   return isHelms ? outOfSight(message) : new CannotRun(message);
 }
 

@@ -24,6 +24,7 @@ import type { Declarer, Scope } from '../plan.ts';
 import { dataOf } from './data.ts';
 import { remoteClusterOf } from './kustomization.ts';
 import { chartOf, chartSchema, referredChart } from './sources.ts';
+import { openVariablesOf } from './variables.ts';
 
 const MAX_NAME_LENGTH = 53;
 const HASH_LENGTH = 12;
@@ -70,11 +71,13 @@ interface Values {
   flags: string[];
   secrets: string[];
   gaps: string[];
+  /** The placeholders that stand for values which the repository lacks. */
+  unknown: string[];
   remarks: Finding[];
 }
 
 function valuesOf({ namespace }: KubeObject, spec: ReleaseSpec, scope: Scope): Values {
-  const values: Values = { texts: [], flags: [], secrets: [], gaps: [], remarks: [] };
+  const values: Values = { texts: [], flags: [], secrets: [], gaps: [], unknown: [], remarks: [] };
   for (const reference of spec.valuesFrom) {
     const { kind, name, valuesKey: key = 'values.yaml', targetPath, optional, literal } = reference;
     const object = scope.find(kind, namespace, name);
@@ -91,8 +94,12 @@ function valuesOf({ namespace }: KubeObject, spec: ReleaseSpec, scope: Scope): V
     } else if (optional && !object) {
       const message = `It was rendered without the optional ${what}, which is not in the repository.`;
       values.remarks.push(finding('not-compared', 'note', {}, message));
-    } else if (targetPath) values.flags.push(setFlag(targetPath, `\${${key.replace(/^(?=\d)|\W/g, '_')}}`, true));
-    else values.gaps.push(`it lacks the values of ${what}, which is ${object ? 'encrypted' : 'not in the repository'}`);
+    } else if (targetPath) {
+      const variable = key.replace(/^(?=\d)|\W/g, '_');
+      values.unknown.push(variable);
+      values.flags.push(setFlag(targetPath, `\${${variable}}`, true));
+    } else
+      values.gaps.push(`it lacks the values of ${what}, which is ${object ? 'encrypted' : 'not in the repository'}`);
   }
   values.texts.push(renderJson(spec.values));
   return values;
@@ -109,6 +116,9 @@ function postRenderersOf({ postRenderers }: ReleaseSpec): Mapping[] {
   });
 }
 
+/** From the folder of its Kustomization's lock. */
+export const releaseLockOf = ({ namespace, name }: KubeObject): string => `releases/${namespace}.${name}.lock`;
+
 export const helmRelease: Declarer = {
   destination: remoteClusterOf,
   async plan(declaration, scope) {
@@ -118,7 +128,7 @@ export const helmRelease: Declarer = {
       ? await chartOf(spec.chart.spec, declaration, scope)
       : chartRef && (await referredChart(chartRef, declaration, scope));
     if (!chart) throw new CannotRun('it has neither spec.chart nor spec.chartRef');
-    const { texts, flags, secrets, gaps, remarks } = valuesOf(declaration, spec, scope);
+    const { texts, flags, secrets, gaps, unknown, remarks } = valuesOf(declaration, spec, scope);
     const isOpen = gaps.length > 0 || [...texts, ...flags].some(hasPlaceholder);
     const skipsSchema = isOpen || install?.disableSchemaValidation || upgrade?.disableSchemaValidation;
     const namespace = spec.targetNamespace || declaration.namespace;
@@ -137,7 +147,9 @@ export const helmRelease: Declarer = {
       specs: [{ renderer: 'chart', ...rendering }],
       namespace,
       commonMetadata: spec.commonMetadata,
-      host: HOSTS.unguarded,
+      host: { ...HOSTS.unguarded, openVariables: openVariablesOf(undefined, scope)?.concat(unknown) },
+      folder: scope.folder,
+      lock: releaseLockOf(declaration),
       charts: [chart],
       lacksValues: isOpen,
       ...{ secrets, gaps, remarks },

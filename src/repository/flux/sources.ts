@@ -15,7 +15,7 @@ import { generatedArtifact } from './artifacts.ts';
 
 export type SourceReference = z.infer<typeof sourceReference>;
 
-const GROUP = 'source.toolkit.fluxcd.io';
+export const SOURCE_GROUP = 'source.toolkit.fluxcd.io';
 const MAX_DEPTH = 5;
 
 const repositorySchema = z.object({
@@ -40,7 +40,7 @@ export const chartSchema = z.object({
 
 /** One that the cluster's applications lack may have been applied by hand, from the one file that has it. */
 function findSource({ kind, name, namespace }: SourceReference, from: string, scope: Scope): KubeObject | undefined {
-  const type = `${kind}.${GROUP}`;
+  const type = `${kind}.${SOURCE_GROUP}`;
   const deployed = scope.find(type, namespace ?? from, name);
   if (deployed) return deployed;
   const written = scope.repository

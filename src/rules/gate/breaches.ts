@@ -1,4 +1,4 @@
-import { memoize } from '../../collections.ts';
+import { memoize, unique } from '../../collections.ts';
 import {
   changedFields,
   hasImmutableSelector,
@@ -8,6 +8,7 @@ import {
 import type { Difference } from '../../kubernetes/immutability/differences.ts';
 import type { ImmutableField, ImmutableTable } from '../../kubernetes/immutability/fields/row.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
+import { isOpaque, partsOf } from '../../manifests/placeholders.ts';
 import { formatPath, type Path } from '../../manifests/value.ts';
 
 /** An update to one immutable field. */
@@ -20,20 +21,37 @@ export interface Breach {
   differences: readonly Difference[];
   /** False if the update may in fact leave the field as it is. */
   certain: boolean;
+  /** The variables in the new value that nothing will fill in. */
+  unset: readonly string[];
 }
 
-function toBreach(found: readonly Difference[], row?: ImmutableField): Breach {
+/** Such a variable stays as it is, is empty or fails the build, and none of those gives the deployed value. */
+function unsetIn({ before, after }: Difference, open: readonly string[] | undefined): string[] {
+  if (!open || typeof after !== 'string' || isOpaque(before)) return [];
+  const { variables, rest } = partsOf(after);
+  return rest === (before ?? '') || variables.some((name) => open.includes(name)) ? [] : variables;
+}
+
+function toBreach(all: readonly Difference[], open: readonly string[] | undefined, row?: ImmutableField): Breach {
+  const unset = unique(all.flatMap((each) => (each.certain ? [] : unsetIn(each, open))));
+  const found = all.map((each) => (unsetIn(each, open).length > 0 ? { ...each, certain: true } : each));
   const certain = found.some((each) => each.certain);
   const differences = found.filter((each) => each.certain === certain);
   const path = row ? (differences[0] as Difference).path : SELECTOR_PATH;
-  return { row, field: row?.path ?? formatPath(SELECTOR_PATH), path, differences, certain };
+  return { row, field: row?.path ?? formatPath(SELECTOR_PATH), path, differences, certain, unset };
 }
 
 /** The rows that a lock can be compared on. */
 export const withoutSecrets = memoize((table: ImmutableTable) => table.filter(({ secret }) => !secret));
 
-export function breachesOf(table: ImmutableTable, deployed: KubeObject, object: KubeObject): Breach[] {
+/** `open` lists the variables that may still be filled in, where that is known. */
+export function breachesOf(
+  table: ImmutableTable,
+  deployed: KubeObject,
+  object: KubeObject,
+  open?: readonly string[],
+): Breach[] {
   const inSelector = hasImmutableSelector(object) ? selectorDifferences(deployed, object) : [];
-  const others = changedFields(table, deployed, object).map(({ row, differences }) => toBreach(differences, row));
-  return inSelector.length > 0 ? [toBreach(inSelector), ...others] : others;
+  const others = changedFields(table, deployed, object).map(({ row, differences }) => toBreach(differences, open, row));
+  return inSelector.length > 0 ? [toBreach(inSelector, open), ...others] : others;
 }

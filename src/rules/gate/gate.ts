@@ -49,13 +49,13 @@ function decide(
   if (!deployed || isHook(object) || skipReason(object, deployed)) return [];
   const { isAbridged, isLive } = baseline.snapshot;
   const table = isAbridged ? withoutSecrets(settings.immutableFields) : settings.immutableFields;
-  const update = { object, deployed, breaches: breachesOf(table, deployed, object) };
+  const update = { object, deployed, breaches: breachesOf(table, deployed, object, host.openVariables) };
   if (!certain) return [{ ...update, outcome: 'unknown' }];
   const isRejected = update.breaches.some((breach) => breach.certain);
   const { marker = host.forcedBy, always } = recreationOf(object, deployed) ?? {};
   if (marker !== undefined && (isRejected || always)) {
     const isOurDoing = isRejected
-      ? !breachesOf(table, deployed, written).some((breach) => breach.certain)
+      ? !breachesOf(table, deployed, written, host.openVariables).some((breach) => breach.certain)
       : !allowsRestart(object) && relabels(object, written, deployed);
     const loses = recreationCostOf(object).data?.(deployed.body);
     return [{ ...update, outcome: 'recreated', marker, loses, isOurDoing }];

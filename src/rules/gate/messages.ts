@@ -7,7 +7,7 @@ import { isReplaced } from '../../kubernetes/sync-markers.ts';
 import { ALLOW_RESTART_REMEDY } from '../../replay/harm.ts';
 import type { Context } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
-import { waysToMove } from '../phrases.ts';
+import { some, waysToMove } from '../phrases.ts';
 import { finding, type Finding, type Severity } from '../rule.ts';
 import type { Breach } from './breaches.ts';
 import { describeChange } from './describe-change.ts';
@@ -23,9 +23,11 @@ const describeBreach = (breach: Breach): string =>
 
 function waysOut(
   { object, deployed }: GateDecision,
-  { row, differences }: Breach,
+  { row, differences, unset }: Breach,
   { settings, host }: Context,
 ): string {
+  if (unset.length > 0)
+    return `Set ${some(unset, (name) => `\${${name}}`)} in the Flux Kustomization's postBuild. Nothing fills it in here.`;
   const lost = recreationCostOf(object).data?.(deployed.body);
   const anew = lost
     ? `Deleting or renaming the object loses ${lost}, so make a new one beside it and copy the data first.`

@@ -11,7 +11,7 @@ import { describeWait } from '../../replay/waiting.ts';
 import { annotationAt, NAME, spellingOf, TARGETS } from '../annotations.ts';
 import type { RuleId } from '../catalogue.ts';
 import type { Context } from '../context.ts';
-import { names, otherNames, some, waysToMove } from '../phrases.ts';
+import { names, otherNames, some, verbToAdd, waysToMove } from '../phrases.ts';
 import { finding, podLabelsOf, type Finding, type Severity } from '../rule.ts';
 import { isScaffold, setOf } from './collisions.ts';
 import type {
@@ -54,7 +54,7 @@ function describeNeed({ workload, selector, cause }: Need, inventory: Inventory)
   return `${start} also matches the pods of ${otherNames(reach, setOf(reach).has(workload) ? [workload] : [])}: ${harmOf(selector, inventory)}.`;
 }
 
-function describeIdentity(decision: Identity, { inventory, baseline }: Context): Finding[] {
+function describeIdentity(decision: Identity, { inventory, baseline, host }: Context): Finding[] {
   const { workload, selector, cause } = decision;
   const problem = describeNeed(decision, inventory);
   const say = (severity: Severity, text: string, remedy?: string, at = selector): Finding =>
@@ -86,7 +86,9 @@ function describeIdentity(decision: Identity, { inventory, baseline }: Context):
   }
   const label = formatLabels([decision.label]);
   const also = workload.labels.has(decision.label.key) ? '' : ', the pods and the workload';
-  const added = decision.narrows.map((each) => say('fixed', `Added ${label} to the selector${also}.`, undefined, each));
+  const added = decision.narrows.map((each) =>
+    say('fixed', `${verbToAdd(host)} ${label} to the selector${also}.`, undefined, each),
+  );
   if (!baseline?.deployed(selector.object)) return added;
   if (decision.restarts)
     return [
@@ -224,8 +226,11 @@ function describeStep(decision: Extract<Narrowing, Addition>, context: Context):
     ];
   }
   const restarts = selector.location.role === 'placement' ? ', which restarts the pods' : '';
-  const step = decision.isSecondStep ? `Step 2 of 2: added ${added}${restarts}` : `Added ${added}`;
-  const edit = selectsServices(selector) ? `Added ${added} to it and to its Services` : step;
+  const adding = `${verbToAdd(context.host)} ${added}`;
+  const step = decision.isSecondStep
+    ? `Step 2 of 2: ${verbToAdd(context.host).toLowerCase()} ${added}${restarts}`
+    : adding;
+  const edit = selectsServices(selector) ? `${adding} to it and to its Services` : step;
   const advice = decision.isSecondStep ? rollbackAdvice(decision, context) : undefined;
   return [finding('wide-selector', 'fixed', selector, `${problem} ${edit}.`, advice)];
 }
