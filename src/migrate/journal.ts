@@ -64,7 +64,8 @@ export class Journal {
       const body = await cluster.client.request('GET', path);
       if (!isKnownDead(valueAt(body, ['data', 'holder']))) {
         progress('waiting to see whether the earlier run is still at work');
-        for (const end = Date.now() + LEASE_MILLISECONDS; Date.now() < end; await sleep(500)) {
+        // A clock that is set forward must not cut the wait short.
+        for (const end = performance.now() + LEASE_MILLISECONDS; performance.now() < end; await sleep(500)) {
           if (versionOf(await cluster.client.find(path)) !== versionOf(body)) throw busy;
         }
       }

@@ -25,12 +25,12 @@ function interrupted(error: unknown, { workload }: Migration, { state }: Journal
 export async function runMigration(
   cluster: Resources,
   migration: Migration,
-  { progress, timeoutSeconds }: Omit<Hooks, 'beforeWrite'>,
+  { progress, timeoutSeconds }: Omit<Hooks, 'confirmLease'>,
 ): Promise<void> {
   const { workload } = migration;
   const journal = await Journal.open(cluster, migration, progress);
-  const beforeWrite = (): Promise<void> => journal.confirmLease();
-  const space = new Workspace(cluster, workload.namespace, { progress, timeoutSeconds, beforeWrite });
+  const confirmLease = (): Promise<void> => journal.confirmLease();
+  const space = new Workspace(cluster, workload.namespace, { progress, timeoutSeconds, confirmLease });
   try {
     const task = { workload, kind: migratedKind(workload), journal, space };
     if (migration.resumed) await catchUp(task, migration.state);

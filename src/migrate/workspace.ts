@@ -23,7 +23,7 @@ type Revise = (current: KubeObject) => Mapping | undefined;
 
 export interface Hooks {
   /** Throws unless this run may still write. */
-  beforeWrite: () => Promise<void>;
+  confirmLease: () => Promise<void>;
   progress: (text: string) => void;
   /** For each wait. */
   timeoutSeconds: number;
@@ -65,7 +65,7 @@ export class Workspace {
 
   /** In the background: what it owns stays until it is gone. */
   async delete(resource: Resource, object: KubeObject): Promise<void> {
-    await this.hooks.beforeWrite();
+    await this.hooks.confirmLease();
     try {
       await this.cluster.client.request('DELETE', pathOf(resource, this.namespace, object.name), {
         propagationPolicy: 'Background',
@@ -82,6 +82,7 @@ export class Workspace {
     for (let shown; ; await sleep(POLL_MILLISECONDS)) {
       const awaited = await probe();
       if (awaited === undefined) return;
+      await this.hooks.confirmLease();
       if (Date.now() > deadline)
         throw new TimedOut(`gave up after ${this.hooks.timeoutSeconds} s waiting for ${awaited}`, { retryable: true });
       if (awaited !== shown) this.hooks.progress(`waiting for ${(shown = awaited)}`);
@@ -109,7 +110,7 @@ export class Workspace {
   }
 
   private async write(method: string, path: string, body: Mapping): Promise<KubeObject> {
-    await this.hooks.beforeWrite();
+    await this.hooks.confirmLease();
     const type = method === 'PATCH' ? 'application/merge-patch+json' : undefined;
     return this.cluster.toObject(
       await this.cluster.client.request(method, `${path}?fieldManager=${FIELD_MANAGER}`, body, type),

@@ -186,6 +186,19 @@ test('of two runs at once, one acts', () =>
     await setup.assertSafeAndClean(input);
   }));
 
+test('a run that has lost its lease stops waiting', async () => {
+  const setup = await deployForMigration(web('Deployment', FROM));
+  stall(setup);
+  const running = setup.migrate(web('Deployment', WIDER, { image: BROKEN }), '--apply');
+  await until('the rollout to stall', async () => (await podsOf(setup)).some((pod) => imageOf(pod) === BROKEN));
+  const { metadata } = (await setup.list('configmaps')).find(({ data }) => data?.holder);
+  await setup.cluster.api.patch(`/api/v1/namespaces/${setup.namespace}/configmaps/${metadata.name}`, {
+    data: { holder: 'elsewhere 1' },
+  });
+  assert.match((await exits(2, running)).stderr, 'another run has taken over');
+  setup.stop();
+});
+
 /** Leaves a migration waiting for a pod that never becomes ready. */
 async function stalledMigration(kind, selector) {
   const setup = await deployForMigration(web(kind, FROM));
@@ -222,6 +235,7 @@ test('a stalled rollout goes on with a mended manifest, and not from a newer sta
     }
     const encrypted = [{ ...input[0], sops: { mac: 'x' } }, input[1]];
     assert.match((await exits(1, setup.migrate(encrypted, '--apply'))).stdout, 'It is encrypted');
+    assert.match((await exits(0, setup.migrate(input))).stderr, 'nothing was changed');
     assert.is(setup.writes.length, written);
 
     await exits(0, setup.migrate(input, '--apply'));
