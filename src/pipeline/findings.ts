@@ -46,9 +46,10 @@ export function withFindings(analysis: Analysis & Partial<Result>, more: readonl
 
 function describeIn({ rewrite, context }: Step, decision: Decision): Finding[] {
   const told = decision.isWaived ? [] : rewrite.describe(decision, context);
+  const severity = (context.host.appliesInput && rewrite.ifNotMade) || 'warning';
   const asProposal = (each: Finding): Finding => ({
     ...each,
-    severity: rewrite.ifNotMade ?? 'warning',
+    severity,
     message: `${each.message} That edit is only proposed, since syncguard has no part in this sync.`,
     remedy: 'Make it in the manifests.',
     isProposal: true,
@@ -57,7 +58,7 @@ function describeIn({ rewrite, context }: Step, decision: Decision): Finding[] {
     return told.map((each) => (each.severity === 'fixed' && context.host.appliesInput ? asProposal(each) : each));
   const [reason, remedy] = describeHarm(decision.droppedFor);
   const notMade = (each: Finding): Finding =>
-    finding(each.rule, 'warning', each, `This edit was not made, because ${reason}: "${each.message}"`, remedy);
+    finding(each.rule, severity, each, `This edit was not made, because ${reason}: "${each.message}"`, remedy);
   return told.map((each) => (each.severity === 'fixed' ? notMade(each) : each));
 }
 

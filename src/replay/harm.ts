@@ -8,7 +8,7 @@ export type Harm = {
   /** The object whose edit does it. */
   object: KubeObject;
 } & (
-  | { reason: 'unknown' }
+  | { reason: 'unknown' | 'hook' }
   | { reason: 'no-consent'; advice: string }
   | { reason: 'downtime'; downtime: string }
   /** The edited selector is deployed, and immutable. */
@@ -55,6 +55,11 @@ export function describeHarm(harm: Harm): [reason: string, remedy?: string] {
   switch (harm.reason) {
     case 'unknown':
       return [`nothing says whether ${nameOf(harm.object)} is deployed`];
+    case 'hook':
+      return [
+        `${nameOf(harm.object)} is a Helm hook, which a post-renderer may not reach`,
+        'Make that change in the chart.',
+      ];
     case 'no-consent':
       return [`that changes the deployed ${nameOf(harm.object)}`, harm.advice];
     case 'downtime':

@@ -6,6 +6,7 @@ import type { KubeObject } from '../kubernetes/objects.ts';
 import { matches, requirementsBeyond } from '../kubernetes/selectors/query.ts';
 import { runTimeMatch } from '../kubernetes/selectors/run-time.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
+import { isHook } from '../kubernetes/sync-markers.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { parsePath, valueAt } from '../manifests/value.ts';
 import { declaredTargets } from '../rules/annotations.ts';
@@ -106,6 +107,7 @@ function labelHarms(was: Workload, workload: Workload, change: Change, { baselin
 function harmsOn(object: KubeObject, edits: readonly Edit[], change: Change, context: Context): Harm[] {
   const { baseline, host } = context;
   if (baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined) return [{ object, reason: 'unknown' }];
+  if (host.mayMissHooks && isHook(object)) return [{ object, reason: 'hook' }];
   const edited = change.after.get(object.id);
   if (!baseline || !edited || object.generated) return [];
   const deployed = baseline.deployed(object);
@@ -134,7 +136,7 @@ export function replay(change: Change, context: Context): Harm[] {
   const isAllNew = baseline
     ? baseline.snapshot.objects.length === 0 && !baseline.snapshot.isPartial
     : !host.baselineAdvice;
-  if (isAllNew) return [];
+  if (isAllNew && !host.mayMissHooks) return [];
   return flatMap(
     groupBy(change.edits, ({ object }) => object),
     ([object, edits]) => harmsOn(object, edits, change, context),

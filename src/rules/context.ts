@@ -39,6 +39,8 @@ export interface Host {
   appliesInput?: boolean;
   /** No edit may change what is deployed, until the user consents as this says. */
   consentAdvice?: string;
+  /** Its edits are post-renderers, and Flux passes hooks through those only in some versions and settings. */
+  mayMissHooks?: boolean;
   /** It applies nothing until a dry run of everything has passed. */
   dryRunsFirst?: boolean;
   /** The only variables that it may still fill in. Absent if that may be any. */

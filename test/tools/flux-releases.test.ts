@@ -11,6 +11,9 @@ import {
   helmRelease,
   kustomization,
   repository,
+  SINCE,
+  survey,
+  URL,
 } from '../support/repository.ts';
 import { suite } from '../support/suite.ts';
 
@@ -47,6 +50,29 @@ test("a new release's edits become its last post-renderer, which gives them unde
   assert.equal(again.stdout, stdout, again.stderr);
   const applied = await explained(change(cwd, { 'app/db.yaml': stdout }), 'db', '--only', 'Service/api');
   assert.ok(applied.includes(`${NAME}=api`) && !applied.includes('worker'), applied);
+});
+
+test('no Service is narrowed to a label that only a patch of a hook could give', async () => {
+  const hook = deployment('api', { app: 'x' }, { annotations: { 'helm.sh/hook': 'pre-install' } });
+  const cwd = withRelease(helmRelease('db'), {
+    'clusters/prod/source.yaml': fluxSource('GitRepository', 'flux-system', { url: URL }),
+    'charts/db/templates/db.yaml': [hook, deployment('worker', { app: 'x' }), service('api', { app: 'x' })],
+  });
+  const { status, stdout, stderr } = await flux(cwd, '--first-install');
+  assert.equal(status, 0, stderr);
+  assert.deepEqual([...new Set(renderersIn(stdout)[0].kustomize.patches.map(({ target }) => target.name))], ['worker']);
+  assert.match(stderr, /Deployment\/api is a Helm hook/);
+
+  change(cwd, { 'app/db.yaml': helmRelease('db', { targetNamespace: 'other' }) });
+  const [{ patch }] = (await survey(cwd, SINCE)).findings.filter((each) => each.patch);
+  assert.deepEqual([/name: worker/.test(patch), /name: api/.test(patch)], [true, false]);
+});
+
+test('a hook that the server would reject fails the check, though no patch can mend it', async () => {
+  const hook = deployment('api', { app: 'x' }, { annotations: { 'helm.sh/hook': 'pre-install' } });
+  hook.spec.template.metadata.labels = {};
+  const cwd = withRelease(helmRelease('db'), { 'charts/db/templates/db.yaml': hook });
+  assert.deepEqual((await survey(cwd)).said('template-mismatch'), ['error db Deployment/api']);
 });
 
 test('an overlay and an artifact carry it too', async () => {

@@ -145,7 +145,7 @@ async function judgeRelease(
     name: nameOf(release),
     objects,
     settings: { ...own.settings, namespace: plan.namespace, severities },
-    host: { consentAdvice: hasConsent ? undefined : `${consentTo(release)} to allow that.` },
+    host: { mayMissHooks: true, consentAdvice: hasConsent ? undefined : `${consentTo(release)} to allow that.` },
     deployed: snapshot ?? unknown('any lock'),
     neighbors: isLocked ? [] : [...neighbors, ...own.objects, ...others.flatMap((each) => each.objects)],
   });

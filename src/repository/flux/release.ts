@@ -147,7 +147,11 @@ export const helmRelease: Declarer = {
       specs: [{ renderer: 'chart', ...rendering }],
       namespace,
       commonMetadata: spec.commonMetadata,
-      host: { ...HOSTS.unguarded, openVariables: openVariablesOf(undefined, scope)?.concat(unknown) },
+      host: {
+        ...HOSTS.unguarded,
+        mayMissHooks: true,
+        openVariables: openVariablesOf(undefined, scope)?.concat(unknown),
+      },
       folder: scope.folder,
       lock: releaseLockOf(declaration),
       charts: [chart],
