@@ -1,9 +1,10 @@
 import { hasStatus } from '../cluster/client.ts';
 import { pathOf, type Resources } from '../cluster/resources.ts';
+import { LAST_APPLIED } from '../kubernetes/immutability/applied.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Field } from '../manifests/field.ts';
 import { shellWord } from '../shell.ts';
-import { LAST_APPLIED, managedFieldsOf } from './successor.ts';
+import { managedFieldsOf } from './successor.ts';
 
 /** A GitOps controller that would undo a migration. */
 export interface Reconciler {

@@ -1,5 +1,6 @@
 import { MIGRATION_KEY } from '../baseline/migrations.ts';
 import { globs } from '../globs.ts';
+import { LAST_APPLIED } from '../kubernetes/immutability/applied.ts';
 import {
   isMapping,
   toJson,
@@ -13,7 +14,6 @@ import {
 } from '../manifests/value.ts';
 
 export const FIELD_MANAGER = 'syncguard';
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const RESTARTED_AT = ['spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'];
 const REPLICAS = ['spec', 'replicas'];
 

@@ -1,5 +1,6 @@
 // A kustomize build whose remote bases and charts are settled before it runs.
 import { remoteChart, type Chart } from '../charts/dependencies.ts';
+import { withoutCredentials } from '../charts/store.ts';
 import { CannotRun, outOfSight, resultOrFailure } from '../errors.ts';
 import { Field } from '../manifests/field.ts';
 import type { Mapping } from '../manifests/value.ts';
@@ -11,7 +12,7 @@ import type { Repository } from './repository.ts';
 
 export function obstacleIn({ remote: [base] }: KustomizeInputs, { workshop }: Repository): CannotRun | undefined {
   if (base === undefined || !workshop.options.isOffline) return undefined;
-  return outOfSight(`it needs ${base.replace(/(?<=:\/\/)[^/@]*@/, '')}, and --offline is set`);
+  return outOfSight(`it needs ${withoutCredentials(base)}, and --offline is set`);
 }
 
 /** kustomize hands these settings to Helm as they are, where one could name a program or a file. */

@@ -1,5 +1,6 @@
 import type { WorkTree } from '../apps/work-tree.ts';
 import { localChart, type Chart } from '../charts/dependencies.ts';
+import { withoutCredentials } from '../charts/store.ts';
 import { cached, groupBy, memoize } from '../collections.ts';
 import type { RepositoryConfig } from '../config/schema.ts';
 import { CannotRun, outOfSight, resultOrFailure } from '../errors.ts';
@@ -56,7 +57,7 @@ export class Repository {
 
   requireHere(url: string): void {
     if (this.isHere(url)) return;
-    const shown = url.replace(/(?<=:\/\/)[^/@]*@/, '');
+    const shown = withoutCredentials(url);
     const whose = hasPlaceholder(url)
       ? 'rests on a variable that the repository does not set'
       : "is none of this checkout's remotes";

@@ -2,7 +2,7 @@ import { child, isMapping, mapValues, valueAt, type Mapping, type Value } from '
 import type { KubeObject } from '../objects.ts';
 import { MERGED_MAPS } from './defaults.ts';
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 /** The fields by which lists in a pod spec are merged. */
 const ITEM_KEYS = ['mountPath', 'containerPort', 'name'];
 
