@@ -6,7 +6,7 @@ import { controlPlane } from './control-plane.ts';
 import { BROKEN_TAG, changed, manifestsOf, withComponent } from './histories.ts';
 import { fromYaml, toYaml } from './manifests.ts';
 import { startProxy } from './migration.ts';
-import { isBroken, isRolledOut, keyOf, openStage } from './stage.ts';
+import { isRolledOut, keyOf, openStage } from './stage.ts';
 
 const plain = (manifests) => JSON.parse(JSON.stringify(manifests));
 const asList = (items) => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
@@ -209,7 +209,6 @@ class Player {
 
 export async function play(history, bin = BIN) {
   const cluster = await controlPlane();
-  cluster.kubelet.stalled.add(isBroken);
   const player = new Player(history, bin, cluster, await openStage(cluster), await openStage(cluster));
   await player.play().catch((error) => player.faults.push(error.stack));
   for (const stage of [player.guarded, player.control]) stage.stop();

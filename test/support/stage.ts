@@ -5,7 +5,7 @@ import { selects } from './oracle.ts';
 
 const KINDS = ['Service', 'Deployment', 'StatefulSet', 'DaemonSet'];
 export const keyOf = ({ kind, metadata }) => `${kind}/${metadata.name}`;
-export const isBroken = ({ spec }) => spec.containers[0].image.endsWith(BROKEN_TAG);
+const isBroken = ({ spec }) => spec.containers[0].image.endsWith(BROKEN_TAG);
 const programOf = (name) => name.split('-')[0];
 
 export function isRolledOut({ kind, metadata, spec, status }) {
@@ -16,8 +16,10 @@ export function isRolledOut({ kind, metadata, spec, status }) {
   return status.observedGeneration === metadata.generation && counts.every((each) => (each ?? 0) === counts[0]);
 }
 
-export async function openStage({ api, newNamespace }) {
+export async function openStage({ api, kubelet, newNamespace }) {
   const namespace = await newNamespace();
+  // The kubelet is shared with other suites, which let such an image start.
+  kubelet.stalled.add((pod) => pod.metadata.namespace === namespace && isBroken(pod));
   const pathOf = (kind, name = '') =>
     `${['Service', 'Pod'].includes(kind) ? '/api/v1' : '/apis/apps/v1'}/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
   const list = async (kind) =>
