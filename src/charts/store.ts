@@ -30,7 +30,7 @@ export interface StoreOptions {
 const DOWNLOADS = 4;
 const IS_NOT_THERE = /chart "[^"]*".* not found|: not found$|no chart (version|name) found|could not locate a version/i;
 
-export const withoutCredentials = (text: string): string => text.replace(/(?<=:\/\/)[^/@\s]*@/g, '');
+export const withoutCredentials = (text: string): string => text.replace(/(?<=:\/\/)[^/@]*@/g, '');
 const withoutSlash = (url: string): string => url.replace(/\/+$/, '');
 const isDigest = (version: string): boolean => /^sha256:[0-9a-f]{64}$/.test(version);
 /** Helm also takes a comma between two bounds. */

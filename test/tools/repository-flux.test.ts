@@ -171,6 +171,22 @@ test('a source in any spelling is this repository, and another is named', async 
   assert.deepEqual((await survey(cwd)).said('not-rendered'), []);
 });
 
+test("a password with a space is left out of a source's address and of a remote base's", async () => {
+  const url = 'https://user:hunter2 swordfish@git.example.com/team/other';
+  const report = await survey(
+    repository({
+      ...fluxCluster('prod', [
+        fluxSource('GitRepository', 'other', { url }),
+        kustomization('other', './web', { sourceRef: { kind: 'GitRepository', name: 'other' } }),
+        kustomization('web', './web'),
+      ]),
+      'web/kustomization.yaml': `resources: ['${url}']\n`,
+    }),
+  );
+  assert.deepEqual(report.said('not-rendered').sort(), ['warning other', 'warning web']);
+  assert.doesNotMatch(report.text, /hunter2|swordfish/);
+});
+
 test('a source that is pinned changes when its tag does, and not with the work tree', async () => {
   const pinned = (tag) =>
     fluxCluster('prod', [
