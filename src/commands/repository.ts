@@ -97,8 +97,9 @@ export async function loadApplication(
   if (gaps[0] !== undefined) throw new CannotRun(`${request.name} cannot be rendered in full: ${gaps[0]}`);
   const { snapshot: deployed, neighbors: beside = [] } = (await baseline?.(request.objects, request.settings)) ?? {};
   const path = member.lockPath;
+  const host = { ...HOSTS.pipe, mayMissHooks: request.host.mayMissHooks };
   return {
-    request: { ...request, host: HOSTS.pipe, deployed, neighbors: [...beside, ...neighbors] },
+    request: { ...request, host, deployed, neighbors: [...beside, ...neighbors] },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),
     hide,
   };

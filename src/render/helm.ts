@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { CannotRun } from '../errors.ts';
-import { parseSource, readDocuments, type Source } from '../manifests/documents.ts';
+import { parseSource, type Document, type ParsedSource, type Source } from '../manifests/documents.ts';
 import { renderDocuments } from '../manifests/render.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
 import { ProgramFailed, runProgram } from './program.ts';
@@ -22,6 +22,8 @@ export interface ChartSpec {
   /** The kustomizations that the output then goes through, less their `resources`. */
   postRenderers?: readonly Mapping[];
   postRendersHooks?: boolean;
+  /** Helm then runs the hooks apart from the other objects. Argo CD only applies the output. */
+  isInstalledByHelm?: boolean;
   /** A chart can put any value into an error, in any form. */
   hasSecrets?: boolean;
   timeoutSeconds?: number;
@@ -62,11 +64,26 @@ function template(spec: ChartSpec): Promise<Source> {
   });
 }
 
-async function postRender(output: Source, kustomization: Mapping, spec: ChartSpec): Promise<Source> {
-  const documents = readDocuments(output).filter(({ value }) => value !== null);
-  const hooks = documents.filter(
-    ({ value }) => !spec.postRendersHooks && valueAt(value, ['metadata', 'annotations', 'helm.sh/hook']),
-  );
+const isHook = ({ value }: Document): boolean => Boolean(valueAt(value, ['metadata', 'annotations', 'helm.sh/hook']));
+
+/** A hook may have the name of another object. That one stands in the end, or of several hooks the last. */
+function withoutReplacedHooks(output: ParsedSource, namespace: string): ParsedSource {
+  const keyOf = ({ value }: Document): string =>
+    JSON.stringify([
+      valueAt(value, ['kind']),
+      valueAt(value, ['metadata', 'namespace']) || namespace,
+      valueAt(value, ['metadata', 'name']),
+    ]);
+  const { documents } = output;
+  const hooks = documents.filter((each) => isHook(each) && valueAt(each.value, ['metadata', 'name']));
+  const standing = new Map([...hooks, ...documents.filter((each) => !isHook(each))].map((each) => [keyOf(each), each]));
+  const replaced = new Set(hooks.filter((each) => standing.get(keyOf(each)) !== each));
+  return { ...output, documents: documents.filter((each) => !replaced.has(each)) };
+}
+
+async function postRender(output: ParsedSource, kustomization: Mapping, spec: ChartSpec): Promise<ParsedSource> {
+  const documents = output.documents.filter(({ value }) => value !== null);
+  const hooks = spec.postRendersHooks ? [] : documents.filter(isHook);
   const textOf = (some: typeof documents): string => some.map(({ text }) => `---\n${text}\n`).join('');
   const files = Tree.of({
     'kustomization.yaml': renderDocuments([{ ...kustomization, resources: ['output.yaml'] }]),
@@ -74,11 +91,12 @@ async function postRender(output: Source, kustomization: Mapping, spec: ChartSpe
   });
   const { timeoutSeconds } = spec;
   const { text } = await buildStaged({ files, folder: '', flags: [], name: 'its post-renderer', timeoutSeconds });
-  return { name: NAME, text: text + textOf(hooks) };
+  return parseSource({ name: NAME, text: text + textOf(hooks) });
 }
 
 export async function renderChart(spec: ChartSpec): Promise<Rendering> {
-  let output = await template(spec);
+  let output = parseSource(await template(spec));
+  if (spec.isInstalledByHelm) output = withoutReplacedHooks(output, spec.namespace);
   for (const each of spec.postRenderers ?? []) output = await postRender(output, each, spec);
-  return { sources: [parseSource(output)] };
+  return { sources: [output] };
 }

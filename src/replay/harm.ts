@@ -8,7 +8,9 @@ export type Harm = {
   /** The object whose edit does it. */
   object: KubeObject;
 } & (
-  | { reason: 'unknown' | 'hook' }
+  | { reason: 'unknown' }
+  /** The edit is of this hook, or rests on its labels. */
+  | { reason: 'hook'; hook: KubeObject }
   | { reason: 'no-consent'; advice: string }
   | { reason: 'downtime'; downtime: string }
   /** The edited selector is deployed, and immutable. */
@@ -57,7 +59,7 @@ export function describeHarm(harm: Harm): [reason: string, remedy?: string] {
       return [`nothing says whether ${nameOf(harm.object)} is deployed`];
     case 'hook':
       return [
-        `${nameOf(harm.object)} is a Helm hook, which a post-renderer may not reach`,
+        `${nameOf(harm.hook)} is a Helm hook, which a post-renderer may not reach`,
         'Make that change in the chart.',
       ];
     case 'no-consent':

@@ -104,10 +104,21 @@ function labelHarms(was: Workload, workload: Workload, change: Change, { baselin
     });
 }
 
+/** The object if it is a hook, or a hook on whose pods alone one of its edited selectors would rest. */
+function hookBehind(object: KubeObject, { before, after }: Change): KubeObject | undefined {
+  if (isHook(object)) return object;
+  const reaches = after
+    .selectorsIn(after.get(object.id) ?? object)
+    .filter(({ path, query }) => before.selectorAt(object.id, path)?.query.key !== query.key)
+    .map((selector) => after.reach(selector).map((workload) => workload.object));
+  return reaches.find((each) => each.length > 0 && each.every(isHook))?.[0];
+}
+
 function harmsOn(object: KubeObject, edits: readonly Edit[], change: Change, context: Context): Harm[] {
   const { baseline, host } = context;
   if (baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined) return [{ object, reason: 'unknown' }];
-  if (host.mayMissHooks && isHook(object)) return [{ object, reason: 'hook' }];
+  const hook = host.mayMissHooks && hookBehind(object, change);
+  if (hook) return [{ object, reason: 'hook', hook }];
   const edited = change.after.get(object.id);
   if (!baseline || !edited || object.generated) return [];
   const deployed = baseline.deployed(object);

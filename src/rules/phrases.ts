@@ -1,5 +1,6 @@
 import { cached, memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { isHook } from '../kubernetes/sync-markers.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import type { Host } from './context.ts';
 
@@ -34,8 +35,9 @@ export function otherNames(items: Named, except: Named): string {
 export const verbToAdd = ({ appliesInput }: Host): string => (appliesInput ? 'Add' : 'Added');
 
 /** For any refusal of a selector change. */
-export function waysToMove({ type }: KubeObject): string {
-  return WORKLOAD_KINDS.get(type)?.migration
+export function waysToMove(object: KubeObject): string {
+  if (isHook(object)) return 'change the selector at its source, since each run of a hook makes it anew';
+  return WORKLOAD_KINDS.get(object.type)?.migration
     ? 'move it without downtime with "syncguard migrate"'
     : 'deploy the workload under a new name ("syncguard migrate" does not cover this kind)';
 }

@@ -75,6 +75,61 @@ test('a hook that the server would reject fails the check, though no patch can m
   assert.deepEqual((await survey(cwd)).said('template-mismatch'), ['error db Deployment/api']);
 });
 
+const HOOK = { annotations: { 'helm.sh/hook': 'pre-install' } };
+const WITH_HOOK = {
+  'charts/db/templates/db.yaml': [
+    deployment('api', { app: 'x' }, HOOK),
+    deployment('worker', { app: 'x' }),
+    service('api', { app: 'x' }),
+  ],
+};
+const naming = (name) => {
+  const patch = toYaml({ ...deployment(name, {}), spec: { template: { metadata: { labels: { [NAME]: name } } } } });
+  return { postRenderers: [{ kustomize: { patches: [{ patch }] } }] };
+};
+
+test("no Service is narrowed to a label that a hook has from the release's own post-renderer", async () => {
+  const { status, stdout, stderr } = await flux(
+    withRelease(helmRelease('db', naming('api')), WITH_HOOK),
+    '--first-install',
+  );
+  assert.equal(status, 0, stderr);
+  assert.deepEqual([...new Set(renderersIn(stdout)[1].kustomize.patches.map(({ target }) => target.name))], ['worker']);
+  assert.match(stderr, /Service\/api.*\n.*left as it is: Deployment\/api is a Helm hook/);
+});
+
+test("a release's lock reports no edit of a hook", async () => {
+  const cwd = withRelease(helmRelease('db'), {
+    ...WITH_HOOK,
+    'clusters/prod/source.yaml': fluxSource('GitRepository', 'flux-system', { url: URL }),
+  });
+  const { stderr } = await command(cwd, ['lock', '--app', 'HelmRelease/db', '--first-install', '--offline']);
+  assert.match(stderr, /1 of 3 objects changed/);
+});
+
+test('a hook with the name of another object neither hides that from the gate nor stops a post-renderer', async () => {
+  const hooks = {
+    'charts/db/templates/hooks.yaml': [undefined, 'data'].map((namespace) =>
+      deployment('db', { app: 'hook' }, { ...HOOK, namespace }),
+    ),
+  };
+  for (const spec of [{}, naming('db')]) {
+    const cwd = withRelease(helmRelease('db', { ...spec, values: { label: 'new' } }), {
+      ...hooks,
+      'earlier.txt': helmRelease('db', spec),
+    });
+    const { status, stderr } = await flux(cwd, '--baseline', 'earlier.txt');
+    assert.deepEqual([status, stderr.match(/\[[\w-]+\]$/gm)], [1, ['[immutable-selector]']], stderr);
+  }
+});
+
+test('hooks that the release never runs are no rivals', async () => {
+  const off = { disableHooks: true };
+  const isEdited = async (spec) =>
+    renderersIn((await flux(withRelease(helmRelease('db', spec), WITH_HOOK), '--first-install')).stdout).length > 0;
+  assert.deepEqual([await isEdited({ install: off, upgrade: off }), await isEdited({ install: off })], [false, true]);
+});
+
 test('an overlay and an artifact carry it too', async () => {
   const cwd = withRelease(helmRelease('db'), COLLIDING);
   for (const [flag, file] of [

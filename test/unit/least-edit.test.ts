@@ -89,6 +89,11 @@ test('overlapping selectors that restart nothing are a warning that names migrat
   assert.match(result.report, /syncguard migrate/);
 });
 
+test('a hook is not told to migrate, since its next run makes it anew', () => {
+  const hooked = deployment('api', SHOP, { annotations: { 'helm.sh/hook': 'pre-upgrade' } });
+  assert.match(adopted([hooked, worker]).report, /Deployment\/api in .*\n.*\n.*each run of a hook makes it anew/);
+});
+
 test('a scaffold Service restarts nothing where the cluster shows no rival', () => {
   const deployed = { ...sync(operator('a'), { baseline: operator('a') }).request.deployed, showsNeighbors: true };
   assert.equal(fixed(operator('a'), { deployed }).unchanged, true);

@@ -35,6 +35,7 @@ const olderPatches = {
   patchesStrategicMerge: z.array(mapping).default([]),
   patchesJson6902: z.array(mapping).default([]),
 };
+const action = z.object({ disableSchemaValidation: flag, disableHooks: flag }).optional();
 const releaseSchema = z.object({
   chart: z.object({ spec: chartSchema }).optional(),
   chartRef: sourceReference.optional(),
@@ -47,8 +48,8 @@ const releaseSchema = z.object({
     .default([]),
   postRenderStrategy: text,
   commonMetadata,
-  install: z.object({ disableSchemaValidation: flag }).optional(),
-  upgrade: z.object({ disableSchemaValidation: flag }).optional(),
+  install: action,
+  upgrade: action,
 });
 
 type ReleaseSpec = z.infer<typeof releaseSchema>;
@@ -131,15 +132,17 @@ export const helmRelease: Declarer = {
     const { texts, flags, secrets, gaps, unknown, remarks } = valuesOf(declaration, spec, scope);
     const isOpen = gaps.length > 0 || [...texts, ...flags].some(hasPlaceholder);
     const skipsSchema = isOpen || install?.disableSchemaValidation || upgrade?.disableSchemaValidation;
+    const hookFlags = install?.disableHooks && upgrade?.disableHooks ? ['--no-hooks'] : [];
     const namespace = spec.targetNamespace || declaration.namespace;
     const rendering = {
       chart: skipsSchema ? withoutSchemas(chart.files) : chart.files,
       release: releaseNameOf(declaration, spec),
       namespace,
       values: texts.map((each) => TreeFile.of(each)),
-      flags: [...flags, ...scope.repository.chartFlags],
+      flags: [...flags, ...hookFlags, ...scope.repository.chartFlags],
       postRenderers: postRenderersOf(spec),
       postRendersHooks: spec.postRenderStrategy !== 'nohooks',
+      isInstalledByHelm: true,
       hasSecrets:
         [...secrets, ...scope.secrets.filter((secret) => texts.some((each) => each.includes(secret)))].length > 0,
     };
