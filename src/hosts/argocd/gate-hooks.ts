@@ -1,12 +1,11 @@
 import { listRules } from '../../cluster/rbac.ts';
 import { groupBy } from '../../collections.ts';
+import type { Config } from '../../config/schema.ts';
 import { shortHash } from '../../kubernetes/labels.ts';
 import type { Mapping } from '../../manifests/value.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
-import { partName, type Payload } from './gate-payload.ts';
-import type { SidecarOptions } from './operator.ts';
-
-type GateOptions = NonNullable<SidecarOptions['liveGate']>;
+import type { GateOptions } from './gate-options.ts';
+import { partName, payloadOf } from './gate-payload.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const MOUNT_PATH = '/gate';
@@ -57,7 +56,10 @@ function jobSpec(name: string, parts: readonly string[], options: GateOptions): 
 }
 
 /** A PreSync Job that checks the output against the destination, and before it all that the Job needs. */
-export function gateHooks({ inventory, request }: Analysis, payload: Payload, options: GateOptions): Mapping[] {
+export function gateHooks(analysis: Analysis, layers: Config[], options: GateOptions): Mapping[] {
+  const payload = payloadOf(analysis, layers);
+  if (!payload) return [];
+  const { inventory, request } = analysis;
   const { parts, listings } = payload;
   const destination = request.settings.namespace;
   const name = `syncguard-gate-${shortHash(`${request.name} ${destination}`)}`;

@@ -12,30 +12,18 @@ import { readSource } from '../../manifests/sources.ts';
 import { child, withValue } from '../../manifests/value.ts';
 import type { RuleId } from '../../rules/catalogue.ts';
 import type { Settings } from '../../rules/context.ts';
+import { gateOptionsSchema } from './gate-options.ts';
+import { sourceOptionsSchema } from './source-options.ts';
 
 /** Beside plugin.yaml. Argo CD prefixes every variable that a committer can set, so they cannot move it. */
 const DEFAULT_PATH = '/home/argocd/cmp-server/config/syncguard.yaml';
 
-const sidecarSchema = z.strictObject({
-  kustomizeFlags: z.array(z.string()).default([]).describe('Added to "kustomize build".'),
-  timeoutSeconds: z
-    .number()
-    .positive()
-    .default(45)
-    .describe("For kustomize. Keep it under Argo CD's repo-server time-out, 60 s by default."),
+const sidecarSchema = sourceOptionsSchema.extend({
   grantsFile: z
     .string()
     .optional()
     .describe('A file of ReferenceGrants and Namespaces, relative to this one. Only these count for clusterClasses.'),
-  liveGate: z
-    .strictObject({
-      image: z.string().min(1).describe('The syncguard image, which every destination must be able to pull.'),
-      imagePullSecrets: z.array(z.string()).default([]),
-      serviceAccount: z
-        .string()
-        .optional()
-        .describe("An account that exists in the Job's namespace, to use instead of emitted RBAC."),
-    })
+  liveGate: gateOptionsSchema
     .optional()
     .describe('Emit a PreSync Job that checks the output against the destination cluster.'),
 });

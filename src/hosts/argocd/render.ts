@@ -1,4 +1,4 @@
-import { load } from '../../apps/application.ts';
+import { requestFor } from '../../apps/application.ts';
 import { firstInstall, LOCK_FILE, type BaselineReader } from '../../apps/baselines.ts';
 import { HOSTS } from '../../apps/hosts.ts';
 import type { Config } from '../../config/schema.ts';
@@ -12,11 +12,11 @@ import { renderDocuments } from '../../manifests/render.ts';
 import { readSource } from '../../manifests/sources.ts';
 import { judge, type Result } from '../../pipeline/findings.ts';
 import { gateHooks } from './gate-hooks.ts';
-import { payloadOf } from './gate-payload.ts';
 import { withWarnings } from './messages.ts';
 import { checkSelectorPolicy, enforcedRules, readOperatorConfig, underOperator } from './operator.ts';
 import { readParameters, type PluginParameters } from './parameters.ts';
 import { Repository } from './repository.ts';
+import { renderSource } from './source.ts';
 
 function baselineOf(
   repository: Repository,
@@ -40,7 +40,7 @@ export async function renderApplication(
   env: NodeJS.ProcessEnv,
 ): Promise<{ result: Result; manifests?: string }> {
   const operator = await readOperatorConfig(env);
-  const { kustomizeFlags, timeoutSeconds, liveGate } = operator.sidecar;
+  const { liveGate } = operator.sidecar;
   const parameters = readParameters(env.ARGOCD_APP_PARAMETERS);
   const repository = new Repository(folder, env.ARGOCD_APP_SOURCE_PATH);
   const configPath = repository.find(CONFIG_FILE);
@@ -50,12 +50,12 @@ export async function renderApplication(
   const settings = { ...toSettings(env.ARGOCD_APP_NAMESPACE || 'default', ...layers), enforced, trusted };
   checkSelectorPolicy(settings, operator);
   const name = env.ARGOCD_APP_NAME ?? '';
-  const spec = { renderer: 'kustomize', folder, flags: kustomizeFlags, timeoutSeconds } as const;
   const baseline = baselineOf(repository, parameters, operator.config);
-  const { rendering, request } = await load({ name, spec, host: HOSTS.argocd, settings, baseline });
+  const rendering = await renderSource({ repository, parameters, options: operator.sidecar, env });
+  const request = await requestFor({ name, host: HOSTS.argocd, settings, baseline }, rendering);
   const result = withStaleness(judge(request));
   if (result.refused) return { result };
-  const payload = liveGate && payloadOf(result, layers);
-  const hooks = liveGate && payload ? [renderDocuments(gateHooks(result, payload, liveGate))] : [];
-  return { result, manifests: joinSources([printManifests(rendering.sources, withWarnings(result)), ...hooks]) };
+  const hooks = liveGate ? gateHooks(result, layers, liveGate) : [];
+  const added = hooks.length > 0 ? [renderDocuments(hooks)] : [];
+  return { result, manifests: joinSources([printManifests(rendering.sources, withWarnings(result)), ...added]) };
 }

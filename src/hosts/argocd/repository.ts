@@ -5,7 +5,7 @@ import { CannotRun } from '../../errors.ts';
 /** The copy of the repository that Argo CD made for this run. */
 export class Repository {
   private readonly root: string;
-  private readonly folder: string;
+  readonly folder: string;
 
   constructor(appFolder: string, sourcePath = '') {
     this.folder = this.root = realpathSync(appFolder);
