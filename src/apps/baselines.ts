@@ -1,4 +1,5 @@
 import { FIRST_INSTALL, type Snapshot } from '../baseline/baseline.ts';
+import type { LiveOptions } from '../cluster/live.ts';
 import type { Resources } from '../cluster/resources.ts';
 import { cachedUnlessFailed } from '../collections.ts';
 import { readObjects, type KubeObject } from '../kubernetes/objects.ts';
@@ -33,8 +34,12 @@ export function fileBaseline(path: string, name = path): BaselineReader {
 }
 
 /** The applications that one reader serves share its lists of each namespace. A later look takes a new reader. */
-export function liveBaseline(cluster: Resources, readSecrets = false): BaselineReader {
+export function liveBaseline(
+  cluster: Resources,
+  readSecrets = false,
+  { mayRead }: Pick<LiveOptions, 'mayRead'> = {},
+): BaselineReader {
   const lists = new Map<string, Promise<KubeObject[]>>();
   return async (objects, settings) =>
-    (await import('../cluster/live.ts')).readLive(cluster, objects, settings, { readSecrets, lists });
+    (await import('../cluster/live.ts')).readLive(cluster, objects, settings, { readSecrets, mayRead, lists });
 }

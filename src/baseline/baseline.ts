@@ -34,6 +34,8 @@ export interface Snapshot {
   records?: ReadonlyMap<string, DeploymentRecord>;
   /** Kinds that were not read, and so are not known to be absent. */
   unread?: readonly string[];
+  /** Lists that were needed and not read, so their objects are not known to be absent. An empty namespace means all. */
+  unseen?: readonly { type: string; namespace: string }[];
 }
 
 export interface DeploymentRecord {

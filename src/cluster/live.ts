@@ -26,8 +26,10 @@ export interface Listing {
   names?: string[];
 }
 
-interface LiveOptions {
+export interface LiveOptions {
   readSecrets: boolean;
+  /** A listing that it rejects is never requested, and the snapshot names it as unseen. */
+  mayRead?: (listing: Listing) => boolean;
   /** What was listed for other applications in this run. */
   lists: Map<string, Promise<KubeObject[]>>;
 }
@@ -101,11 +103,13 @@ export async function readLive(
   resources: Resources,
   input: readonly KubeObject[],
   settings: Settings,
-  { readSecrets, lists: shared }: LiveOptions,
+  { readSecrets, mayRead = () => true, lists: shared }: LiveOptions,
 ): Promise<LiveState> {
   const unread = readSecrets ? [] : ['Secret'];
   const limit = pLimit(PARALLEL_REQUESTS);
-  const listings = listingsFor(input, settings).filter(({ type }) => !unread.includes(type));
+  const wanted = listingsFor(input, settings).filter(({ type }) => !unread.includes(type));
+  const listings = wanted.filter((listing) => mayRead(listing));
+  const unseen = wanted.filter((each) => !listings.includes(each)).map(({ type, namespace }) => ({ type, namespace }));
   const listOnce = (listing: Listing): Promise<KubeObject[]> =>
     cachedUnlessFailed(shared, JSON.stringify(listing), () => read(resources, listing));
   // Even with nothing to list, an unreachable cluster is never an empty one.
@@ -126,6 +130,7 @@ export async function readLive(
       // A finished pod or Job counts only where the input updates it.
       objects: objects.filter((object) => isOurs(object) || !isFinished(object)),
       unread,
+      ...(unseen.length > 0 && { unseen }),
       isLive: true,
       showsNeighbors: true,
     },
