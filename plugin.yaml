@@ -29,3 +29,6 @@ spec:
         title: Keys to propagate
         tooltip: Label and annotation keys to carry down to templates. * matches / too.
         collectionType: array
+      - name: cluster
+        title: Destination cluster
+        tooltip: "With the live baseline: the destination's name, for the render before the Application exists."

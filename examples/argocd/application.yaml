@@ -11,10 +11,6 @@ spec:
     path: operators
     plugin:
       name: syncguard
-      parameters:
-        # One folder that goes to several clusters has a lock for each.
-        - name: lock
-          string: locks/production.lock
   destination:
     server: https://kubernetes.default.svc
     namespace: operators

@@ -18,10 +18,13 @@ repoServer:
         - { name: var-files, mountPath: /var/run/argocd }
         - { name: plugins, mountPath: /home/argocd/cmp-server/plugins }
         - { name: syncguard-config, mountPath: /etc/syncguard, readOnly: true }
+        - { name: syncguard-live, mountPath: /etc/syncguard-live, readOnly: true }
         - { name: syncguard-tmp, mountPath: /tmp }
   volumes:
     - name: syncguard-config
       configMap: { name: syncguard }
+    - name: syncguard-live
+      secret: { secretName: syncguard-live, optional: true }
     # Not the repo-server's own /tmp, which holds other repositories.
     - name: syncguard-tmp
       emptyDir: {}

@@ -5,9 +5,13 @@ metadata:
   namespace: argocd
 data:
   syncguard.yaml: |
+    mode: audit
     # No repository, parameter or annotation can loosen what is set here.
     rules:
       immutable-selector: error
     argocd:
-      liveGate:
-        image: registry.example.com/syncguard:0.1.0
+      enforce:
+        applications: []
+        projects: []
+      live:
+        kubeconfig: /etc/syncguard-live/kubeconfig

@@ -7,15 +7,18 @@ export const HOSTS = {
   /** A controller that applies what is in Git, with no part for syncguard. */
   unguarded: { appliesInput: true },
   argocd: {
+    appliedBy: 'argocd',
     baselineAdvice: `Commit a ${LOCK_FILE} in the application's folder: kustomize build . | syncguard lock --live -n NAMESPACE (or --first-install if nothing is deployed).`,
     keepSelectors: 'the keepSelectors parameter',
   },
   flux: {
+    appliedBy: 'flux',
     dryRunsFirst: true,
     baselineAdvice:
       'Pass --baseline syncguard.lock, --live or --first-install. "syncguard flux … --build-only | syncguard lock --live" writes the lock.',
   },
   helm: {
+    appliedBy: 'helm',
     baselineAdvice: 'Pass --live with --namespace, --baseline=FILE or --first-install, each in a --post-renderer-args.',
   },
   krm: {

@@ -6,7 +6,7 @@ import { LabelIndex, type Labelled } from '../kubernetes/selectors/indexes.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import { pinnedLabels } from '../kubernetes/selectors/query.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
-import { isHook, skipReason } from '../kubernetes/sync-markers.ts';
+import { isHook, skipReason, type Applier } from '../kubernetes/sync-markers.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
@@ -94,8 +94,9 @@ export class Baseline {
     readonly snapshot: Snapshot,
     input: readonly KubeObject[],
     locations: readonly SelectorLocation[],
+    readonly applier: Applier = {},
   ) {
-    this.inventory = new Inventory(snapshot.objects, [], locations);
+    this.inventory = new Inventory(snapshot.objects, [], locations, applier);
     this.inputIds = new Set(input.map(({ id }) => id));
     this.openNamed = groupBy(
       this.inventory.objects.filter(({ id }) => hasPlaceholder(id)),
@@ -136,11 +137,17 @@ export class Baseline {
     return this.unclaimed.get(keyOf(object))?.find((other) => !namesNamespace(object) || !namesNamespace(other));
   }
 
-  /** Nothing shows that it is deployed, and nothing that it is new. A sync makes each hook anew. */
+  /** Nothing shows that it is deployed, and nothing that it is new. A sync makes each hook anew, and locks omit them. */
   isUnknown(object: KubeObject): boolean {
     if (object.generated || isHook(object) || this.counterpart(object)) return false;
     const isTracked = WORKLOAD_KINDS.has(object.type) || this.inventory.selectorsIn(object).length > 0;
-    return (isTracked && this.snapshot.isPartial === true) || this.namesakeOf(object) !== undefined;
+    return (
+      (isTracked && this.snapshot.isPartial === true) || this.isUnseen(object) || this.namesakeOf(object) !== undefined
+    );
+  }
+
+  isUnseen({ type, namespace }: KubeObject): boolean {
+    return this.snapshot.unseen?.some((each) => each.type === type && each.namespace === namespace) ?? false;
   }
 
   mayBeNew(object: KubeObject): boolean {
@@ -189,7 +196,7 @@ export class Baseline {
     for (const object of objects) {
       const complete = isRolledOut(object);
       if (complete === true) continue;
-      const hold = rolloutHold(object) ?? skipReason(object, object);
+      const hold = rolloutHold(object) ?? skipReason(object, object, this.applier);
       if (complete === false) return { reason: `its rollout is not complete${hold ? ` (${hold})` : ''}` };
       if (hold)
         return { reason: `${hold}, and the baseline has no status to show that its pods were replaced`, hasPods: true };

@@ -30,10 +30,10 @@ interface LockOptions extends PipelineOptions, DiscoveryOptions {
 }
 
 /** Otherwise a forgotten -n would lock a running application as new. */
-function checkNamespace({ objects, deployed, settings }: Request): void {
+function checkNamespace({ objects, deployed, settings, host }: Request): void {
   const ids = new Set(deployed?.objects.map(({ id }) => id));
   const workloads = objects.filter(
-    (object) => workloadOf(object) && !namesNamespace(object) && !object.generated && !isHook(object),
+    (object) => workloadOf(object) && !namesNamespace(object) && !object.generated && !isHook(object, host),
   );
   if (workloads.length === 0 || workloads.some(({ id }) => ids.has(id))) return;
   throw new CannotRun(

@@ -73,7 +73,9 @@ export async function migrate(files: string[], options: MigrateOptions): Promise
   tell(
     `${options.apply ? 'about to write to' : 'reading'} context ${cluster.client.context} (${cluster.client.server})`,
   );
-  const { migrations, refusals } = await prepare(cluster, await read(), { ...options, only });
+  // Audit mode is for syncs. This edit is asked for outright, and once it is deployed that mode keeps it.
+  const settings = { ...application.settings, isAudit: false };
+  const { migrations, refusals } = await prepare(cluster, { ...(await read()), settings }, { ...options, only });
   process.stdout.write(describePlan({ migrations, refusals }, options.allowDowntime ?? false));
   const isHeld = ({ blockers, risks }: Migration): boolean =>
     blockers.length > 0 || (risks.length > 0 && !options.allowDowntime);

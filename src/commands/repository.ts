@@ -97,7 +97,8 @@ export async function loadApplication(
   if (gaps[0] !== undefined) throw new CannotRun(`${request.name} cannot be rendered in full: ${gaps[0]}`);
   const { snapshot: deployed, neighbors: beside = [] } = (await baseline?.(request.objects, request.settings)) ?? {};
   const path = member.lockPath;
-  const host = { ...HOSTS.pipe, mayMissHooks: request.host.mayMissHooks };
+  const { appliedBy, sync, mayMissHooks } = request.host;
+  const host = { ...HOSTS.pipe, appliedBy, sync, mayMissHooks };
   return {
     request: { ...request, host, deployed, neighbors: [...beside, ...neighbors] },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),

@@ -72,6 +72,9 @@ const repository = z
 export const configSchema = z
   .strictObject({
     $schema: z.string(),
+    mode: z
+      .enum(['enforce', 'audit'])
+      .describe('With audit, syncguard reports, makes no new edit and refuses nothing. Deployed edits stay.'),
     propagate: z
       .array(z.string().min(1))
       .describe('Label and annotation keys to carry down to templates. * matches / too.'),

@@ -26,6 +26,7 @@ export function toSettings(namespace: string, ...layers: readonly Config[]): Set
   );
   return {
     namespace,
+    isAudit: layers.findLast(({ mode }) => mode)?.mode === 'audit',
     all: flag('all'),
     keepSelectors: flag('keepSelectors'),
     propagate: list((layer) => layer.propagate),

@@ -5,7 +5,7 @@ import { LabelIndex, SelectorIndex, type Labelled } from './selectors/indexes.ts
 import type { SelectorLocation } from './selectors/locations.ts';
 import type { LabelQuery } from './selectors/query.ts';
 import { selectorReader, selectsServices, type Selector } from './selectors/selector.ts';
-import { isNeverSynced } from './sync-markers.ts';
+import { isNeverSynced, type Applier } from './sync-markers.ts';
 import { WORKLOAD_KINDS } from './workloads/kinds.ts';
 import { podCount } from './workloads/rollout.ts';
 import { borrowedTemplateId, isMadeByWorkload, workloadOf, type Workload } from './workloads/workload.ts';
@@ -35,6 +35,7 @@ export class Inventory {
     objects: readonly KubeObject[],
     neighbors: readonly KubeObject[],
     locations: readonly SelectorLocation[],
+    applier: Applier = {},
   ) {
     // Of two copies of an object the last one counts, since it is applied last.
     const latest = new Map<string | KubeObject, KubeObject>();
@@ -48,8 +49,9 @@ export class Inventory {
     this.selectorsIn = selectorReader(locations);
     this.workloads = standing.map(workloadOf).filter((workload) => workload !== undefined);
     this.selectors = flatMap(standing, this.selectorsIn);
-    this.pods = new LabelIndex(this.workloads.filter(({ object }) => !isNeverSynced(object)));
-    this.hookPods = new LabelIndex(this.workloads.filter(({ object }) => isNeverSynced(object)));
+    const isAbsent = ({ object }: Workload): boolean => isNeverSynced(object, this.own.has(object) ? applier : {});
+    this.pods = new LabelIndex(this.workloads.filter((workload) => !isAbsent(workload)));
+    this.hookPods = new LabelIndex(this.workloads.filter(isAbsent));
     for (const selector of this.selectors) {
       const workload = selector.location.role === 'controller' && this.workloadRunBy(selector.object);
       if (workload) append(this.controllers, workload, selector);

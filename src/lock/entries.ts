@@ -13,7 +13,7 @@ import type { LockResult } from './update.ts';
 
 /** The output's compared fields, and the rollouts that the baseline shows. */
 export function toLock(analysis: Analysis): Map<string, LockEntry> {
-  const { inventory, baseline, networks } = analysis;
+  const { inventory, baseline, networks, host } = analysis;
   const relevance = relevanceOf(analysis);
   const overlapsOf = new Map(networks.map((each) => [each.cluster, overlapsToLock(each, inventory)]));
   // With no pods running, a rollout shows nothing about the pods that a Service would have.
@@ -23,7 +23,7 @@ export function toLock(analysis: Analysis): Map<string, LockEntry> {
   const idle = new Set(awaited.map(({ object }) => object.id));
   const lock = new Map<string, LockEntry>();
   for (const object of inventory.objects) {
-    const fields = object.generated || isHook(object) ? undefined : project(object, relevance);
+    const fields = object.generated || isHook(object, host) ? undefined : project(object, relevance);
     if (!fields) continue;
     const workload = workloadOf(object);
     const deployed = workload?.kind.takesIdentity && baseline?.deployedWorkload(workload);
@@ -65,9 +65,13 @@ function isCurrent(held: LockEntry | undefined, due: LockEntry | undefined, obje
 
 export function staleEntries(existing: Lock, { result, lock }: LockResult, name: string): Finding[] {
   const objects = new Map(result.inventory.objects.map((object) => [lockKey(object), object]));
-  const stale = unique([...lock.keys(), ...existing.keys()]).filter(
-    (key) => !isCurrent(existing.get(key), lock.get(key), objects.get(key)),
-  );
+  const isStale = (key: string): boolean => {
+    const [held, due, object] = [existing.get(key), lock.get(key), objects.get(key)];
+    // Whether a lock holds a hook depends on the host that it was written for, which the pipe does not know.
+    const dependsOnHost = object && isHook(object) && !(held && due);
+    return !dependsOnHost && !isCurrent(held, due, object);
+  };
+  const stale = unique([...lock.keys(), ...existing.keys()]).filter(isStale);
   return stale.map((key) => {
     const changed = existing.has(key) ? `Its entry in ${name} is out of date.` : `It is not in ${name}.`;
     const message = lock.has(key) ? changed : `${name} holds ${key}, which is gone from the input.`;

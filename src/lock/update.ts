@@ -30,6 +30,9 @@ export interface LockResult {
   lock: Lock;
 }
 
+/** In audit mode too, a lock must not record what the API server would reject. */
+const KEEP_A_LOCK_TRUE = ['immutable-selector', 'immutable-field', 'recreated', 'stale-lock'] as const;
+
 /** The input, taken to be deployed as it is. */
 export function asDeployed({ objects }: Request): Snapshot {
   return { source: 'file', name: 'the input as deployed', objects };
@@ -126,7 +129,11 @@ export function updateLock(lockRequest: LockRequest): LockResult {
   const live = deployed?.isLive && { ...deployed, showsNeighbors: false };
   // A render from the lock does not see the cluster's other applications, so the lock must not rest on them.
   const unseen = new Set(live?.objects);
-  const request = { ...lockRequest.request, neighbors: neighbors?.filter((object) => !unseen.has(object)) };
+  const request = {
+    ...lockRequest.request,
+    settings: { ...settings, beyondAudit: KEEP_A_LOCK_TRUE },
+    neighbors: neighbors?.filter((object) => !unseen.has(object)),
+  };
   const locked = entriesById(existing, name, settings.namespace);
   const fromLock = existing && lockSnapshot(existing, name, settings.namespace);
   // What the lock has recorded stays true while a later rollout is under way.

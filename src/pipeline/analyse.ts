@@ -33,8 +33,9 @@ export interface Analysis extends Context {
 /** Index, rewrite, replay, verify, gate. It works on objects alone: no text, and no I/O. */
 export function analyse(request: Request, rewrites = REWRITES): Analysis {
   const { settings, host, deployed, neighbors = [] } = request;
-  const index = (objects: readonly KubeObject[]): Inventory => new Inventory(objects, neighbors, settings.locations);
-  const baseline = deployed && new Baseline(deployed, request.objects, settings.locations);
+  const index = (objects: readonly KubeObject[]): Inventory =>
+    new Inventory(objects, neighbors, settings.locations, host);
+  const baseline = deployed && new Baseline(deployed, request.objects, settings.locations, host);
   const input = index(request.objects);
   const steps: Step[] = [];
   let { objects } = request;

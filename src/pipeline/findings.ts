@@ -21,7 +21,14 @@ export interface Result extends Analysis {
 /** Gravest first. */
 export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'fixed', 'note'];
 
-/** The one place where findings meet waivers and the configured severities. An edit is always reported. */
+/** What cannot be rendered is a failure to run, and no refusal. */
+function inAudit(each: Finding, { isAudit, beyondAudit }: Settings): Finding {
+  if (!isAudit || each.severity !== 'error' || each.rule === 'not-rendered' || beyondAudit?.includes(each.rule))
+    return each;
+  return { ...each, severity: 'warning', message: `Only audit mode lets this pass. ${each.message}` };
+}
+
+/** The one place where findings meet waivers, the configured severities and audit mode. An edit is always reported. */
 export function applyConfig(findings: readonly Finding[], settings: Settings): Finding[] {
   return findings
     .filter(({ object, rule, severity }) => severity === 'fixed' || !isWaived(object, rule, settings))
@@ -30,7 +37,8 @@ export function applyConfig(findings: readonly Finding[], settings: Settings): F
       const { severity, raisesNotes } = ruleInfo(each.rule);
       const isAdjustable =
         ['error', 'warning', severity].includes(each.severity) || (raisesNotes && configured === 'error');
-      return configured && configured !== 'off' && isAdjustable ? { ...each, severity: configured } : each;
+      const severe = configured && configured !== 'off' && isAdjustable ? { ...each, severity: configured } : each;
+      return inAudit(severe, settings);
     });
 }
 

@@ -16,6 +16,7 @@ function withoutBaseline({ decisions }: Analysis): Finding {
 function whyUnknown(object: KubeObject, { baseline, host }: Analysis): [cause: string, remedy?: string] {
   if (!baseline) return ['there is no baseline to say whether it is deployed', host.baselineAdvice];
   const { name } = baseline.snapshot;
+  if (baseline.isUnseen(object)) return [`${name} may not be asked about it for this application`];
   if (baseline.namesakeOf(object))
     return [`${name} has it only in another namespace`, 'Name its namespace, with --namespace or in the manifest.'];
   return [

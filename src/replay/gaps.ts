@@ -60,6 +60,8 @@ export function gapOf(deployed: Selector, selector: Selector, end: Inventory, ba
   if (serving(end)(next).length === 0) return { lasts: 'scaled-to-zero', served, next };
   if (deployed.query.key === selector.query.key) return undefined;
   if (serving(now)(reachIn(now, selector)).length === 0) return { lasts: 'until-rollout', served, next };
-  const isLater = next.every(({ object }) => syncWaveOf(object) < syncWaveOf(selector.object));
+  const isLater = next.every(
+    ({ object }) => syncWaveOf(object, baseline.applier) < syncWaveOf(selector.object, baseline.applier),
+  );
   return isLater && reachIn(end, deployed).length === 0 ? { lasts: 'until-applied', served, next } : undefined;
 }

@@ -12,6 +12,8 @@ export type Harm = {
   /** The edit is of this hook, or rests on its labels. */
   | { reason: 'hook'; hook: KubeObject }
   | { reason: 'no-consent'; advice: string }
+  /** It does no harm, but is new, and the config says only to report. */
+  | { reason: 'audit'; restarts: boolean }
   | { reason: 'downtime'; downtime: string }
   /** The edited selector is deployed, and immutable. */
   | { reason: 'immutable'; selector: Selector }
@@ -47,7 +49,7 @@ export function harmOfEditing(selector: Selector, harms: Harms | undefined): Har
 
 /** Whether it lies in changing the deployed object, so that an edit which leaves that as it is does none. */
 export function isOfChange({ reason }: Harm): boolean {
-  return reason === 'downtime' || reason === 'no-consent';
+  return reason === 'downtime' || reason === 'no-consent' || reason === 'audit';
 }
 
 export const ALLOW_RESTART_REMEDY = `Annotate it with ${ALLOW_RESTART}: "true" when a restart is acceptable.`;
@@ -64,6 +66,11 @@ export function describeHarm(harm: Harm): [reason: string, remedy?: string] {
       ];
     case 'no-consent':
       return [`that changes the deployed ${nameOf(harm.object)}`, harm.advice];
+    case 'audit':
+      return [
+        'audit mode makes no new edit',
+        `Leave audit mode for syncguard to make this edit${harm.restarts ? ', which restarts the pods' : ''}.`,
+      ];
     case 'downtime':
       return [`that restarts its pods, and ${harm.downtime}`, ALLOW_RESTART_REMEDY];
     case 'immutable':

@@ -14,6 +14,7 @@ import type { Context } from '../rules/context.ts';
 import type { Edit } from '../rules/rule.ts';
 import { isScaffold, setOf } from '../rules/selectors/collisions.ts';
 import { isForOneStage, possibleVariants } from '../rules/selectors/variants.ts';
+import { auditHarm } from './audit.ts';
 import { downtimeOf, isDeployedValue, restartsAnyway } from './downtime.ts';
 import { deployedRunTimeMatch, deployedSelectors, gapOf } from './gaps.ts';
 import type { Harm } from './harm.ts';
@@ -105,19 +106,19 @@ function labelHarms(was: Workload, workload: Workload, change: Change, { baselin
 }
 
 /** The object if it is a hook, or a hook on whose pods alone one of its edited selectors would rest. */
-function hookBehind(object: KubeObject, { before, after }: Change): KubeObject | undefined {
-  if (isHook(object)) return object;
+function hookBehind(object: KubeObject, { before, after }: Change, { host }: Context): KubeObject | undefined {
+  if (isHook(object, host)) return object;
   const reaches = after
     .selectorsIn(after.get(object.id) ?? object)
     .filter(({ path, query }) => before.selectorAt(object.id, path)?.query.key !== query.key)
     .map((selector) => after.reach(selector).map((workload) => workload.object));
-  return reaches.find((each) => each.length > 0 && each.every(isHook))?.[0];
+  return reaches.find((each) => each.length > 0 && each.every((reached) => isHook(reached, host)))?.[0];
 }
 
 function harmsOn(object: KubeObject, edits: readonly Edit[], change: Change, context: Context): Harm[] {
   const { baseline, host } = context;
   if (baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined) return [{ object, reason: 'unknown' }];
-  const hook = host.mayMissHooks && hookBehind(object, change);
+  const hook = host.mayMissHooks && hookBehind(object, change, context);
   if (hook) return [{ object, reason: 'hook', hook }];
   const edited = change.after.get(object.id);
   if (!baseline || !edited || object.generated) return [];
@@ -143,13 +144,16 @@ function harmsOn(object: KubeObject, edits: readonly Edit[], change: Change, con
  * apply and the rollouts. It gives what only the edits break.
  */
 export function replay(change: Change, context: Context): Harm[] {
-  const { baseline, host } = context;
-  const isAllNew = baseline
-    ? baseline.snapshot.objects.length === 0 && !baseline.snapshot.isPartial
-    : !host.baselineAdvice;
-  if (isAllNew && !host.mayMissHooks) return [];
+  const { baseline, host, settings } = context;
+  const { objects, isPartial, unseen } = baseline?.snapshot ?? {};
+  const isAllNew = objects ? objects.length === 0 && !isPartial && !unseen?.length : !host.baselineAdvice;
+  const isAudit = settings.isAudit && !host.appliesInput;
+  if (isAllNew && !host.mayMissHooks && !isAudit) return [];
   return flatMap(
     groupBy(change.edits, ({ object }) => object),
-    ([object, edits]) => harmsOn(object, edits, change, context),
+    ([object, edits]) => {
+      const harms = harmsOn(object, edits, change, context);
+      return isAudit && harms.length === 0 ? auditHarm(object, edits, baseline) : harms;
+    },
   );
 }

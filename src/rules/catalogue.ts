@@ -8,6 +8,7 @@ import { checkUnlistedKeys } from './propagation.ts';
 import { checkReleaseLabels } from './release-labels.ts';
 import type { RuleInfo } from './rule.ts';
 import { checkUnreadSecrets } from './unread-secrets.ts';
+import { checkUnseen } from './unseen.ts';
 import { checkNamespaces } from './wrong-namespace.ts';
 
 /** Every rule. Ids are public: config, annotations and reports use them. */
@@ -150,7 +151,7 @@ export const RULES = {
     summary: 'A comparison is impossible: a placeholder or ciphertext hides a value, or only the cluster knows it.',
     consequence: 'The sync may hold a fault that syncguard could not see.',
     remedy: 'Fill the values in, declare them, or compare with `--live`.',
-    checks: [checkPlaceholders, checkNamespaces, checkUnreadSecrets],
+    checks: [checkPlaceholders, checkNamespaces, checkUnreadSecrets, checkUnseen],
   },
   duplicate: {
     severity: 'error',

@@ -4,6 +4,7 @@ import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
+import type { Applier } from '../kubernetes/sync-markers.ts';
 import type { Harms } from '../replay/harm.ts';
 import type { RuleId } from './catalogue.ts';
 
@@ -11,6 +12,10 @@ import type { RuleId } from './catalogue.ts';
 export interface Settings {
   /** Of objects that name none. */
   namespace: string;
+  /** Report only: no new edit, and no refusal. */
+  isAudit: boolean;
+  /** Rules whose errors refuse in audit mode too. */
+  beyondAudit?: readonly RuleId[];
   all: boolean;
   keepSelectors: boolean;
   propagate: readonly string[];
@@ -28,9 +33,11 @@ export interface Settings {
 }
 
 /** Where syncguard runs: the pipe, Argo CD, Flux, Helm or kustomize. */
-export interface Host {
+export interface Host extends Applier {
   /** How to give a baseline there. Nobody reads a warning in such a host, so a rewrite without one is refused. */
   baselineAdvice?: string;
+  /** How to bring on the second step of a fix there. */
+  nextStep?: string;
   /** What its users call `--keep-selectors`. */
   keepSelectors?: string;
   /** What tells it to recreate any object whose update is rejected, if anything does. */

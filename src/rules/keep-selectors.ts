@@ -89,7 +89,7 @@ function decide({ inventory, baseline, settings }: Context): KeepDecision[] {
   return decisions;
 }
 
-function describe(decision: KeepDecision): Finding[] {
+function describe(decision: KeepDecision, { host }: Context): Finding[] {
   const { object, selector, deployed } = decision;
   switch (decision.type) {
     case 'selector-kept': {
@@ -106,7 +106,7 @@ function describe(decision: KeepDecision): Finding[] {
       const { template, contradicted } = decision;
       const actual = contradicted.map(({ key }) => `${key}=${template.labels.get(key) ?? '(none)'}`).join(', ');
       const message = `The deployed selector of ${names([selector])} cannot be kept: it asks for ${formatRequirements(contradicted)}, and the template now has ${actual}.`;
-      const remedy = `Give the template the deployed value, or ${waysToMove(object)}.`;
+      const remedy = `Give the template the deployed value, or ${waysToMove(object, host)}.`;
       return [finding('template-mismatch', 'error', podLabelsOf(template.workload), message, remedy)];
     }
   }

@@ -35,8 +35,8 @@ export function otherNames(items: Named, except: Named): string {
 export const verbToAdd = ({ appliesInput }: Host): string => (appliesInput ? 'Add' : 'Added');
 
 /** For any refusal of a selector change. */
-export function waysToMove(object: KubeObject): string {
-  if (isHook(object)) return 'change the selector at its source, since each run of a hook makes it anew';
+export function waysToMove(object: KubeObject, host: Host): string {
+  if (isHook(object, host)) return 'change the selector at its source, since each run of a hook makes it anew';
   return WORKLOAD_KINDS.get(object.type)?.migration
     ? 'move it without downtime with "syncguard migrate"'
     : 'deploy the workload under a new name ("syncguard migrate" does not cover this kind)';

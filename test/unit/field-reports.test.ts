@@ -325,12 +325,12 @@ test('a changed immutable Secret is refused without its values', () => {
     assert.ok(!report.includes(value) && !report.includes(btoa(value)), report);
 });
 
-test('force that would delete a claim or a namespace is refused', () => {
+test('force that would delete a claim is refused, but Argo CD deletes no namespace to replace it', () => {
   const stored = (storageClassName) => claim({ storageClassName }, FLUX_FORCE);
   assert.match(refusal(stored('fast'), stored('slow')), /loses the data on its volume/);
   const annotations = { [ARGO_OPTIONS]: 'Force=true,Replace=true' };
   const namespace = object('v1', 'Namespace', 'shop', {}, { annotations });
-  assert.match(refusal(namespace, namespace), /loses everything in it/);
+  assert.doesNotMatch(fixed(namespace, { baseline: namespace }).report, /recreated/);
 });
 
 test('a standing force marker is a warning though nothing changed', () => {

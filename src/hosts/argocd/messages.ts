@@ -33,6 +33,10 @@ export function formatRefusal({ findings }: Result): string {
   return `syncguard refused this sync. ${[...shown, ...more].join(' | ')}\n`;
 }
 
+export function warningLines(warnings: readonly Finding[]): string[] {
+  return warnings.map(({ rule, message, remedy }) => `[${rule}] ${cut(message)}${remedy ? ` ${cut(remedy)}` : ''}`);
+}
+
 /** The output with each object's warnings in an annotation. They hold no line numbers, which would change with every commit. */
 export function withWarnings(result: Result): KubeObject[] {
   const warnings = groupBy(
@@ -42,10 +46,8 @@ export function withWarnings(result: Result): KubeObject[] {
   return result.objects.map((object) => {
     const own = warnings.get(object.origin);
     // Any change would break the first one's MAC, and would have the second one recreated.
-    if (!own || object.encrypted || recreationOf(object, object)?.always) return object;
-    const lines = own
-      .slice(0, MAX_WARNINGS)
-      .map(({ rule, message, remedy }) => `[${rule}] ${cut(message)}${remedy ? ` ${cut(remedy)}` : ''}`);
+    if (!own || object.encrypted || recreationOf(object, object, result.host)?.always) return object;
+    const lines = warningLines(own.slice(0, MAX_WARNINGS));
     if (own.length > MAX_WARNINGS) lines.push(`and ${own.length - MAX_WARNINGS} more`);
     return {
       ...object,

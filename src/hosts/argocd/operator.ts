@@ -6,6 +6,7 @@ import { configSchema, type Config } from '../../config/schema.ts';
 import { toSettings } from '../../config/settings.ts';
 import { toConfig, validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
+import { globs } from '../../globs.ts';
 import { readObjects, type KubeObject } from '../../kubernetes/objects.ts';
 import { soleDocument, type Source } from '../../manifests/documents.ts';
 import { readSource } from '../../manifests/sources.ts';
@@ -13,12 +14,24 @@ import { child, withValue } from '../../manifests/value.ts';
 import type { RuleId } from '../../rules/catalogue.ts';
 import type { Settings } from '../../rules/context.ts';
 import { gateOptionsSchema } from './gate-options.ts';
+import { identityOf, qualifiedName, type AppIdentity } from './identity.ts';
+import { liveOptionsSchema } from './live-options.ts';
 import { sourceOptionsSchema } from './source-options.ts';
 
 /** Beside plugin.yaml. Argo CD prefixes every variable that a committer can set, so they cannot move it. */
 const DEFAULT_PATH = '/home/argocd/cmp-server/config/syncguard.yaml';
 
+const chosen = z
+  .strictObject({
+    applications: z.array(z.string().min(1)).describe("Globs of names. Outside Argo CD's namespace: namespace/name."),
+    projects: z.array(z.string().min(1)).describe('Globs of AppProjects.'),
+  })
+  .partial();
+
 const sidecarSchema = sourceOptionsSchema.extend({
+  audit: chosen.optional().describe('In audit mode, whatever else is set.'),
+  enforce: chosen.optional().describe('Not in audit mode, whatever "mode" says.'),
+  live: liveOptionsSchema.optional().describe('Read the baseline from each destination cluster, in place of locks.'),
   grantsFile: z
     .string()
     .optional()
@@ -51,14 +64,25 @@ export function parseOperatorConfig(source: Source): Omit<OperatorConfig, 'trust
   return { config: { ...config, rules }, sidecar };
 }
 
+function modeOf(app: AppIdentity, sidecar: SidecarOptions): Config['mode'] {
+  return (['audit', 'enforce'] as const).find((mode) => {
+    const { applications = [], projects = [] } = sidecar[mode] ?? {};
+    return globs(applications)(qualifiedName(app)) || globs(projects)(app.project);
+  });
+}
+
+/** The operator's config as it holds for this Application. */
 export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<OperatorConfig> {
   const path = env.SYNCGUARD_OPERATOR_CONFIG || (existsSync(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
   const { config, sidecar } = parseOperatorConfig(path === undefined ? { name: '', text: '' } : await readSource(path));
-  const grants =
-    path !== undefined &&
-    sidecar.grantsFile !== undefined &&
-    (await readSource(resolve(dirname(path), sidecar.grantsFile)));
-  return { config, sidecar, trusted: grants ? readObjects(grants, 'default') : [] };
+  const beside = (name: string): string => resolve(dirname(path ?? ''), name);
+  const grants = sidecar.grantsFile !== undefined && (await readSource(beside(sidecar.grantsFile)));
+  const live = sidecar.live && { ...sidecar.live, kubeconfig: beside(sidecar.live.kubeconfig) };
+  return {
+    config: { ...config, mode: modeOf(identityOf(env), sidecar) ?? config.mode },
+    sidecar: { ...sidecar, live },
+    trusted: grants ? readObjects(grants, 'default') : [],
+  };
 }
 
 /** Nothing in a tenant's repository may say what labels a Namespace has. */
@@ -92,7 +116,8 @@ export function underOperator(operator: Config, ...committed: readonly Config[])
   return [...layers, { ...operator, rules: Object.fromEntries(rules) }];
 }
 
-/** An annotation is a committer's too, so it waives no rule that the operator has set. */
-export function enforcedRules(operator: Config): Settings['enforced'] {
-  return Object.keys(operator.rules ?? {}) as RuleId[];
+/** Neither a committer's annotation nor a committer's audit mode lifts a rule that the operator has set. */
+export function operatorsRules({ rules = {}, mode }: Config): Pick<Settings, 'enforced' | 'beyondAudit'> {
+  const enforced = Object.keys(rules) as RuleId[];
+  return { enforced, beyondAudit: mode === 'audit' ? [] : enforced };
 }

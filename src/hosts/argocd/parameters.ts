@@ -14,6 +14,7 @@ export const parametersSchema = z.strictObject({
   propagate: z
     .union([z.array(z.string().min(1)), z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean))])
     .optional(),
+  cluster: z.string().optional(),
 });
 
 const [string, array] = [z.string().nullish(), z.array(z.string()).nullish()];
@@ -22,6 +23,8 @@ const listSchema = z.array(z.object({ name: z.string(), string, array, map: z.un
 export interface PluginParameters {
   lock?: string;
   firstInstall?: boolean;
+  /** The destination's name. */
+  cluster?: string;
   config: Config;
 }
 
@@ -39,6 +42,6 @@ export function readParameters(json: string | undefined): PluginParameters {
     name,
     (string || array) ?? map ?? undefined,
   ]);
-  const { lock, firstInstall, ...config } = validate(parametersSchema, Object.fromEntries(entries), origin);
-  return { lock, firstInstall, config };
+  const { lock, firstInstall, cluster, ...config } = validate(parametersSchema, Object.fromEntries(entries), origin);
+  return { lock, firstInstall, cluster, config };
 }

@@ -3,17 +3,26 @@ import { firstInstall, LOCK_FILE, type BaselineReader } from '../../apps/baselin
 import { HOSTS } from '../../apps/hosts.ts';
 import type { Config } from '../../config/schema.ts';
 import { CONFIG_FILE, readConfig, toSettings } from '../../config/settings.ts';
-import { CannotRun } from '../../errors.ts';
+import { CannotRun, resultOrFailure, successes } from '../../errors.ts';
+import type { ApplicationSync } from '../../kubernetes/argocd-sync.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
 import { withStaleness } from '../../lock/entries.ts';
 import { lockSnapshot, parseLock } from '../../lock/format.ts';
 import { joinSources } from '../../manifests/documents.ts';
 import { printManifests } from '../../manifests/print.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { readSource } from '../../manifests/sources.ts';
+import type { Mapping } from '../../manifests/value.ts';
 import { judge, type Result } from '../../pipeline/findings.ts';
+import { editsOf } from '../../report/model.ts';
+import type { Host } from '../../rules/context.ts';
+import { shellWord } from '../../shell.ts';
+import type { Destination } from './destinations.ts';
 import { gateHooks } from './gate-hooks.ts';
+import { identityOf, qualifiedName, type AppIdentity } from './identity.ts';
 import { withWarnings } from './messages.ts';
-import { checkSelectorPolicy, enforcedRules, readOperatorConfig, underOperator } from './operator.ts';
+import { noticeOf } from './notice.ts';
+import { checkSelectorPolicy, operatorsRules, readOperatorConfig, underOperator } from './operator.ts';
 import { readParameters, type PluginParameters } from './parameters.ts';
 import { Repository } from './repository.ts';
 import { renderSource } from './source.ts';
@@ -34,28 +43,73 @@ function baselineOf(
   return parameters.firstInstall && operator.rules?.['no-baseline'] !== 'error' ? firstInstall : undefined;
 }
 
-/** What the sidecar does for one application. `manifests` is absent on a refusal. */
-export async function renderApplication(
-  folder: string,
-  env: NodeJS.ProcessEnv,
-): Promise<{ result: Result; manifests?: string }> {
+interface Outcome {
+  result: Result;
+  /** Absent on a refusal. */
+  manifests?: string;
+}
+
+type Judge = (destination: Destination, more?: Partial<Host>) => Promise<Result>;
+
+function liveHost(app: AppIdentity, sync?: ApplicationSync): Partial<Host> {
+  const name = shellWord(qualifiedName(app));
+  return {
+    sync,
+    nextStep: `Step 2 narrows this selector, with the first new commit after the rollout. To have it at once, run "argocd app get ${name} --hard-refresh" (Hard Refresh in the UI) after the rollout, and sync.`,
+  };
+}
+
+/** The destination is not known, and this result will be used for it. So it must be right for any. */
+async function beforeCreation(candidates: readonly Destination[], judgeBy: Judge): Promise<Result> {
+  const results = await Promise.all(candidates.map((each) => resultOrFailure(() => judgeBy(each))));
+  const passed = successes(results).filter((each) => !each.refused && editsOf(each).length === 0);
+  if (passed[0] && passed.length === results.length) return passed[0];
+  throw new CannotRun(
+    'this Application does not exist yet, so its destination is not known, and the result depends on that. Name the destination in the plugin parameter "cluster", or create the Application with kubectl or "argocd app create --validate=false"',
+  );
+}
+
+/** What the sidecar does for one source of an Application. */
+export async function renderApplication(folder: string, env: NodeJS.ProcessEnv): Promise<Outcome> {
+  const app = identityOf(env);
   const operator = await readOperatorConfig(env);
-  const { liveGate } = operator.sidecar;
+  const { live, liveGate } = operator.sidecar;
   const parameters = readParameters(env.ARGOCD_APP_PARAMETERS);
   const repository = new Repository(folder, env.ARGOCD_APP_SOURCE_PATH);
   const configPath = repository.find(CONFIG_FILE);
   const committed = configPath === undefined ? {} : await readConfig(configPath, CONFIG_FILE);
   const layers = underOperator(operator.config, committed, parameters.config);
-  const [enforced, trusted] = [enforcedRules(operator.config), operator.trusted];
-  const settings = { ...toSettings(env.ARGOCD_APP_NAMESPACE || 'default', ...layers), enforced, trusted };
+  const settings = {
+    ...toSettings(app.destinationNamespace || 'default', ...layers),
+    ...operatorsRules(operator.config),
+    trusted: operator.trusted,
+  };
   checkSelectorPolicy(settings, operator);
-  const name = env.ARGOCD_APP_NAME ?? '';
-  const baseline = baselineOf(repository, parameters, operator.config);
   const rendering = await renderSource({ repository, parameters, options: operator.sidecar, env });
-  const request = await requestFor({ name, host: HOSTS.argocd, settings, baseline }, rendering);
-  const result = withStaleness(judge(request));
-  if (result.refused) return { result };
-  const hooks = liveGate ? gateHooks(result, layers, liveGate) : [];
-  const added = hooks.length > 0 ? [renderDocuments(hooks)] : [];
-  return { result, manifests: joinSources([printManifests(rendering.sources, withWarnings(result)), ...added]) };
+  const judgeBy: Judge = async (destination, more) => {
+    const baseline = destination.baseline ?? baselineOf(repository, parameters, operator.config);
+    const application = { name: env.ARGOCD_APP_NAME ?? '', host: { ...HOSTS.argocd, ...more }, settings, baseline };
+    return withStaleness(judge(await requestFor(application, rendering)));
+  };
+  const print = (result: Result, objects: readonly KubeObject[], notices: readonly Mapping[] = []): Outcome => {
+    if (result.refused) return { result };
+    const added = [
+      ...notices,
+      ...(liveGate && operator.config.mode !== 'audit' ? gateHooks(result, layers, liveGate) : []),
+    ];
+    const texts = added.length > 0 ? [renderDocuments(added)] : [];
+    return { result, manifests: joinSources([printManifests(rendering.sources, objects), ...texts]) };
+  };
+  const where = live && (await (await import('./destinations.ts')).findWhereabouts(app, live, parameters.cluster));
+  if (where?.type === 'not-created') {
+    const result = await beforeCreation(where.candidates, judgeBy);
+    // Its warnings are about one cluster, which may not be the destination.
+    return print(result, result.objects);
+  }
+  if (where?.destination.baseline) {
+    const result = await judgeBy(where.destination, liveHost(app, where.sync));
+    return print(result, withWarnings(result), noticeOf(result));
+  }
+  const result = await judgeBy({}, { sync: where?.sync });
+  return print(result, withWarnings(result));
 }

@@ -145,7 +145,11 @@ async function judgeRelease(
     name: nameOf(release),
     objects,
     settings: { ...own.settings, namespace: plan.namespace, severities },
-    host: { mayMissHooks: true, consentAdvice: hasConsent ? undefined : `${consentTo(release)} to allow that.` },
+    host: {
+      appliedBy: 'helm',
+      mayMissHooks: true,
+      consentAdvice: hasConsent ? undefined : `${consentTo(release)} to allow that.`,
+    },
     deployed: snapshot ?? unknown('any lock'),
     neighbors: isLocked ? [] : [...neighbors, ...own.objects, ...others.flatMap((each) => each.objects)],
   });
@@ -153,9 +157,9 @@ async function judgeRelease(
 }
 
 /** The release with a post-renderer that kustomize was seen to turn the chart's objects into the checked ones. */
-async function withEdits(release: KubeObject, { request, objects, settings }: Result): Promise<KubeObject> {
+async function withEdits(release: KubeObject, { request, objects, settings, host }: Result): Promise<KubeObject> {
   if (objects === request.objects) return release;
-  const [before, wanted] = [request.objects, objects].map((all) => all.filter((each) => !isHook(each))) as [
+  const [before, wanted] = [request.objects, objects].map((all) => all.filter((each) => !isHook(each, host))) as [
     KubeObject[],
     KubeObject[],
   ];

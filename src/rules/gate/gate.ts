@@ -1,12 +1,13 @@
 import type { Baseline } from '../../baseline/baseline.ts';
 import { flatMap } from '../../collections.ts';
+import { isLeftAlone } from '../../kubernetes/argocd-sync.ts';
 import { hasLabel, listLabels, type Labels } from '../../kubernetes/labels.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { isHook, recreationOf, skipReason } from '../../kubernetes/sync-markers.ts';
 import { WORKLOAD_KINDS } from '../../kubernetes/workloads/kinds.ts';
 import { workloadOf } from '../../kubernetes/workloads/workload.ts';
 import { allowsRestart } from '../annotations.ts';
-import type { Context } from '../context.ts';
+import type { Context, Host } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
 import { breachesOf, withoutSecrets, type Breach } from './breaches.ts';
 
@@ -16,8 +17,8 @@ export type GateDecision = { object: KubeObject; deployed: KubeObject; breaches:
   /** A placeholder hides whether the two are one object. */
   | { outcome: 'unknown' }
   | { outcome: 'rejected'; mayBeGone?: 'hook' | 'ttl' }
-  /** Its host is told to delete and create it. `isOurDoing` if only syncguard's edit sets that off. */
-  | { outcome: 'recreated'; marker: string; loses?: string; isOurDoing: boolean }
+  /** Its host deletes and creates it, as `marker` says or unasked. `isOurDoing` if only syncguard's edit sets that off. */
+  | { outcome: 'recreated'; marker?: string; loses?: string; isOurDoing: boolean }
 );
 
 /** Whether the sync would fail or do harm, whatever severity the config gives that. */
@@ -27,9 +28,9 @@ export function isStopped(decision: GateDecision): boolean {
 }
 
 /** Why a deployed object may be gone by now, which only the cluster could tell. */
-function whyGone(deployed: KubeObject): 'hook' | 'ttl' | undefined {
+function whyGone(deployed: KubeObject, host: Host): 'hook' | 'ttl' | undefined {
   const ttl = WORKLOAD_KINDS.get(deployed.type)?.ttl;
-  if (isHook(deployed)) return 'hook';
+  if (isHook(deployed, host)) return 'hook';
   return ttl !== undefined && fieldsOf(deployed).at(ttl).present ? 'ttl' : undefined;
 }
 
@@ -39,6 +40,14 @@ function relabels(output: KubeObject, ...others: KubeObject[]): boolean {
   return listLabels(labelsOf(output)).some((label) => !others.some((each) => hasLabel(labelsOf(each), label)));
 }
 
+/** What is left of a breach where the host keeps some of the deployed fields. */
+function asApplied(breach: Breach, deployed: KubeObject, { sync }: Host): Breach[] {
+  const applied = breach.differences.filter(({ path }) => isLeftAlone(deployed, path, sync) === false);
+  const doubtful = breach.differences.filter(({ path }) => isLeftAlone(deployed, path, sync) === 'unknown');
+  if (applied.length > 0) return [{ ...breach, differences: applied }];
+  return doubtful.length > 0 ? [{ ...breach, differences: doubtful, certain: false }] : [];
+}
+
 function decide(
   object: KubeObject,
   written: KubeObject,
@@ -46,22 +55,25 @@ function decide(
   { settings, host }: Context,
 ): GateDecision[] {
   const { object: deployed, certain } = baseline.counterpart(object) ?? {};
-  if (!deployed || isHook(object) || skipReason(object, deployed)) return [];
+  if (!deployed || isHook(object, host) || skipReason(object, deployed, host)) return [];
   const { isAbridged, isLive } = baseline.snapshot;
   const table = isAbridged ? withoutSecrets(settings.immutableFields) : settings.immutableFields;
-  const update = { object, deployed, breaches: breachesOf(table, deployed, object, host.openVariables) };
+  const breachesBy = (each: KubeObject): Breach[] =>
+    breachesOf(table, deployed, each, host.openVariables).flatMap((breach) => asApplied(breach, deployed, host));
+  const update = { object, deployed, breaches: breachesBy(object) };
   if (!certain) return [{ ...update, outcome: 'unknown' }];
   const isRejected = update.breaches.some((breach) => breach.certain);
-  const { marker = host.forcedBy, always } = recreationOf(object, deployed) ?? {};
-  if (marker !== undefined && (isRejected || always)) {
+  const recreation = recreationOf(object, deployed, host);
+  const { marker = host.forcedBy, always } = recreation ?? {};
+  if ((recreation || marker !== undefined) && (isRejected || always)) {
     const isOurDoing = isRejected
-      ? !breachesOf(table, deployed, written, host.openVariables).some((breach) => breach.certain)
+      ? !breachesBy(written).some((breach) => breach.certain)
       : !allowsRestart(object) && relabels(object, written, deployed);
     const loses = recreationCostOf(object).data?.(deployed.body);
     return [{ ...update, outcome: 'recreated', marker, loses, isOurDoing }];
   }
   if (!isRejected) return [{ ...update, outcome: 'updated' }];
-  return [{ ...update, outcome: 'rejected', mayBeGone: isLive ? undefined : whyGone(deployed) }];
+  return [{ ...update, outcome: 'rejected', mayBeGone: isLive ? undefined : whyGone(deployed, host) }];
 }
 
 /** Compares each object of the output with the deployed one. */

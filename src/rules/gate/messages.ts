@@ -42,7 +42,7 @@ function waysOut(
     differences.some(({ path, after }) => isNothing(after) && IDENTITY_KEYS.includes(String(path.at(-1)))) &&
     differences.some(({ after }) => !isNothing(after));
   const ours = mayBeOurs ? ' If syncguard added the label that is removed, it keeps it once the rest is restored.' : '';
-  return `Restore the selector, ${keep}or ${waysToMove(object)}.${ours}`;
+  return `Restore the selector, ${keep}or ${waysToMove(object, host)}.${ours}`;
 }
 
 function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Context): Finding {
@@ -54,7 +54,7 @@ function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Co
   const message = [
     `${describeBreach(breach)}. The API server would reject it ${when}.`,
     // People set Replace to get past a rejection, and then add Force without knowing what it costs.
-    isReplaced(object, deployed) &&
+    isReplaced(object, deployed, context.host) &&
       `Argo CD's Replace=true does not get past this, and adding Force=true would recreate it${lost ? `, which loses ${lost}` : `: ${cost}`}.`,
     mayBeGone && `The deployed one may be gone by now, since ${GONE[mayBeGone]}.`,
   ]
@@ -62,6 +62,15 @@ function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Co
     .join(' ');
   const [rule, at] = [breach.row ? 'immutable-field' : 'immutable-selector', { object, path: breach.path }] as const;
   return finding(rule, mayBeGone ? 'warning' : 'error', at, message, waysOut(decision, breach, context));
+}
+
+function describeUnasked({ object }: Of<'recreated'>, breach: Breach, { host }: Context): Finding {
+  const message = `${describeBreach(breach)}. Argo CD deletes it and creates it again`;
+  const at = { object, path: breach.path };
+  if (host.sync) return finding('recreated', 'note', at, `${message}.`);
+  const unless =
+    'unless the Application sets ServerSideApply=true or Replace=true, under which the sync fails half-way';
+  return finding('recreated', 'warning', at, `${message}, ${unless}.`, 'In that case, give it a new name.');
 }
 
 function describeRecreation({ object, marker, loses, isOurDoing }: Of<'recreated'>, breach?: Breach): Finding {
@@ -103,6 +112,8 @@ export function describeGate(decision: GateDecision, context: Context): Finding[
   }
   const doubts = describeDoubts(decision, context);
   if (decision.outcome === 'updated') return doubts;
+  if (decision.outcome === 'recreated' && decision.marker === undefined)
+    return [...doubts, ...certain.map((breach) => describeUnasked(decision, breach, context))];
   if (decision.outcome === 'recreated') return [...doubts, describeRecreation(decision, certain[0])];
   return [...doubts, ...certain.map((breach) => describeRejection(decision, breach, context))];
 }

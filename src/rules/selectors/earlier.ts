@@ -91,14 +91,14 @@ function decide(context: Context): RestoreDecision[] {
   });
 }
 
-function describe({ type, object, selector, workload, label }: RestoreDecision): Finding[] {
+function describe({ type, object, selector, workload, label }: RestoreDecision, { host }: Context): Finding[] {
   if (type === 'label-restored') return [];
   const isOwn = selector.location.role === 'controller';
   const message = `Its pods now get ${label.key}=${workload.labels.get(label.key)}, but the deployed selector of ${describeSelector(selector)} holds ${formatLabels([label])}${isOwn ? ' and is immutable' : ', and would lose them'}.`;
   const widen = isOwn
     ? ''
     : `, or annotate ${names([selector])} with ${IGNORE}: deployed-identity for one sync, which widens it`;
-  const remedy = `Set the label back to ${label.value}, or ${waysToMove(object)}${widen}.`;
+  const remedy = `Set the label back to ${label.value}, or ${waysToMove(object, host)}${widen}.`;
   return [
     finding('deployed-identity', 'error', { object, path: [...workload.labelsPath, label.key] }, message, remedy),
   ];

@@ -59,7 +59,7 @@ function chooseLabel(need: Need, candidates: () => Label[], isNeedless: boolean,
   const running = baseline?.deployedWorkload(workload);
   const isOnPods = (label: Label): boolean =>
     labels.has(label.key) || (running !== undefined && hasLabel(running.labels, label));
-  const marker = running && skipReason(object, running.object);
+  const marker = running && skipReason(object, running.object, context.host);
   const obstacleTo = (label: Label): Unlabelled | undefined => {
     const harm = harmOfSetting(object, label.key, harms);
     if (harm && (!isOfChange(harm) || !isOnPods(label))) return { reason: 'harm', harm };

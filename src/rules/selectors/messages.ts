@@ -76,7 +76,7 @@ function describeIdentity(decision: Identity, { inventory, baseline, host }: Con
       case 'needless': {
         const stays =
           'It is deployed, so it stays. Its pods are not restarted for a label, since that would mend no other selector.';
-        return [say(severity, stays, `To give it a selector of its own, ${waysToMove(workload.object)}.`)];
+        return [say(severity, stays, `To give it a selector of its own, ${waysToMove(workload.object, host)}.`)];
       }
       case 'harm': {
         const [reason, remedy] = describeHarm(decision.harm);
@@ -96,7 +96,7 @@ function describeIdentity(decision: Identity, { inventory, baseline, host }: Con
       say('fixed', `It is deployed, so it stays. Step 1 of 2: the pods get ${label}, which restarts them.`),
     ];
   const stays = `It is deployed, so it stays. Its pods carry ${label} for other selectors to use.`;
-  return [...added, say(severity, stays, `To finish the job, ${waysToMove(workload.object)}.`)];
+  return [...added, say(severity, stays, `To finish the job, ${waysToMove(workload.object, host)}.`)];
 }
 
 function describeUnowned(decision: Unowned, { inventory, host }: Context): Finding {
@@ -191,13 +191,13 @@ function describeObstacle(decision: Ownership & Obstacle, context: Context): Fin
 /** Going back to pods without the label is what the second step makes unsafe. */
 function rollbackAdvice(
   { object, selector, owners, requirements }: Ownership & Addition,
-  { input }: Context,
+  { input, host }: Context,
 ): string | undefined {
   const written = owners.flatMap((owner) => input.workloadRunBy(input.get(owner.object.id) ?? owner.object) ?? []);
   const isOurs = written.some(({ labels }) => requirements.some((each) => !holds(each, labels)));
   if (selector.location.role !== 'service' || !isOurs) return undefined;
   const undo = `Do not "kubectl rollout undo" ${names(owners)} to a revision without that label: the Service would have no endpoints.`;
-  const isLater = owners.some((owner) => syncWaveOf(owner.object) < syncWaveOf(object));
+  const isLater = owners.some((owner) => syncWaveOf(owner.object, host) < syncWaveOf(object, host));
   return isLater
     ? `${undo} It is in a later sync wave, so to go back, revert and sync this step before the first.`
     : undo;
@@ -221,7 +221,7 @@ function describeStep(decision: Extract<Narrowing, Addition>, context: Context):
         'warning',
         selector,
         message,
-        first + (context.host.appliesInput ? NEXT_STEP_BY_HAND : NEXT_STEP),
+        first + (context.host.appliesInput ? NEXT_STEP_BY_HAND : (context.host.nextStep ?? NEXT_STEP)),
       ),
     ];
   }

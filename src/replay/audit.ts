@@ -1,0 +1,26 @@
+// Audit mode repeats the edits that are deployed, and makes no other.
+import type { Baseline } from '../baseline/baseline.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { workloadOf } from '../kubernetes/workloads/workload.ts';
+import { valueAt } from '../manifests/value.ts';
+import { METADATA_LABELS, type Edit } from '../rules/rule.ts';
+import { isDeployedValue } from './downtime.ts';
+import type { Harm } from './harm.ts';
+
+function isNew({ object, path, value }: Edit, baseline: Baseline | undefined): boolean {
+  if (value === undefined) return false;
+  const deployed = baseline?.deployed(object);
+  if (!baseline || !deployed) return true;
+  // An identity label goes on the workload with its pods, and a lock records it only on those.
+  const isOwnLabel = METADATA_LABELS.every((step, index) => path[index] === step);
+  if (isOwnLabel && workloadOf(deployed)?.labels.get(String(path.at(-1))) === value) return false;
+  return !isDeployedValue(value, valueAt(deployed.body, path), baseline.snapshot);
+}
+
+export function auditHarm(object: KubeObject, proposed: readonly Edit[], baseline: Baseline | undefined): Harm[] {
+  const edits = proposed.filter((edit) => isNew(edit, baseline));
+  const workload = baseline?.deployed(object) && workloadOf(object);
+  const template = workload && !workload.kind.runsToCompletion ? workload.labelsPath.slice(0, -2) : undefined;
+  const restarts = edits.some(({ path }) => template?.every((step, index) => path[index] === step));
+  return edits.length > 0 ? [{ object, reason: 'audit', restarts }] : [];
+}
