@@ -95,7 +95,8 @@ export function headline(verdict: Verdict): string {
   const { results, unchecked, refused } = verdict;
   const { objects, changed, error, warning } = summaryOf(verdict);
   const [baseline, coverage] = [baselineOfAll(verdict), coverageOf(verdict)];
-  const against = baseline ? ` against ${baseline.name}` : '';
+  const isAudit = results.length > 0 && results.every(({ settings }) => settings.isAudit);
+  const against = `${isAudit && !refused ? ' in audit mode' : ''}${baseline ? ` against ${baseline.name}` : ''}`;
   if (coverage) {
     const { applications, seen, seenInPart, unchanged, notSeen, workloads } = coverage;
     const passed = notSeen + seenInPart > 0 ? 'passed what it saw' : 'passed';

@@ -67,6 +67,7 @@ export class Member {
       keyOf(planned),
       plan instanceof CannotRun && plan.message,
       planned.host,
+      planned.applier,
       planned.config,
       planned.gaps,
       this.lockFile,
@@ -92,7 +93,7 @@ export class Member {
     try {
       if (plan instanceof CannotRun) throw plan;
       const objects = await this.repository.workshop.objectsOf(plan);
-      const host = plan.isGuardedIfLocked && this.lockFile ? HOSTS.pipe : plan.host;
+      const host = { ...(plan.isGuardedIfLocked && this.lockFile ? HOSTS.pipe : plan.host), ...plan.applier };
       return { name, objects, host, settings: this.settings };
     } catch (error) {
       if (!(error instanceof CannotRun) || !planned?.lacksValues || error.isOutOfSight) throw error;

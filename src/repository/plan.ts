@@ -4,6 +4,7 @@ import { memoize } from '../collections.ts';
 import type { Config } from '../config/schema.ts';
 import type { CannotRun } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
+import type { Applier } from '../kubernetes/sync-markers.ts';
 import { renderDocuments } from '../manifests/render.ts';
 import type { Mapping } from '../manifests/value.ts';
 import type { Variables } from '../render/flux/envsubst.ts';
@@ -25,6 +26,8 @@ export interface Plan {
   variables?: Variables;
   commonMetadata?: Spec['commonMetadata'];
   host: Host;
+  /** Which controller applies them, and how. */
+  applier?: Applier;
   /** The folder of the repository that may hold its config and its lock. */
   folder?: string;
   /** From that folder, if it is not the usual one. */

@@ -402,3 +402,21 @@ test("a change of Image Updater's file is found there", async () => {
   const { source } = (await survey(repository(files('a'), files('b')), SINCE)).first('immutable-selector');
   assert.deepEqual(source, { file: 'db/.argocd-source-shop.yaml', line: 3 });
 });
+
+test("only Argo CD's markers count, with what the Application says of its syncs", async () => {
+  const files = (app, annotations, spec = {}) => {
+    const declared = application('web', { path: 'web' });
+    Object.assign(declared.spec, spec);
+    return { 'apps/web.yaml': declared, 'web/web.yaml': deployment('web', { app }, { annotations }) };
+  };
+  const statusOf = async (...rest) =>
+    (await survey(repository(files('a', ...rest), files('b', ...rest)), SINCE)).status;
+  assert.equal(await statusOf({ 'kustomize.toolkit.fluxcd.io/ssa': 'Ignore' }), 1);
+  assert.equal(await statusOf({ 'argocd.argoproj.io/hook': 'Skip' }), 0);
+  const ignoreDifferences = [
+    { group: 'apps', kind: 'Deployment', jsonPointers: ['/spec/selector', '/spec/template/metadata/labels'] },
+  ];
+  assert.equal(await statusOf({}, { ignoreDifferences }), 1);
+  const syncPolicy = { syncOptions: ['RespectIgnoreDifferences=true'] };
+  assert.equal(await statusOf({}, { ignoreDifferences, syncPolicy }), 0);
+});

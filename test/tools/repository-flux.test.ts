@@ -487,3 +487,14 @@ test("a missing path is at its own declaration, and not at another application's
   );
   assert.equal(report.first('not-rendered').source.file, 'clusters/prod/apps.yaml');
 });
+
+test("only Flux's markers count", async () => {
+  const files = (app, annotations) => ({
+    ...fluxCluster('prod', kustomization('apps', './apps')),
+    'apps/web.yaml': web(app, { annotations }),
+  });
+  const statusOf = async (marks) => (await survey(repository(files('a', marks), files('b', marks)), SINCE)).status;
+  assert.equal(await statusOf({ 'kustomize.toolkit.fluxcd.io/ssa': 'Ignore' }), 0);
+  assert.equal(await statusOf({ 'argocd.argoproj.io/hook': 'PreSync' }), 1);
+  assert.equal(await statusOf({ 'helm.sh/hook': 'pre-install' }), 1);
+});

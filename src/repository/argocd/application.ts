@@ -6,6 +6,7 @@ import { remoteChart } from '../../charts/dependencies.ts';
 import { validate } from '../../config/validate.ts';
 import { CannotRun, outOfSight } from '../../errors.ts';
 import { readParameters } from '../../hosts/argocd/parameters.ts';
+import { syncOf } from '../../kubernetes/argocd-sync.ts';
 import { leavesOf, merged, type Value } from '../../manifests/value.ts';
 import { specOf, text } from '../../render/flux/kustomization.ts';
 import { kustomizationIn, mappingIn } from '../../render/kustomization-file.ts';
@@ -144,6 +145,7 @@ export const application: Declarer = {
       isOpenEnded: parts.some(({ isOpenEnded }) => isOpenEnded),
       obstacle: parts.find(({ obstacle }) => obstacle)?.obstacle,
       lastCopyWins: true,
+      applier: { appliedBy: 'argocd', sync: syncOf(declaration) },
     };
   },
 };

@@ -35,6 +35,7 @@ export const fluxKustomization: Declarer = {
       namespace: spec.targetNamespace || repository.namespace,
       commonMetadata: spec.commonMetadata,
       host: { ...HOSTS.unguarded, dryRunsFirst: true, forcedBy: forceOf(spec), openVariables },
+      applier: { appliedBy: 'flux' },
       folder: spec.sourceRef.kind === 'ExternalArtifact' ? undefined : folder,
       isOpenEnded: staged.inputs.remote.length > 0,
     };

@@ -155,6 +155,7 @@ export const helmRelease: Declarer = {
         mayMissHooks: true,
         openVariables: openVariablesOf(undefined, scope)?.concat(unknown),
       },
+      applier: { appliedBy: 'helm' },
       folder: scope.folder,
       lock: releaseLockOf(declaration),
       charts: [chart],
