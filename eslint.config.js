@@ -11,7 +11,7 @@ const layers = [
   ['config'],
   ['pipeline'],
   ['cluster', 'lock', 'report', 'render', 'charts'],
-  ['explain', 'apps', 'migrate'],
+  ['explain', 'apps', 'migrate', 'scan'],
   ['hosts', 'repository'],
   ['commands'],
   ['cli'],

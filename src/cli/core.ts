@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { LOCK_FILE } from '../apps/baselines.ts';
 import { MIGRATE_TIMEOUT_SECONDS } from '../commands/options.ts';
+import { CONFIG_FILE } from '../config/settings.ts';
 import { SEVERITIES } from '../pipeline/findings.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
 import {
@@ -40,17 +41,35 @@ function parseThreshold(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...words];
 }
 
+function failOn(): Option {
+  return new Option(
+    '--fail-on <threshold>',
+    'fail on this severity and graver ones too (warning, fixed, note), or on a rule id (repeatable)',
+  ).argParser(parseThreshold);
+}
+
+function defineScan(program: Command): void {
+  const command = program
+    .command('scan')
+    .description("list a cluster's Services, budgets and policies that reach the wrong pods now. It only reads")
+    .addOption(single('-n, --namespace <name>', 'just this namespace (default: all that can be read)'))
+    .addOption(failOn())
+    .addOption(single('--config <file>', `the config file (default: ${CONFIG_FILE}, if there is one)`));
+  addReportOptions(addClusterOptions(command)).action(run(async () => (await import('../commands/scan.ts')).scan));
+  addExamples(
+    command,
+    'syncguard scan',
+    'syncguard scan --context prod -n shop',
+    'syncguard scan --fail-on warning --format json --report scan.json',
+  );
+}
+
 function defineCheck(program: Command): void {
   const command = program
     .command('check')
     .description('the same verdict for CI: a report on stdout, and no manifests')
     .argument('[path...]', 'files, and folders that are each an application (default: stdin)')
-    .addOption(
-      new Option(
-        '--fail-on <threshold>',
-        'fail on this severity and graver ones too (warning, fixed, note), or on a rule id (repeatable)',
-      ).argParser(parseThreshold),
-    );
+    .addOption(failOn());
   addReportOptions(addReviewOptions(command)).action(run(async () => (await import('../commands/check.ts')).check));
   addExamples(
     command,
@@ -147,5 +166,5 @@ function defineMigrate(program: Command): void {
 }
 
 export function defineCoreCommands(program: Command): void {
-  for (const define of [definePipe, defineCheck, defineExplain, defineLock, defineMigrate]) define(program);
+  for (const define of [definePipe, defineScan, defineCheck, defineExplain, defineLock, defineMigrate]) define(program);
 }

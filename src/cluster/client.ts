@@ -37,7 +37,8 @@ export function hasStatus(error: unknown, status: number): boolean {
   return error instanceof ApiError && error.status === status;
 }
 
-export type ItemFilter = (item: Mapping) => boolean;
+/** Whether to keep an item, or the part of it to keep. */
+export type ItemFilter = (item: Mapping) => boolean | Mapping;
 
 interface Reply {
   status: number;
@@ -112,7 +113,10 @@ export class Client {
             `${path}${path.includes('?') ? '&' : '?'}limit=${PAGE_SIZE}${token && `&continue=${encodeURIComponent(token)}`}`,
           );
           if (!Array.isArray(page.items)) throw this.problem(`the reply to GET ${path} is not a list`);
-          items.push(...page.items.filter(isMapping).filter(keep));
+          for (const item of page.items.filter(isMapping)) {
+            const kept = keep(item);
+            if (kept) items.push(kept === true ? item : kept);
+          }
           token = (valueAt(page, ['metadata', 'continue']) as string | undefined) ?? '';
           if (token === '') return items;
         }

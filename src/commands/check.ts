@@ -6,11 +6,11 @@ import { review, type Candidate } from '../apps/review.ts';
 import { changeSince, withCheckout, type Checkout } from '../apps/revision.ts';
 import { CONFIG_FILE } from '../config/settings.ts';
 import { CannotRun, describeError } from '../errors.ts';
-import { SEVERITIES } from '../pipeline/findings.ts';
 import type { Verdict } from '../report/verdict.ts';
 import type { ReviewOptions } from './options.ts';
 import { EXIT, printVerdict, tell, type ExitStatus } from './output.ts';
 import { destinationOf, inputPaths, loadSettings } from './setup.ts';
+import { meetsThreshold } from './threshold.ts';
 
 /** Each folder is an application, with its own config and lock, as under Argo CD. So are all the files together. */
 async function reviewPaths(given: readonly string[], options: ReviewOptions): Promise<Verdict> {
@@ -71,12 +71,8 @@ export function statusOf({ results, refused, survey }: Verdict): ExitStatus {
 }
 
 export async function check(paths: string[], options: ReviewOptions): Promise<ExitStatus> {
-  const { failOn = [] } = options;
   const verdict = await reviewInput(paths, options);
-  const mildest = SEVERITIES.findLastIndex((severity) => failOn.includes(severity));
-  const fails = verdict.findings.some(
-    ({ rule, severity }) => SEVERITIES.indexOf(severity) <= mildest || failOn.includes(rule),
-  );
+  const fails = meetsThreshold(verdict, options.failOn);
   const status = verdict.survey && fails ? EXIT.refused : statusOf(verdict) || (fails ? EXIT.refused : EXIT.passed);
   await printVerdict({ ...verdict, refused: status !== EXIT.passed }, options, process.stdout);
   return status;

@@ -1,5 +1,5 @@
 import { conditionOf } from '../cluster-api/rules/network-messages.ts';
-import { flatMap, groupBy } from '../collections.ts';
+import { flatMap, groupBy, unique } from '../collections.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { sourceFileOf } from '../kubernetes/provenance.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
@@ -33,8 +33,9 @@ export function locate(entry: Entry): ReportedFinding {
     rule,
     severity,
     ...(hide ? withoutSecrets(said, hide) : said),
-    input: object && placeOf(object.origin, path ?? []),
+    input: object && !entry.isLive ? placeOf(object.origin, path ?? []) : undefined,
     source: findSource?.(entry) ?? (file === undefined ? undefined : { file }),
+    live: entry.live,
   };
 }
 
@@ -90,9 +91,25 @@ export function coverageOf({ results, unchecked, survey }: Verdict): Report['cov
 
 const listed = (facts: readonly (string | false)[]): string => facts.filter(Boolean).join(', ');
 
+function headlineOfScan({ cluster, namespaces, pods, faulty, notRead }: NonNullable<Report['scan']>): string {
+  const found = faulty === 0 ? 'no wrong pods' : `${count(faulty, 'object')} with wrong pods`;
+  const closed = unique(notRead.flatMap(({ namespace }) => namespace ?? []));
+  const inPart = closed.filter((each) => namespaces.includes(each)).length;
+  const kinds = unique(notRead.filter((each) => !each.namespace && each.cause !== 'unlisted').map(({ kind }) => kind));
+  const missed = listed([
+    closed.length > inPart && count(closed.length - inPart, 'namespace'),
+    inPart > 0 && `part of ${count(inPart, 'namespace')}`,
+    notRead.some(({ cause }) => cause === 'unlisted') && 'namespaces that it cannot list',
+    kinds.length > 0 && count(kinds.length, 'kind'),
+  ]);
+  const seen = `${count(pods, 'pod')} in ${count(namespaces.length, 'namespace')} seen`;
+  return `scanned ${missed && 'part of '}cluster ${cluster}: ${found}${missed && ' in what it read'}; ${seen}${missed && `; not read: ${missed}`}`;
+}
+
 /** The verdict in a few words, to follow "syncguard". */
 export function headline(verdict: Verdict): string {
-  const { results, unchecked, refused } = verdict;
+  const { results, unchecked, refused, scan } = verdict;
+  if (scan) return headlineOfScan(scan);
   const { objects, changed, error, warning } = summaryOf(verdict);
   const [baseline, coverage] = [baselineOfAll(verdict), coverageOf(verdict)];
   const isAudit = results.length > 0 && results.every(({ settings }) => settings.isAudit);
@@ -123,7 +140,7 @@ export function headline(verdict: Verdict): string {
 }
 
 function applicationsOf({ results, unchecked, survey }: Verdict): Report['applications'] {
-  if (!survey && results.length + unchecked.length === 1) return undefined;
+  if (!survey && results.length + unchecked.length <= 1) return undefined;
   const all = [
     ...results.map(({ request: { name }, cluster, charts }, index) => ({
       ...{ name, cluster, isChecked: true, charts: charts?.length ? [...charts] : undefined },
@@ -155,5 +172,6 @@ export function toReport(verdict: Verdict): Report {
     clusters: survey ? withoutSecrets(clusters, survey.hide) : clusters,
     applications: applicationsOf(verdict),
     coverage: coverageOf(verdict),
+    scan: verdict.scan,
   };
 }

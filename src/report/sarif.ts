@@ -17,12 +17,17 @@ const encode = (step: string): string => encodeURIComponent(Buffer.from(step).to
 const toUri = (file: string): string =>
   isAbsolute(file) ? pathToFileURL(file).href : file.split(/[/\\]/).map(encode).join('/');
 
-function toResult(finding: ReportedFinding, firstFile: string): object {
+/** An object in a cluster has no file, so its place there stands for one. */
+function placeInCluster(cluster: string, { object }: ReportedFinding): string {
+  return [cluster, object?.namespace, object?.kind, object?.name].filter(Boolean).join('/');
+}
+
+function toResult(finding: ReportedFinding, fileless: (finding: ReportedFinding) => string): object {
   const { rule, severity, message, remedy, patch, path } = finding;
   const subject = describeSubject(finding);
   const fingerprint = shortHash(`${rule} ${subject} ${path?.join()}`);
   // GitHub drops a result that has no location.
-  const { file, line } = fileOf(finding) ?? finding.input ?? { file: finding.application ?? firstFile };
+  const { file, line } = fileOf(finding) ?? finding.input ?? { file: fileless(finding) };
   return {
     ruleId: rule,
     ruleIndex: RULE_IDS.findIndex((id) => id === rule),
@@ -38,7 +43,7 @@ function toResult(finding: ReportedFinding, firstFile: string): object {
     ],
     // GitHub reads only the second.
     partialFingerprints: { 'syncguard/v1': fingerprint, primaryLocationLineHash: `${fingerprint}:1` },
-    properties: { severity },
+    properties: { severity, live: finding.live },
   };
 }
 
@@ -55,14 +60,17 @@ export function formatSarif(verdict: Verdict): string {
   });
   const first = verdict.results[0]?.objects[0];
   const firstFile = first ? placeOf(first.origin, []).file : 'stdin';
+  const { scan } = verdict;
+  const fileless = (finding: ReportedFinding): string =>
+    scan ? placeInCluster(scan.cluster, finding) : (finding.application ?? firstFile);
   return printJson({
     $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
     version: '2.1.0',
     runs: [
       {
         tool: { driver: { name: 'syncguard', version, rules } },
-        results: verdict.findings.map((each) => toResult(locate(each), firstFile)),
-        properties: verdict.survey && { coverage: coverageOf(verdict) },
+        results: verdict.findings.map((each) => toResult(locate(each), fileless)),
+        properties: scan ? { scan } : verdict.survey && { coverage: coverageOf(verdict) },
       },
     ],
   });

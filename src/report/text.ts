@@ -49,7 +49,7 @@ export function formatText(verdict: Verdict, color = false): string {
   // After an error nothing is applied, so the edits are beside the point. What was not seen never is.
   const hasError = verdict.findings.some(({ severity }) => severity === 'error');
   const isEssential = ({ severity, rule, object }: Entry): boolean =>
-    severity === 'error' || (rule === 'not-rendered' && !object);
+    verdict.scan !== undefined || severity === 'error' || (rule === 'not-rendered' && !object);
   const relevant = verdict.findings.filter((each) => !hasError || isEssential(each) || each.severity === 'warning');
   const optional = relevant.filter((each) => !isEssential(each));
   const hidden = [...groupBy(optional, ({ severity, rule }) => `${severity} [${rule}]`)]

@@ -2,6 +2,7 @@ import type { CannotRun } from '../errors.ts';
 import type { Place } from '../manifests/field.ts';
 import { SEVERITIES, type Result } from '../pipeline/findings.ts';
 import type { Finding } from '../rules/rule.ts';
+import type { Report, ReportedFinding } from './schema.ts';
 
 /** Where in the user's own files a finding is. */
 export type SourceFinder = (finding: Finding) => Place | undefined;
@@ -41,6 +42,9 @@ export interface Entry extends Finding, Placed {
   /** Its application's name, where there are several. */
   application?: string;
   hide?: Survey['hide'];
+  /** Its object is in a cluster, and in no file. */
+  isLive?: boolean;
+  live?: ReportedFinding['live'];
 }
 
 /** What a report tells: the outcome for one application, or for several. */
@@ -51,6 +55,8 @@ export interface Verdict {
   findings: readonly Entry[];
   refused: boolean;
   survey?: Survey;
+  /** What a scan of a cluster covered. It has no results. */
+  scan?: Report['scan'];
 }
 
 export function verdictOf(results: readonly Checked[], unchecked: readonly Unchecked[] = [], survey?: Survey): Verdict {

@@ -148,9 +148,10 @@ export const RULES = {
   ...CLUSTER_API_RULES,
   'not-compared': {
     severity: 'warning',
-    summary: 'A comparison is impossible: a placeholder or ciphertext hides a value, or only the cluster knows it.',
+    summary:
+      'A comparison is impossible: a placeholder or ciphertext hides a value, only the cluster knows it, or a scan could not read it.',
     consequence: 'The sync may hold a fault that syncguard could not see.',
-    remedy: 'Fill the values in, declare them, or compare with `--live`.',
+    remedy: 'Fill the values in, declare them, or compare with `--live`. For a scan, grant its role.',
     checks: [checkPlaceholders, checkNamespaces, checkUnreadSecrets, checkUnseen],
   },
   duplicate: {

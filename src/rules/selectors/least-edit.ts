@@ -16,7 +16,7 @@ const PORT_PATHS: Readonly<Record<string, string>> = {
 };
 
 /** The names of the ports that it sends traffic to. `undefined` if it can reach a pod that declares none. */
-function namedPortsOf(object: KubeObject): string[] | undefined {
+export function namedPortsOf(object: KubeObject): string[] | undefined {
   const path = PORT_PATHS[object.type];
   const ports = path === undefined ? [] : fieldsOf(object).each(path);
   const targets = ports.map((port) => port.key(object.type === 'Service' ? 'targetPort' : 'port').value);
