@@ -48,6 +48,18 @@ function hasAnotherTask({ object }: Selector, owner: Workload, other: Workload):
   return !isHeadless(object) && lacksPorts && argumentsOf(owner) !== argumentsOf(other);
 }
 
+const lessPlatform = ({ object }: Workload): string => object.name.replace(/-(linux|windows|win|amd64|arm64)$/, '');
+const imageOf = (workload: Workload): string | undefined => podSpecOf(workload).each('containers[].image')[0]?.string();
+
+/** Its builds for other platforms and, under the Service that names its pods, the other roles of its image. */
+function counterpartsOf(selector: Selector, owner: Workload, reach: Workloads): Workloads {
+  const isRing = governedBy(selector, reach).includes(owner) && isHeadless(selector.object);
+  const isBuild = (each: Workload): boolean => each.kind === owner.kind && lessPlatform(each) === lessPlatform(owner);
+  return reach.filter(
+    (each) => isBuild(each) || (isRing && !each.kind.runsToCompletion && imageOf(each) === imageOf(owner)),
+  );
+}
+
 export class Intents {
   private readonly alike: AlikeSelectors;
   private readonly attributor: Attributor;
@@ -67,6 +79,7 @@ export class Intents {
     if (found?.type === 'owned' && found.evidence === 'targets annotation')
       return { type: 'meant', owners: found.owners, evidence: found.evidence, isKnownToRules: true };
     const made = roleOf(selector).reportsBreadth ? reach.filter(({ object }) => areKin(selector.object, object)) : [];
+    if (made.length === reach.length) return undefined;
     if (made.length > 0) return this.byOperator(selector, made, reach);
     if (found?.type === 'owned') {
       const first = findOwner(selector, reach, this.context, roleOf(selector).evidence)?.workload;
@@ -78,7 +91,7 @@ export class Intents {
     if (found?.type === 'over-variants') return this.byEvidence(selector, reach);
     const isCalled = found?.type === 'left-wide' && found.jobs.length === 0;
     if (isCalled) return this.byEvidence(selector, reach) ?? this.byElimination(selector, running, reach, true);
-    return this.byPort(selector, reach) ?? (found && this.byElimination(selector, running, reach, false));
+    return this.byPort(selector, running, reach) ?? (found && this.byElimination(selector, running, reach, false));
   }
 
   /** The owner, with what shares the selector on purpose: its custom resource's other workloads, and its canaries. */
@@ -92,8 +105,11 @@ export class Intents {
   private canariesOf(selector: Selector, owner: Workload, reach: Workloads): Workloads {
     if (isScaffold(selector.query, this.context.settings)) return [];
     const variants = possibleVariants(selector.object, owner, reach);
-    if (this.alike.eachHasItsOwn(selector, variants)) return [];
-    return variants.filter((each) => !hasAnotherTask(selector, owner, each));
+    if (variants.length > 1 && this.alike.eachHasItsOwn(selector, variants)) return [];
+    return [
+      ...variants.filter((each) => !hasAnotherTask(selector, owner, each)),
+      ...counterpartsOf(selector, owner, reach),
+    ];
   }
 
   /** Operators do join the pods of two resources, as for a ring of two data centres, but their selectors are then apart. */
@@ -115,10 +131,11 @@ export class Intents {
   }
 
   /** Workloads whose own selectors are apart may share a Service, but not one for a port that only its owner has. */
-  private byPort(selector: Selector, reach: Workloads): Intent | undefined {
+  private byPort(selector: Selector, running: Workloads, reach: Workloads): Intent | undefined {
     const ports = isHeadless(selector.object) ? [] : targetPortsOf(selector.object);
     const meant = ports.length > 0 ? this.byEvidence(selector, reach) : undefined;
-    if (!meant || !declaresAny(meant.owners[0] as Workload, ports)) return undefined;
+    const owner = meant?.owners[0];
+    if (!meant || !owner || !running.includes(owner) || !declaresAny(owner, ports)) return undefined;
     const serving = reach.filter((each) => !each.kind.runsToCompletion && declaresAny(each, ports));
     return { ...meant, owners: [...new Set([...meant.owners, ...serving])] };
   }

@@ -26,7 +26,7 @@ export function describeManager(manager: Manager): string {
 const TOOLS: Readonly<Record<Exclude<Manager['tool'], 'operator'>, (manager: Manager) => [string, string]>> = {
   argocd: (manager) => [
     `the source of ${describeManager(manager)}`,
-    `run "argocd app get ${shellWord(qualified(manager))} --hard-refresh" and sync`,
+    `run "argocd app get ${shellWord(qualified(manager))} --hard-refresh" and sync, after updating any syncguard.lock`,
   ],
   flux: (manager) => [
     `the ${manager.kind === 'HelmRelease' ? 'values or postRenderers' : 'source'} of ${describeManager(manager)}`,
@@ -64,17 +64,17 @@ function adviseStep(fault: Meant, manager: Manager | undefined): string {
     manager && manager.tool !== 'operator'
       ? TOOLS[manager.tool](manager)
       : ['its manifest', 'apply it again with --live'];
-  const label = next.requirements ? formatRequirements(next.requirements) : 'a label of their own';
+  const label = next.requirements ? formatRequirements(next.requirements) : 'something of their own';
   const isOneApplication = owners.every(({ object }) => isDeepStrictEqual(managerOf(object), manager));
   const guarded = (text: string): string =>
     isKnownToRules && isOneApplication && isEditable(selector) ? ` ${text}` : '';
   switch (next.type) {
     case 'narrow':
-      return `Add ${label}, which its own pods have, to the selector in ${source}.${guarded(`If syncguard guards that, only its second step is left: ${resync}.`)}`;
+      return `Add ${label}, which its own pods have, to the selector in ${source}.${guarded(`If syncguard is fixing it, that is the second step: ${resync}.`)}`;
     case 'await-rollout':
-      return `Let the rollout of ${names(owners)} finish: ${next.labelled} of its ${count(next.pods, 'pod')} have ${label}. Only then add that to the selector in ${source}.${guarded(`If syncguard guards that, its first step is under way. Afterwards, ${resync}.`)}`;
+      return `Let the rollout of ${names(owners)} finish: ${label} is on ${next.labelled} of its ${count(next.pods, 'pod')}. Only then add that to the selector in ${source}.${guarded(`If syncguard is fixing it, that is the second step: after the rollout, ${resync}.`)}`;
     case 'label-pods':
-      return `Give the pods of ${names(owners)} ${label}. Once they have rolled out, add that to the selector in ${source}.${guarded('Or let syncguard guard that, and do it in two syncs.')}`;
+      return `Label the pods of ${names(owners)} with ${label}. Once they have rolled out, add that to the selector in ${source}.${guarded('Or put syncguard in front of its syncs, and it takes both steps.')}`;
   }
 }
 
