@@ -33,7 +33,7 @@ export function objectsOf(application: Omit<Application, 'spec'>, { sources }: R
 export async function requestFor(application: Omit<Application, 'spec'>, rendering: Rendering): Promise<Request> {
   const { name, settings, host, baseline, neighbors = [] } = application;
   const objects = objectsOf(application, rendering);
-  const { snapshot, neighbors: deployedBeside = [] } = (await baseline?.(objects, settings)) ?? {};
+  const { snapshot, neighbors: deployedBeside = [] } = (await baseline?.(objects, settings, host)) ?? {};
   return { name, objects, settings, host, deployed: snapshot, neighbors: [...deployedBeside, ...neighbors] };
 }
 

@@ -3,6 +3,7 @@ import type { LiveOptions } from '../cluster/live.ts';
 import type { Resources } from '../cluster/resources.ts';
 import { cachedUnlessFailed } from '../collections.ts';
 import { readObjects, type KubeObject } from '../kubernetes/objects.ts';
+import type { Applier } from '../kubernetes/sync-markers.ts';
 import { readSource } from '../manifests/sources.ts';
 import type { Settings } from '../rules/context.ts';
 
@@ -13,6 +14,7 @@ export const LOCK_TEXT = /^\uFEFF?lockVersion:|^\uFEFF?\{\s*"lockVersion"/m;
 export type BaselineReader = (
   objects: readonly KubeObject[],
   settings: Settings,
+  applier?: Applier,
 ) => Promise<{ snapshot: Snapshot; neighbors?: KubeObject[] }>;
 
 export const firstInstall: BaselineReader = () => Promise.resolve({ snapshot: FIRST_INSTALL });
@@ -37,9 +39,11 @@ export function fileBaseline(path: string, name = path): BaselineReader {
 export function liveBaseline(
   cluster: Resources,
   readSecrets = false,
-  { mayRead }: Pick<LiveOptions, 'mayRead'> = {},
+  options: Pick<LiveOptions, 'mayRead' | 'only'> = {},
 ): BaselineReader {
   const lists = new Map<string, Promise<KubeObject[]>>();
-  return async (objects, settings) =>
-    (await import('../cluster/live.ts')).readLive(cluster, objects, settings, { readSecrets, mayRead, lists });
+  return async (objects, settings, applier) => {
+    const { readLive } = await import('../cluster/live.ts');
+    return readLive(cluster, objects, settings, { ...options, applier, readSecrets, lists });
+  };
 }

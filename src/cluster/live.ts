@@ -1,18 +1,19 @@
 import pLimit from 'p-limit';
 import type { Snapshot } from '../baseline/baseline.ts';
 import { clusterApiListings } from '../cluster-api/listings.ts';
-import { cachedUnlessFailed, unique } from '../collections.ts';
+import { cachedUnlessFailed, memoize, unique } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { isClusterScoped } from '../kubernetes/api-types.ts';
 import { rowsFor } from '../kubernetes/immutability/changes.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import { recreationOf } from '../kubernetes/sync-markers.ts';
+import { recreationOf, type Applier } from '../kubernetes/sync-markers.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { isMadeByWorkload } from '../kubernetes/workloads/workload.ts';
 import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
 import type { Settings } from '../rules/context.ts';
 import { factsOf } from '../rules/kinds.ts';
+import { STORED_AS } from './rbac.ts';
 import type { Resources } from './resources.ts';
 
 const PARALLEL_REQUESTS = 8;
@@ -28,8 +29,11 @@ export interface Listing {
 
 export interface LiveOptions {
   readSecrets: boolean;
+  applier?: Applier;
   /** A listing that it rejects is never requested, and the snapshot names it as unseen. */
   mayRead?: (listing: Listing) => boolean;
+  /** In place of all that the rules may need, for a caller that runs fewer of them. */
+  only?: readonly Listing[];
   /** What was listed for other applications in this run. */
   lists: Map<string, Promise<KubeObject[]>>;
 }
@@ -39,6 +43,10 @@ interface LiveState {
   neighbors: KubeObject[];
 }
 
+const editableTypes = memoize(
+  (locations: Settings['locations']) => new Set(locations.filter(({ readOnly }) => !readOnly).map(({ type }) => type)),
+);
+
 /** The kinds that make or select pods in a namespace. */
 export function neighborTypes({ locations }: Pick<Settings, 'locations'>): string[] {
   return unique([...WORKLOAD_KINDS.keys(), ...locations.map(({ type }) => type)]).filter(
@@ -46,11 +54,19 @@ export function neighborTypes({ locations }: Pick<Settings, 'locations'>): strin
   );
 }
 
+/** Whether anything rests on the deployed version of this object. */
+export function isCompared(object: KubeObject, settings: Settings, applier?: Applier): boolean {
+  return (
+    editableTypes(settings.locations).has(object.type) ||
+    rowsFor(settings.immutableFields, object.type).length > 0 ||
+    (factsOf(object)?.recreation !== undefined && recreationOf(object, object, applier) !== undefined)
+  );
+}
+
 /** What must be read to judge this input: one list for each kind and namespace, however many objects there are. */
-export function listingsFor(input: readonly KubeObject[], settings: Settings): Listing[] {
+export function listingsFor(input: readonly KubeObject[], settings: Settings, applier?: Applier): Listing[] {
   const shared = neighborTypes(settings);
   const listings = new Map<string, Listing>();
-  const selecting = new Set(settings.locations.filter(({ readOnly }) => !readOnly).map(({ type }) => type));
   for (const namespace of unique(input.filter(({ type }) => shared.includes(type)).map((object) => object.namespace))) {
     for (const type of shared) listings.set(`${type} ${namespace}`, { type, namespace });
   }
@@ -59,11 +75,7 @@ export function listingsFor(input: readonly KubeObject[], settings: Settings): L
   for (const object of input) {
     const { type, namespace, apiVersion, name } = object;
     const key = `${type} ${namespace}`;
-    const isCompared =
-      selecting.has(type) ||
-      rowsFor(settings.immutableFields, type).length > 0 ||
-      (factsOf(object)?.recreation && recreationOf(object, object));
-    if (!listings.has(key) && (!isCompared || object.generated)) continue;
+    if (!listings.has(key) && (!isCompared(object, settings, applier) || object.generated)) continue;
     if (hasPlaceholder(namespace))
       throw new CannotRun(
         `${nameOf(object)}: its namespace ${namespace} is a placeholder, so it cannot be looked up in a cluster`,
@@ -95,7 +107,19 @@ async function read(resources: Resources, { type, namespace, apiVersion, names }
     const name = valueAt(item, ['metadata', 'name']) as string;
     return !names || exact.has(name) || open.some((each) => mayEqual(each, name));
   };
-  return resources.list(resource, namespace, isWanted);
+  try {
+    return await resources.list(resource, namespace, isWanted);
+  } catch (error) {
+    // It needs the client, which a render from a lock does not load.
+    const { isRefusedForTiers, withGivenName } = await import('./calico.ts');
+    const storedType = isRefusedForTiers(error) ? STORED_AS.get(type) : undefined;
+    const stored = storedType === undefined ? undefined : await resources.find(storedType);
+    if (!stored) throw error;
+    return (await resources.list(stored, namespace))
+      .map(({ body }) => withGivenName({ ...body, apiVersion: resource.apiVersion }))
+      .filter(isWanted)
+      .map((body) => resources.toObject(body, namespace));
+  }
 }
 
 /** Reads the baseline and the neighbours. It only ever lists. */
@@ -103,11 +127,11 @@ export async function readLive(
   resources: Resources,
   input: readonly KubeObject[],
   settings: Settings,
-  { readSecrets, mayRead = () => true, lists: shared }: LiveOptions,
+  { readSecrets, applier, mayRead = () => true, only, lists: shared }: LiveOptions,
 ): Promise<LiveState> {
   const unread = readSecrets ? [] : ['Secret'];
   const limit = pLimit(PARALLEL_REQUESTS);
-  const wanted = listingsFor(input, settings).filter(({ type }) => !unread.includes(type));
+  const wanted = (only ?? listingsFor(input, settings, applier)).filter(({ type }) => !unread.includes(type));
   const listings = wanted.filter((listing) => mayRead(listing));
   const unseen = wanted.filter((each) => !listings.includes(each)).map(({ type, namespace }) => ({ type, namespace }));
   const listOnce = (listing: Listing): Promise<KubeObject[]> =>

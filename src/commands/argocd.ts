@@ -1,9 +1,11 @@
+import { describeError, resultOrFailure } from '../errors.ts';
 import { readPayload } from '../hosts/argocd/gate-payload.ts';
-import { runLiveGate } from '../hosts/argocd/gate.ts';
+import { failOwnJob } from '../hosts/argocd/gate-status.ts';
 import { formatRefusal } from '../hosts/argocd/messages.ts';
 import { renderApplication } from '../hosts/argocd/render.ts';
+import { plain } from '../report/plain.ts';
 import type { ClusterOptions } from './options.ts';
-import { deliver, EXIT, reportResult, type ExitStatus } from './output.ts';
+import { deliver, EXIT, reportResult, tell, type ExitStatus } from './output.ts';
 import { connect } from './setup.ts';
 
 export async function generate(): Promise<ExitStatus> {
@@ -14,5 +16,22 @@ export async function generate(): Promise<ExitStatus> {
 }
 
 export async function liveGate(folder: string, options: ClusterOptions): Promise<ExitStatus> {
-  return reportResult(await runLiveGate(await connect(options), readPayload(folder)));
+  // It needs the client, which a render does not load.
+  const { describeRefusal, runLiveGate } = await import('../hosts/argocd/gate.ts');
+  const cluster = await connect(options);
+  // The Job controller ends the pod once the Job has its reason, so the log is written first.
+  const fail = async (status: 'refused' | 'cannotRun', line: string): Promise<ExitStatus> => {
+    process.stderr.write(`${line}\n`);
+    const failure = await resultOrFailure(() => failOwnJob(cluster.client, process.env, status, line));
+    if (failure) tell(`the reason could not be put on the Job: ${failure.message}`);
+    return EXIT[status];
+  };
+  try {
+    const payload = readPayload(folder);
+    const result = await runLiveGate(cluster, payload);
+    const status = await reportResult(result);
+    return result.refused ? await fail('refused', describeRefusal(result, payload)) : status;
+  } catch (error) {
+    return fail('cannotRun', `syncguard could not check this sync: ${plain(describeError(error))}`);
+  }
 }

@@ -95,7 +95,8 @@ export async function loadApplication(
   });
   const { gaps = [] } = member.found.planned ?? {};
   if (gaps[0] !== undefined) throw new CannotRun(`${request.name} cannot be rendered in full: ${gaps[0]}`);
-  const { snapshot: deployed, neighbors: beside = [] } = (await baseline?.(request.objects, request.settings)) ?? {};
+  const { snapshot: deployed, neighbors: beside = [] } =
+    (await baseline?.(request.objects, request.settings, request.host)) ?? {};
   const path = member.lockPath;
   const { appliedBy, sync, mayMissHooks } = request.host;
   const host = { ...HOSTS.pipe, appliedBy, sync, mayMissHooks };

@@ -75,7 +75,7 @@ export async function subjectOf(entrant: Entrant, comparison: Comparison): Promi
   const doubts = remarksOn(now.found.planned as Plan, isChanged(entrant) ? 'warning' : 'note');
   const itself = placed({ source: 'file', name: 'itself', objects: request.objects, isStandIn: true });
   if (baseline) {
-    const read = await baseline(request.objects, request.settings);
+    const read = await baseline(request.objects, request.settings, request.host);
     return {
       request: { ...request, deployed: read.snapshot, neighbors: [...(read.neighbors ?? []), ...neighbors] },
       doubts,

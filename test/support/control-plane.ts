@@ -58,7 +58,7 @@ async function start() {
   process.on('exit', () => children.forEach((child) => child.kill('SIGKILL')));
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
   const launch = (name, flags) => {
-    const log = openSync(join(folder, `${name}.log`), 'w');
+    const log = openSync(join(folder, `${name}.log`), 'a');
     children.push(
       spawn(
         findTool(name),
@@ -66,6 +66,7 @@ async function start() {
         { cwd: folder, env: {}, stdio: ['ignore', log, log] },
       ),
     );
+    return children.at(-1);
   };
   const checkAlive = () => {
     const dead = children.find((child) => child.exitCode !== null);
@@ -136,14 +137,19 @@ async function start() {
     return path;
   };
   const kubeconfig = kubeconfigFor();
-  launch('kube-controller-manager', {
-    kubeconfig,
-    'secure-port': 0,
-    'leader-elect': false,
-    controllers: CONTROLLERS.join(),
-    'kube-api-qps': 500,
-    'kube-api-burst': 500,
-  });
+  /** Returns a function that stops them. */
+  const startControllers = (names) => {
+    const child = launch('kube-controller-manager', {
+      kubeconfig,
+      'secure-port': 0,
+      'leader-elect': false,
+      controllers: names.join(),
+      'kube-api-qps': 500,
+      'kube-api-burst': 500,
+    });
+    return () => child.kill('SIGKILL');
+  };
+  startControllers(CONTROLLERS);
 
   const kubectl = (args, manifests) =>
     run(findTool('kubectl'), ['--kubeconfig', kubeconfig, ...args], { input: manifests && toYaml(manifests) });
@@ -157,6 +163,7 @@ async function start() {
     kubeconfig,
     kubeconfigFor,
     kubectl,
+    startControllers,
     kubelet: await startKubelet(api),
     /** `kubectl apply`, which must succeed. */
     async apply(namespace, manifests, ...flags) {

@@ -86,12 +86,12 @@ async function readDeclared(app: AppIdentity, options: LiveOptions): Promise<[Pr
 
 function destinationOf(cluster: Reachable, project: Project, options: LiveOptions): Destination {
   const { name, context } = cluster;
-  const baseline: BaselineReader = async (objects, settings) => {
+  const baseline: BaselineReader = async (objects, settings, applier) => {
     try {
       const read = liveBaseline(connect(options, context), false, {
         mayRead: (each) => project.mayRead(cluster, each),
       });
-      return await read(objects, settings);
+      return await read(objects, settings, applier);
     } catch (error) {
       throw reworded(error, (cause) => `${cause}. ${withoutIt(name)}`);
     }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { listingsFor, type Listing } from '../../cluster/live.ts';
+import type { Snapshot } from '../../baseline/baseline.ts';
 import type { Config } from '../../config/schema.ts';
 import { toSettings } from '../../config/settings.ts';
 import { CannotRun, messageOf } from '../../errors.ts';
@@ -11,19 +11,26 @@ import { isHook } from '../../kubernetes/sync-markers.ts';
 import { LIMITS } from '../../manifests/limits.ts';
 import { parsePath, toJson, without, withValue, type Path, type Value } from '../../manifests/value.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
-import type { Settings } from '../../rules/context.ts';
+import type { Host, Settings } from '../../rules/context.ts';
 import { isCarriedOut } from '../../rules/rule.ts';
+import { clusterScopedTypes, gateListings, type GateListing } from './gate-listings.ts';
 
-const VERSION = 1;
+/** Raise it whenever the Job would read a payload differently. */
+const VERSION = 2;
 /** Client-side apply copies an object into an annotation, and annotations hold 256 KiB in all. */
 const PART_LENGTH = 200_000;
 
 /** What the PreSync Job needs, since Argo CD hands a hook no manifests. */
-export interface GateRequest {
+export interface GateRequest extends Pick<Settings, 'enforced' | 'beyondAudit'> {
   version: number;
   namespace: string;
+  /** With the Application's sync options, where the sidecar saw them. */
+  host: Host;
+  /** What the sidecar took to be deployed. */
+  renderedOn?: Snapshot['source'];
+  /** All that the Job lists, and so all that it is allowed to. */
+  listings: GateListing[];
   layers: Config[];
-  enforced: Settings['enforced'];
   /** The selectors of Services and the like that syncguard narrowed, by the id of their object. */
   narrowed: { id: string; path: Path }[];
   /** A JSON stream. */
@@ -33,7 +40,7 @@ export interface GateRequest {
 export interface Payload {
   parts: string[];
   /** What the Job will list. */
-  listings: Listing[];
+  listings: GateListing[];
 }
 
 /** Without what is large and not compared, and without anything secret. */
@@ -48,34 +55,48 @@ function slim({ type, body }: KubeObject, { immutableFields }: Settings): Value 
   return without(start, ...dropped) as Value;
 }
 
-/** `undefined` if the output holds nothing to compare. */
+/** `undefined` if the output holds nothing to compare, or audit mode would lift every refusal. */
 export function payloadOf(
-  { inventory, decisions, settings: rendered }: Analysis,
+  { inventory, decisions, baseline, host, settings: rendered }: Analysis,
   renderedLayers: Config[],
+  clusterScoped: readonly string[],
 ): Payload | undefined {
-  // The sidecar has judged class access by the operator's file, which the Job does not have.
+  const { namespace, isAudit, enforced, beyondAudit } = rendered;
+  if (isAudit && !beyondAudit?.length) return undefined;
   const layers: Config[] = [
-    ...renderedLayers,
+    // The sidecar has judged class access by the operator's file. Its policy names other tenants, so it stays there.
+    ...renderedLayers.map((layer) => ({ ...layer, clusterClasses: undefined })),
     { rules: { 'cluster-class-denied': 'off', 'cluster-class-cutoff': 'off', 'foreign-cluster-class': 'off' } },
+    // Unless it can refuse, the kinds that it needs are not listed, and it would miss pods that are there.
+    rendered.severities['lost-pods'] === 'error' ? {} : { rules: { 'lost-pods': 'off' } },
   ];
-  const settings = { ...toSettings(rendered.namespace, ...layers), enforced: rendered.enforced };
+  const settings = toSettings(namespace, ...layers);
   const candidates = inventory.objects.filter(
-    (object) => object.type !== 'Secret' && !object.encrypted && !object.generated && !isHook(object),
+    (object) => object.type !== 'Secret' && !object.encrypted && !object.generated && !isHook(object, host),
   );
-  const listings = listingsFor(candidates, settings).filter(({ type }) => type !== 'Secret');
+  const narrowed = decisions
+    .filter(isCarriedOut)
+    .flatMap(({ expected = [] }) => expected)
+    .map(({ selector }) => selector)
+    .filter(({ location }) => location.role !== 'controller');
+  const scoped = new Set([...clusterScoped, ...clusterScopedTypes(inventory)]);
+  const listings = gateListings(candidates, narrowed, { settings, host }).map((listing) => ({
+    ...listing,
+    isClusterWide: listing.namespace === '' || scoped.has(listing.type),
+  }));
   const listed = new Set(listings.map(({ type }) => type));
   const objects = candidates.filter(({ type }) => listed.has(type));
   if (objects.length === 0) return undefined;
   const request: GateRequest = {
     version: VERSION,
-    namespace: settings.namespace,
+    namespace,
+    host,
+    renderedOn: baseline?.snapshot.source,
+    listings,
     layers,
-    enforced: settings.enforced,
-    narrowed: decisions
-      .filter(isCarriedOut)
-      .flatMap(({ expected = [] }) => expected)
-      .filter(({ selector }) => selector.location.role !== 'controller')
-      .map(({ selector }) => ({ id: selector.object.id, path: selector.path })),
+    enforced,
+    beyondAudit,
+    narrowed: narrowed.map(({ object, path }) => ({ id: object.id, path })),
     manifests: objects.map((object) => toJson(slim(object, settings))).join('\n'),
   };
   const text = gzipSync(JSON.stringify(request)).toString('base64');
@@ -87,17 +108,17 @@ export function partName(index: number): string {
 }
 
 export function readPayload(folder: string): GateRequest {
-  let request: GateRequest;
+  let request: GateRequest | null;
   try {
     const parts = readdirSync(folder)
       .filter((name) => name.startsWith('part-'))
       .sort();
     const bytes = Buffer.from(parts.map((name) => readFileSync(join(folder, name), 'utf8')).join(''), 'base64');
-    request = JSON.parse(gunzipSync(bytes, { maxOutputLength: 2 * LIMITS.bytes }).toString()) as GateRequest;
+    request = JSON.parse(gunzipSync(bytes, { maxOutputLength: 2 * LIMITS.bytes }).toString()) as typeof request;
   } catch (error) {
     throw new CannotRun(`${folder}: cannot read what the plugin left for the live gate: ${messageOf(error)}`);
   }
-  if (request.version !== VERSION)
+  if (request?.version !== VERSION)
     throw new CannotRun(
       "the sidecar and the live gate's image are different versions of syncguard. Use one image for both",
     );

@@ -91,12 +91,9 @@ export async function renderApplication(folder: string, env: NodeJS.ProcessEnv):
     const application = { name: env.ARGOCD_APP_NAME ?? '', host: { ...HOSTS.argocd, ...more }, settings, baseline };
     return withStaleness(judge(await requestFor(application, rendering)));
   };
-  const print = (result: Result, objects: readonly KubeObject[], notices: readonly Mapping[] = []): Outcome => {
+  const print = async (result: Result, objects: readonly KubeObject[], notices: Mapping[] = []): Promise<Outcome> => {
     if (result.refused) return { result };
-    const added = [
-      ...notices,
-      ...(liveGate && operator.config.mode !== 'audit' ? gateHooks(result, layers, liveGate) : []),
-    ];
+    const added = [...notices, ...(liveGate ? await gateHooks(result, layers, liveGate, { repository, env }) : [])];
     const texts = added.length > 0 ? [renderDocuments(added)] : [];
     return { result, manifests: joinSources([printManifests(rendering.sources, objects), ...texts]) };
   };
