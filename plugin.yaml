@@ -8,6 +8,8 @@ spec:
   # No discover block: when discovery fails, Argo CD silently renders without the plugin.
   generate:
     command: [syncguard, argocd]
+  # For remote bases, which Argo CD's own kustomize fetches with the source's credentials.
+  provideGitCreds: true
   parameters:
     static:
       - name: lock
@@ -29,6 +31,22 @@ spec:
         title: Keys to propagate
         tooltip: Label and annotation keys to carry down to templates. * matches / too.
         collectionType: array
+      - name: helm
+        title: Helm settings
+        tooltip: The source's helm section, as YAML.
+      - name: kustomize
+        title: Kustomize settings
+        tooltip: The source's kustomize section, as YAML.
+      - name: directory
+        title: Directory settings
+        tooltip: The source's directory section, as YAML.
+      - name: chart
+        title: Chart from elsewhere
+        tooltip: repoURL, chart and targetRevision, as YAML. A value file named $values/PATH is then in this repository.
+      - name: allowEmpty
+        title: Allow no objects
+        tooltip: A render with no objects is no error.
+        itemType: boolean
       - name: cluster
         title: Destination cluster
         tooltip: "With the live baseline: the destination's name, for the render before the Application exists."

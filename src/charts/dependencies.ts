@@ -1,9 +1,10 @@
 import { memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import type { Field } from '../manifests/field.ts';
-import { pathFrom, type Tree, type TreeFile } from '../render/tree.ts';
+import { pathFrom, type Tree, type TreeFile, type TreeView } from '../render/tree.ts';
 import { isArchive, unpackChart } from './archive.ts';
 import { CHART_FILE, describeChart, fieldsIn, withoutOpenSchemas } from './chart.ts';
+import { withoutIgnored, withSpentIgnoreFile } from './helmignore.ts';
 import { isPinned, type ChartReference, type ChartStore } from './store.ts';
 
 const MAX_DEPTH = 10;
@@ -29,7 +30,10 @@ function withArchivesUnpacked(chart: Tree, depth = 0): Tree {
   return archives.reduce((all, path) => all.with(unpacked(path), `${path}.d`), rest);
 }
 
-const ready = memoize((chart: Tree) => withoutOpenSchemas(withArchivesUnpacked(chart)));
+/** The chart as it stands, with no dependency added. */
+export const ready = memoize((chart: Tree) =>
+  withSpentIgnoreFile(withoutOpenSchemas(withArchivesUnpacked(withoutIgnored(chart)))),
+);
 
 export async function remoteChart(store: ChartStore, reference: ChartReference): Promise<Chart> {
   const files = await store.find(reference);
@@ -45,7 +49,7 @@ function dependenciesIn(chart: Tree, ...paths: string[]): Field[] {
 }
 
 /** The chart in this folder or archive, with what `helm dependency build` would add. */
-export async function localChart(store: ChartStore, source: Tree, path: string, depth = 0): Promise<Chart> {
+export async function localChart(store: ChartStore, source: TreeView, path: string, depth = 0): Promise<Chart> {
   checkDepth(depth);
   const archive = source.files.get(path);
   const own = archive ? unpackChart(archive) : source.subtree(path);
@@ -67,5 +71,5 @@ export async function localChart(store: ChartStore, source: Tree, path: string, 
     files = files.with(found.files, `charts/dependency-${index}`);
     ranges.push(...found.ranges);
   }
-  return { files, ranges };
+  return { files: withSpentIgnoreFile(files), ranges };
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
@@ -25,6 +26,12 @@ export interface StoreOptions {
   folder: string;
   isOffline: boolean;
   timeoutSeconds: number;
+  /** Runs for other people use the folder too, at the same time. */
+  isShared?: boolean;
+  /** Throws if the chart may not be had. Otherwise gives the reference to download it by. */
+  admit?: (reference: ChartReference) => ChartReference;
+  /** For Helm. */
+  env?: NodeJS.ProcessEnv;
 }
 
 const DOWNLOADS = 4;
@@ -39,17 +46,20 @@ const rangeOf = (version: string): string | null => semver.validRange(version.re
 /** Whether it stands for one chart for good. */
 export const isPinned = (version: string): boolean => semver.valid(version) !== null || isDigest(version);
 
+function bestOf(versions: ReadonlyMap<string, string>, version: string): string | undefined {
+  const range = rangeOf(version.replace('_', '+'));
+  const best = range && semver.maxSatisfying([...versions.keys()], range);
+  return versions.get(version) ?? versions.get(best ?? '');
+}
+
 /** Charts of Helm repositories and registries, for one run: a range has one answer in it. */
 export class ChartStore {
-  private readonly cache: ChartCache;
   private readonly found = new Map<string, Promise<Tree>>();
   private readonly updated = new Map<string, Promise<unknown>>();
   private readonly limit = pLimit(DOWNLOADS);
   private repositories?: Promise<{ name: string; url: string }[]>;
 
-  constructor(private readonly options: StoreOptions) {
-    this.cache = new ChartCache(options.folder);
-  }
+  constructor(private readonly options: StoreOptions) {}
 
   find(reference: ChartReference): Promise<Tree> {
     const url = withoutSlash(reference.url);
@@ -57,7 +67,17 @@ export class ChartStore {
     return cached(this.found, [url, name, version].join(' '), () => this.look({ ...reference, url }));
   }
 
-  private async look(reference: ChartReference): Promise<Tree> {
+  /** In a shared folder no two addresses write to one place, and what a password in an address opened needs it again. */
+  private cacheFor({ url, name }: ChartReference): ChartCache {
+    const { folder, isShared } = this.options;
+    return new ChartCache(
+      isShared ? join(folder, createHash('sha256').update(`${url} ${name}`).digest('hex')) : folder,
+    );
+  }
+
+  private async look(asked: ChartReference): Promise<Tree> {
+    const reference = this.options.admit?.(asked) ?? asked;
+    const cache = this.cacheFor(reference);
     const { name, version } = reference;
     const url = withoutCredentials(reference.url);
     const what = `the chart ${name} ${version} of ${url}`;
@@ -66,29 +86,23 @@ export class ChartStore {
     if (!/^\w[\w.-]*(\/\w[\w.-]*)*$/.test(name) || (!rangeOf(version) && !/^\w[\w.:+-]*$/.test(version)))
       throw new CannotRun(`${what} has no valid name and version`);
     const kept = version.replace(':', '-');
-    const path = isPinned(version) || this.options.isOffline ? this.inCache(url, file, kept) : undefined;
+    const path = isPinned(version) || this.options.isOffline ? bestOf(cache.versionsOf(url, file), kept) : undefined;
     if (path !== undefined) {
       const bytes = await attempt(`${path}: cannot read it`, () => Promise.resolve(readFileSync(path)));
       return unpackChart(TreeFile.of(bytes, path));
     }
-    if (this.options.isOffline) throw outOfSight(`${what} is not in ${this.cache.folder}, and --offline is set`);
+    if (this.options.isOffline) throw outOfSight(`${what} is not in ${cache.folder}, and --offline is set`);
     const archive = await this.limit(() => this.download(reference, what));
     const chart = unpackChart(TreeFile.of(archive, what));
     const resolved = semver.valid(describeChart(chart).version) ? describeChart(chart).version : kept;
     const isRange = !isPinned(version) && rangeOf(version);
-    if (!isRange || resolved !== kept) await this.cache.add(url, file, isRange ? resolved : kept, archive);
+    if (!isRange || resolved !== kept) await cache.add(url, file, isRange ? resolved : kept, archive);
     return chart;
   }
 
-  private inCache(url: string, name: string, version: string): string | undefined {
-    const versions = this.cache.versionsOf(url, name);
-    const range = rangeOf(version.replace('_', '+'));
-    const best = range && semver.maxSatisfying([...versions.keys()], range);
-    return versions.get(version) ?? versions.get(best ?? '');
-  }
-
   private helm(args: readonly string[], cwd: string): Promise<{ text: string }> {
-    return runProgram('helm', args, { name: `helm ${args[0]}`, cwd, timeoutSeconds: this.options.timeoutSeconds });
+    const { env, timeoutSeconds } = this.options;
+    return runProgram('helm', args, { name: `helm ${args[0]}`, cwd, env, timeoutSeconds });
   }
 
   /** A Helm repository's credentials are kept under the name that the user added it by. */
@@ -126,7 +140,10 @@ export class ChartStore {
       } catch (error) {
         if (!(error instanceof CannotRun)) throw error;
         const isOutOfSight = !(error instanceof ProgramFailed && IS_NOT_THERE.test(error.said));
-        throw new CannotRun(`cannot download ${what}: ${withoutCredentials(error.message)}`, { isOutOfSight });
+        throw new CannotRun(`cannot download ${what}: ${withoutCredentials(error.message)}`, {
+          isOutOfSight,
+          retryable: error.retryable,
+        });
       }
     });
   }

@@ -11,7 +11,8 @@ import { Tree, type TreeFile } from './tree.ts';
 export interface ChartSpec {
   /** With its dependencies, all unpacked. */
   chart: Tree;
-  release: string;
+  /** Absent where a flag gives it. */
+  release?: string;
   namespace: string;
   /** A later one wins. */
   values: readonly TreeFile[];
@@ -36,7 +37,7 @@ function withheld({ said }: ProgramFailed): CannotRun {
   return new CannotRun(`${NAME} failed${place ? ` at ${place}` : ''}. Its message is left out: it may quote a Secret`);
 }
 
-function template(spec: ChartSpec): Promise<Source> {
+export function helmTemplate(spec: ChartSpec, program = 'helm'): Promise<Source> {
   const { chart, release, namespace, values, fileValues = [], flags, timeoutSeconds } = spec;
   const given = [...values, ...fileValues.map(([, file]) => file)];
   const files = new Tree(given.map((file, index) => [`values-${index + 1}.yaml`, file])).with(chart, 'chart');
@@ -51,13 +52,17 @@ function template(spec: ChartSpec): Promise<Source> {
   return inCopyOf(files, async (cwd) => {
     const env = { KUBECONFIG: join(cwd, 'no-kubeconfig'), HELM_DEBUG: '' };
     try {
-      return await runProgram('helm', ['template', ...args, '--', release, './chart'], {
-        name: NAME,
-        cwd,
-        copy: cwd,
-        env,
-        timeoutSeconds,
-      });
+      return await runProgram(
+        program,
+        ['template', ...args, '--', ...(release === undefined ? [] : [release]), './chart'],
+        {
+          name: NAME,
+          cwd,
+          copy: cwd,
+          env,
+          timeoutSeconds,
+        },
+      );
     } catch (error) {
       throw spec.hasSecrets && error instanceof ProgramFailed ? withheld(error) : error;
     }
@@ -95,7 +100,7 @@ async function postRender(output: ParsedSource, kustomization: Mapping, spec: Ch
 }
 
 export async function renderChart(spec: ChartSpec): Promise<Rendering> {
-  let output = parseSource(await template(spec));
+  let output = parseSource(await helmTemplate(spec));
   if (spec.isInstalledByHelm) output = withoutReplacedHooks(output, spec.namespace);
   for (const each of spec.postRenderers ?? []) output = await postRender(output, each, spec);
   return { sources: [output] };

@@ -6,7 +6,7 @@ import { isFolder } from '../files.ts';
 import { soleDocument, type Source } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
 import { isMapping, type Mapping, type Value } from '../manifests/value.ts';
-import { inFolder, type Tree, type TreeFile } from './tree.ts';
+import { inFolder, type TreeFile, type TreeView } from './tree.ts';
 
 const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
@@ -17,7 +17,7 @@ export function findKustomizationFile(folder: string): string | undefined {
   );
 }
 
-export function kustomizationIn(tree: Tree, folder: string): string | undefined {
+export function kustomizationIn(tree: TreeView, folder: string): string | undefined {
   return KUSTOMIZATION_FILES.map((name) => inFolder(folder, name)).find((path) => tree.files.has(path));
 }
 
@@ -28,6 +28,11 @@ export function parseMapping(source: Source): Mapping {
 }
 
 export const mappingIn = memoize((file: TreeFile): Mapping => parseMapping(file.source()));
+
+export function kustomizationOf(tree: TreeView, folder: string): Mapping | undefined {
+  const path = kustomizationIn(tree, folder);
+  return path === undefined ? undefined : mappingIn(tree.files.get(path) as TreeFile);
+}
 
 export async function readKustomizationFile(path: string): Promise<Mapping> {
   return parseMapping(await readSource(path, basename(path)));

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { execa } from 'execa';
 import { CannotRun, outOfSight } from '../errors.ts';
 import { outsideRepository } from '../git-environment.ts';
@@ -38,13 +39,21 @@ function quote(stderr: string): string {
   return message.length > MAX_QUOTED_LENGTH ? `…${message.slice(-MAX_QUOTED_LENGTH)}` : message;
 }
 
+const sharedLimit = new AsyncLocalStorage<{ seconds: number; end: number }>();
+
+/** All the programs that `work` runs have this much time between them, in place of their own limits. */
+export function withinSeconds<Result>(seconds: number, work: () => Promise<Result>): Promise<Result> {
+  return sharedLimit.run({ seconds, end: performance.now() + seconds * 1000 }, work);
+}
+
 /** Runs the program on PATH. A run that fails, or is cut short, gives nothing. */
 export async function runProgram(
-  program: 'kustomize' | 'helm',
+  program: string,
   args: readonly string[],
   { name, cwd, copy, env, timeoutSeconds }: ProgramOptions,
 ): Promise<Source> {
   if (args.some((each) => each.includes('\0'))) throw new CannotRun(`${name}: a setting holds a NUL character`);
+  const shared = sharedLimit.getStore();
   const run = await execa(program, args, {
     cwd,
     env: { ...outsideRepository(), ...env },
@@ -53,12 +62,13 @@ export async function runProgram(
     encoding: 'buffer',
     stripFinalNewline: false,
     maxBuffer: LIMITS.bytes,
-    timeout: timeoutSeconds && timeoutSeconds * 1000,
+    timeout: shared ? Math.max(shared.end - performance.now(), 1) : timeoutSeconds && timeoutSeconds * 1000,
     killSignal: 'SIGKILL',
     reject: false,
   });
   if (!run.failed) return decodeSource(name, Buffer.from(run.stdout));
-  if (run.timedOut) throw new CannotRun(`${name} did not finish within ${timeoutSeconds} s`, { retryable: true });
+  if (run.timedOut)
+    throw new CannotRun(`${name} did not finish within ${shared?.seconds ?? timeoutSeconds} s`, { retryable: true });
   if (run.isMaxBuffer) throw new CannotRun(`${name}: larger than the limit of ${LIMITS.bytes / MIB} MiB`);
   if (run.code === 'ENOENT') throw outOfSight(`${name}: ${program} is not on PATH`);
   const stderr = Buffer.from(run.stderr ?? []).toString();

@@ -1,9 +1,10 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, posix, resolve } from 'node:path';
+import { cached } from '../collections.ts';
 import { CannotRun, describeFileError } from '../errors.ts';
-import { relativePath } from '../files.ts';
+import { isWithin, relativePath } from '../files.ts';
 import { LIMITS, MIB } from '../manifests/limits.ts';
-import { folderOf, inFolder, pathFrom, Tree, TreeFile } from './tree.ts';
+import { folderOf, inFolder, isUnder, pathFrom, Tree, TreeFile, TreeView } from './tree.ts';
 
 /** A folder as it is on disk: files, and what each link holds. */
 export type Listing = Map<string, TreeFile | string>;
@@ -22,18 +23,21 @@ function checkSize({ size }: { size: number }): void {
   if (size > LIMITS.files) throw new CannotRun(`there are more files than the limit of ${LIMITS.files}`);
 }
 
+function fileAt(place: string, name: string, size: number): TreeFile {
+  return new TreeFile(() => {
+    if (size <= LIMITS.bytes) return reading(name, () => readFileSync(place));
+    throw new CannotRun(`${name}: larger than the limit of ${LIMITS.bytes / MIB} MiB`);
+  }, name);
+}
+
 /** Lists these paths of a folder, and all that is below them. Messages name the files as if they were in `shownAs`. */
 export function listFolder(root: string, paths: Iterable<string> = [''], shownAs = root): Listing {
   const listing: Listing = new Map();
   const add = (path: string): void => {
     const [place, name] = [join(root, path), relativePath(process.cwd(), join(shownAs, path))];
     const stats = reading(name, () => lstatSync(place, { throwIfNoEntry: false }));
-    const read = (): Buffer => {
-      if ((stats?.size ?? 0) <= LIMITS.bytes) return reading(name, () => readFileSync(place));
-      throw new CannotRun(`${name}: larger than the limit of ${LIMITS.bytes / MIB} MiB`);
-    };
     if (stats?.isSymbolicLink()) listing.set(path, readlinkSync(place));
-    else if (stats?.isFile()) listing.set(path, new TreeFile(read, name));
+    else if (stats?.isFile()) listing.set(path, fileAt(place, name, stats.size));
     else if (stats?.isDirectory())
       for (const each of reading(name, () => readdirSync(place))) if (each !== '.git') add(inFolder(path, each));
     checkSize(listing);
@@ -61,5 +65,88 @@ export function treeOf(listing: Listing): Tree {
     }
     tree = new Tree(files);
   }
-  return tree;
+  if (links.length === 0) return tree;
+  const targets = new Map(links.filter(({ path }) => tree.isFolder(path)).map(({ path, target }) => [path, target]));
+  // A link's target may have links in it.
+  const linked = new Tree([], targets);
+  for (let depth = 0; depth < MAX_LINK_DEPTH; depth++)
+    for (const [path, target] of targets) targets.set(path, linked.follow(target));
+  return new Tree(tree.files, targets);
+}
+
+/** A folder on disk, of which only what is asked for is looked at. A link that leads out of it cannot be read. */
+export class DiskTree extends TreeView {
+  /** A file, or the real path of a folder. */
+  private readonly found = new Map<string, TreeFile | string | undefined>([['', '']]);
+  private listed = 0;
+
+  readonly files = {
+    get: (path: string): TreeFile | undefined => {
+      const entry = this.find(path);
+      return typeof entry === 'string' ? undefined : entry;
+    },
+    has: (path: string): boolean => this.find(path) instanceof TreeFile,
+  };
+
+  /** `root` has no link in it. Messages name files from the folder `home`. */
+  constructor(
+    readonly root: string,
+    private readonly home = '',
+  ) {
+    super();
+  }
+
+  private find(path: string): TreeFile | string | undefined {
+    return cached(this.found, path, () => {
+      const folder = this.find(folderOf(path));
+      const [step, name] = [posix.basename(path), posix.relative(`/${this.home}`, `/${path}`)];
+      // Text that is tried as a path may be none that the system takes.
+      if (typeof folder !== 'string' || step === '.git' || step.includes('\0') || Buffer.byteLength(step) > 255)
+        return undefined;
+      return reading(name, () => this.look(join(this.root, folder, step), name));
+    });
+  }
+
+  private look(place: string, name: string): TreeFile | string | undefined {
+    const own = lstatSync(place, { throwIfNoEntry: false });
+    const isLink = own?.isSymbolicLink();
+    const real = !isLink
+      ? place
+      : existsSync(place)
+        ? realpathSync(place)
+        : resolve(dirname(place), readlinkSync(place));
+    if (!isWithin(this.root, real))
+      return new TreeFile(() => {
+        throw new CannotRun(`${name}: this link leads outside the repository`);
+      }, name);
+    const stats = isLink && existsSync(place) ? statSync(real) : own;
+    if (stats?.isDirectory()) return pathFrom('', relativePath(this.root, real));
+    return stats?.isFile() ? fileAt(real, name, stats.size) : undefined;
+  }
+
+  isFolder(path: string): boolean {
+    return typeof this.find(path) === 'string';
+  }
+
+  linkAt(path: string): string | undefined {
+    const [real, folder] = [this.find(path), this.find(folderOf(path))];
+    return typeof real === 'string' && real !== inFolder(folder as string, posix.basename(path)) ? real : undefined;
+  }
+
+  entries(folder: string): string[] {
+    const real = this.find(folder);
+    if (typeof real !== 'string') return [];
+    const paths = reading(folder, () => readdirSync(join(this.root, real))).map((name) => inFolder(folder, name));
+    checkSize({ size: (this.listed += paths.length) });
+    return paths.filter((path) => this.find(path) !== undefined && !this.isLoop(path)).sort();
+  }
+
+  private isLoop(path: string): boolean {
+    const target = this.linkAt(path);
+    if (target === undefined) return false;
+    for (let above = folderOf(path); ; above = folderOf(above)) {
+      if (isUnder(target, this.find(above) as string)) return true;
+      if (above === '') return false;
+    }
+  }
 }

@@ -18,6 +18,7 @@ const RENDERERS = {
   staged: async () => (await import('./staged.ts')).renderStaged,
   chart: async () => (await import('./helm.ts')).renderChart,
   texts: async () => (await import('./texts.ts')).renderTexts,
+  directory: async () => (await import('./argocd/directory.ts')).renderDirectory,
   flux: async () => (await import('./flux/index.ts')).renderFlux,
 } satisfies Record<string, () => Promise<(spec: never) => Promise<Rendering>>>;
 
@@ -26,6 +27,8 @@ type Renderer<Name extends RendererName> = Awaited<ReturnType<(typeof RENDERERS)
 
 /** A renderer's name, and what it takes. */
 export type RenderSpec = { [Name in RendererName]: { renderer: Name } & Parameters<Renderer<Name>>[0] }[RendererName];
+/** The renderers that read nothing but the files that they are given. */
+export type SealedSpec = Extract<RenderSpec, { renderer: 'staged' | 'chart' | 'texts' | 'directory' }>;
 export type RenderingOf<Spec extends RenderSpec> = Awaited<ReturnType<Renderer<Spec['renderer']>>> & Rendering;
 
 export async function renderSpec<Spec extends RenderSpec>(spec: Spec): Promise<RenderingOf<Spec>> {

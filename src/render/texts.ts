@@ -18,7 +18,7 @@ function manifestsIn(path: string, file: TreeFile): ParsedSource[] {
   }
 }
 
-/** The files as they are. As under Argo CD, one that is plainly no manifest is passed over. */
+/** The files as they are. One that is plainly no manifest is passed over. */
 export function renderTexts({ files }: { files: Tree }): Promise<Rendering> {
   return Promise.resolve({ sources: [...files.files].flatMap(([path, file]) => manifestsIn(path, file)) });
 }

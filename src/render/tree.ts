@@ -9,6 +9,14 @@ export function digest(content: string | Buffer): string {
   return createHash('sha256').update(content).digest('base64');
 }
 
+/** Go's YAML reads it where a byte order mark says so. */
+export function fromUtf16(bytes: Buffer): string | undefined {
+  const mark = bytes.toString('hex', 0, 2);
+  if (mark !== 'fffe' && mark !== 'feff') return undefined;
+  const units = Buffer.from(bytes.subarray(2, bytes.length - (bytes.length % 2)));
+  return (mark === 'feff' ? units.swap16() : units).toString('utf16le');
+}
+
 /** Its content is read on first use. As JSON it is its digest, so that equal inputs make equal text. */
 export class TreeFile {
   private content?: Buffer;
@@ -30,7 +38,8 @@ export class TreeFile {
   }
 
   source(name = this.name ?? 'a generated file'): Source {
-    return decodeSource(name, this.bytes);
+    const text = fromUtf16(this.bytes);
+    return text === undefined ? decodeSource(name, this.bytes) : { name, text };
   }
 
   toJSON(): string {
@@ -50,13 +59,55 @@ export const folderOf = (path: string): string => path.slice(0, Math.max(path.la
 export const isUnder = (folder: string, path: string): boolean =>
   folder === '' || path === folder || path.startsWith(`${folder}/`);
 
-/** Files by path, with no links and no way out. A build sees nothing but the tree that it is given. */
-export class Tree {
+/** Files by path, with no way out. What a link leads to is also found at the link's path. */
+export abstract class TreeView {
+  abstract readonly files: Pick<ReadonlyMap<string, TreeFile>, 'get' | 'has'>;
+
+  abstract isFolder(path: string): boolean;
+
+  /** The paths of what is directly in a folder, sorted. */
+  abstract entries(folder: string): string[];
+
+  /** The folder that this path is a link to. */
+  abstract linkAt(path: string): string | undefined;
+
+  /** The path with no linked folder in it. Each link on the way is added to `passed`. */
+  follow(path: string, passed?: Map<string, string>): string {
+    return path.split('/').reduce((folder, step) => {
+      const next = inFolder(folder, step);
+      const target = this.linkAt(next);
+      if (target !== undefined) passed?.set(next, target);
+      return target ?? next;
+    }, '');
+  }
+
+  /** The files in a folder and below it, or the one file at that path. */
+  under(path: string): string[] {
+    return this.files.has(path) ? [path] : flatMap(this.entries(path), (each) => this.under(each));
+  }
+
+  pick(paths: Iterable<string>): Tree {
+    return new Tree([...paths].map((path) => [path, this.files.get(path) as TreeFile]));
+  }
+
+  subtree(folder: string): Tree {
+    const paths = this.isFolder(folder) ? this.under(folder) : [];
+    const start = inFolder(folder, '').length;
+    return new Tree([...this.pick(paths).files].map(([path, file]) => [path.slice(start), file]));
+  }
+}
+
+/** Files that are all listed. A build sees nothing but the tree that it is given. */
+export class Tree extends TreeView {
   readonly files: ReadonlyMap<string, TreeFile>;
   private listing?: Map<string, Set<string>>;
   private hash?: string;
 
-  constructor(files: Iterable<readonly [string, TreeFile]> = []) {
+  constructor(
+    files: Iterable<readonly [string, TreeFile]> = [],
+    private readonly links?: ReadonlyMap<string, string>,
+  ) {
+    super();
     this.files = new Map(files);
   }
 
@@ -82,23 +133,16 @@ export class Tree {
     return [...(this.folders.get(folder) ?? [])].sort();
   }
 
-  /** The files in a folder and below it, or the one file at that path. */
-  under(path: string): string[] {
-    return this.files.has(path) ? [path] : flatMap(this.entries(path), (each) => this.under(each));
-  }
-
-  pick(paths: Iterable<string>): Tree {
-    return new Tree([...paths].map((path) => [path, this.files.get(path) as TreeFile]));
+  linkAt(path: string): string | undefined {
+    return this.links?.get(path);
   }
 
   filter(keeps: (path: string, file: TreeFile) => boolean): Tree {
     return new Tree([...this.files].filter(([path, file]) => keeps(path, file)));
   }
 
-  subtree(folder: string): Tree {
-    if (folder === '') return this;
-    const paths = this.isFolder(folder) ? this.under(folder) : [];
-    return new Tree([...this.pick(paths).files].map(([path, file]) => [path.slice(folder.length + 1), file]));
+  override subtree(folder: string): Tree {
+    return folder === '' ? this : super.subtree(folder);
   }
 
   /** With the other's files in this folder, over any that are there. */

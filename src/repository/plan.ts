@@ -9,14 +9,11 @@ import { renderDocuments } from '../manifests/render.ts';
 import type { Mapping } from '../manifests/value.ts';
 import type { Variables } from '../render/flux/envsubst.ts';
 import type { Spec } from '../render/flux/kustomization.ts';
-import type { RenderSpec } from '../render/renderers.ts';
+import type { SealedSpec } from '../render/renderers.ts';
 import { digest, Tree, type TreeFile } from '../render/tree.ts';
 import type { Host } from '../rules/context.ts';
 import type { Finding } from '../rules/rule.ts';
 import type { Repository } from './repository.ts';
-
-/** The renderers that read nothing but the files that they are given. */
-export type SealedSpec = Extract<RenderSpec, { renderer: 'staged' | 'chart' | 'texts' }>;
 
 /** How a controller makes one application's objects. */
 export interface Plan {

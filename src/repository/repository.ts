@@ -7,7 +7,8 @@ import { CannotRun, outOfSight, resultOrFailure } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { asArtifact } from '../render/flux/source.ts';
-import type { Tree } from '../render/tree.ts';
+import { capabilityFlags, type Capabilities, type Supplies } from '../render/kustomize-plan.ts';
+import type { Tree, TreeView } from '../render/tree.ts';
 import type { Workshop } from './workshop.ts';
 import { hasControllerText, isManifestPath, writtenIn } from './written.ts';
 
@@ -36,7 +37,7 @@ export interface Identity {
 export class Repository {
   private readonly addresses: ReadonlySet<string>;
   private readonly artifacts = memoize<Tree, Map<string, Tree>>(() => new Map());
-  private readonly charts = memoize<Tree, Map<string, Promise<Chart>>>(() => new Map());
+  private readonly charts = memoize<TreeView, Map<string, Promise<Chart>>>(() => new Map());
   private written?: ReadonlyMap<string, KubeObject[]>;
 
   constructor(
@@ -84,7 +85,7 @@ export class Repository {
     return cached(this.artifacts(tree), ignore, () => asArtifact(tree, ignore));
   }
 
-  chartIn(tree: Tree, path: string): Promise<Chart> {
+  chartIn(tree: TreeView, path: string): Promise<Chart> {
     return cached(this.charts(tree), path, () => localChart(this.workshop.charts, tree, path));
   }
 
@@ -99,11 +100,17 @@ export class Repository {
     return this.written.get(type) ?? [];
   }
 
+  get capabilities(): Capabilities {
+    return { kubeVersion: this.config.kubeVersion, apiVersions: this.config.apiVersions };
+  }
+
+  get supplies(): Supplies {
+    const { charts: store, options } = this.workshop;
+    const { buildFlags, isOffline } = options;
+    return { store, chartIn: (tree, path) => this.chartIn(tree, path), buildFlags, isOffline };
+  }
+
   get chartFlags(): string[] {
-    const { kubeVersion, apiVersions = [] } = this.config;
-    return [
-      ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
-      ...apiVersions.map((each) => `--api-versions=${each}`),
-    ];
+    return capabilityFlags(this.capabilities);
   }
 }

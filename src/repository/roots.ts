@@ -7,9 +7,9 @@ import { DECLARATIONS } from '../kubernetes/declarations.ts';
 import { leavesOf } from '../manifests/value.ts';
 import { folderOfSpec } from '../render/flux/build.ts';
 import { kustomizationIn } from '../render/kustomization-file.ts';
+import { planBuild } from '../render/kustomize-plan.ts';
 import { kustomizeInputs } from '../render/kustomize-inputs.ts';
 import { folderOf, inFolder, isUnder, type Tree, type TreeFile } from '../render/tree.ts';
-import { planBuild } from './kustomize.ts';
 import type { Plan } from './plan.ts';
 import type { Repository } from './repository.ts';
 import {
@@ -145,7 +145,7 @@ export function findRoots(repository: Repository, start: string): Root[] {
       claims: filesAt(tree, paths),
       ...leadsOf(filesAt(tree, [...paths].filter(isManifestPath))),
       plan: async () => ({
-        ...(await planBuild(repository, tree, folder)),
+        ...(await planBuild(repository.supplies, tree, folder, { capabilities: repository.capabilities })),
         namespace,
         folder,
         host: HOSTS.unguarded,

@@ -6,8 +6,8 @@ import { objectsIn, toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { readDocuments, type Document } from '../manifests/documents.ts';
 import type { Value } from '../manifests/value.ts';
 import { substituted, withCommonMetadata } from '../render/flux/post-build.ts';
-import { renderSpec, type Rendering } from '../render/renderers.ts';
-import { keyOf, type Plan, type SealedSpec } from './plan.ts';
+import { renderSpec, type Rendering, type SealedSpec } from '../render/renderers.ts';
+import { keyOf, type Plan } from './plan.ts';
 
 export interface WorkshopOptions extends StoreOptions {
   /** For each `kustomize build` that is not Flux's. */
@@ -45,7 +45,7 @@ export class Workshop {
     const { timeoutSeconds, onProgress } = this.options;
     onProgress?.(this.count.done, ++this.count.all);
     try {
-      return await this.limit(() => renderSpec({ ...spec, timeoutSeconds }));
+      return await this.limit(() => renderSpec({ ...spec, timeoutSeconds, store: this.charts }));
     } finally {
       onProgress?.(++this.count.done, this.count.all);
     }

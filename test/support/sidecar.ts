@@ -1,4 +1,4 @@
-import { chmodSync, copyFileSync, cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { chmodSync, copyFileSync, cpSync, linkSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { folderWith, ROOT, run, writeFiles } from './cli.ts';
 import { fromYaml, toYaml } from './manifests.ts';
@@ -7,10 +7,19 @@ import { findTool } from './tools.ts';
 const SIDECAR_USER = 999;
 export const [PLUGIN] = fromYaml(readFileSync(join(ROOT, 'plugin.yaml'), 'utf8'));
 
-function readableFolder() {
+export function readableFolder() {
   const folder = folderWith();
   for (const each of [folder, dirname(folder)]) chmodSync(each, 0o755);
   return folder;
+}
+
+/** A hard link where one can be made, since the programs are large. */
+function place(from, to) {
+  try {
+    linkSync(realpathSync(from), to);
+  } catch {
+    copyFileSync(from, to);
+  }
 }
 
 let image;
@@ -21,8 +30,8 @@ export function imageBin() {
   image = readableFolder();
   cpSync(join(ROOT, 'dist'), join(image, 'dist'), { recursive: true });
   symlinkSync(join(image, 'dist/syncguard.js'), join(image, 'syncguard'));
-  copyFileSync(process.execPath, join(image, 'node'));
-  copyFileSync(findTool('kustomize'), join(image, 'kustomize'));
+  place(process.execPath, join(image, 'node'));
+  for (const tool of ['kustomize', 'helm', 'git']) place(findTool(tool), join(image, tool));
   return image;
 }
 
@@ -36,7 +45,7 @@ export function application(manifests, more = {}) {
 }
 
 /** Runs plugin.yaml's command as the sidecar does: no stdin, Argo CD's environment, a copy of the repository, and not as root. */
-export function generate(files, { namespace = 'shop', parameters, operator, prepare, env } = {}) {
+export function generate(files, { namespace = 'shop', parameters, operator, prepare, env, path = 'apps/shop' } = {}) {
   const work = readableFolder();
   const repository = join(work, '_cmp_server/copy');
   mkdirSync(repository, { recursive: true });
@@ -49,7 +58,7 @@ export function generate(files, { namespace = 'shop', parameters, operator, prep
   }));
   const [command, ...args] = PLUGIN.spec.generate.command;
   return run(command, args, {
-    cwd: join(repository, 'apps/shop'),
+    cwd: join(repository, path),
     stdio: ['ignore', 'pipe', 'pipe'],
     ...(process.getuid() === 0 && { uid: SIDECAR_USER, gid: SIDECAR_USER }),
     env: {
@@ -57,7 +66,7 @@ export function generate(files, { namespace = 'shop', parameters, operator, prep
       HOME: '/nonexistent',
       ARGOCD_APP_NAME: 'shop',
       ARGOCD_APP_NAMESPACE: namespace,
-      ARGOCD_APP_SOURCE_PATH: 'apps/shop',
+      ARGOCD_APP_SOURCE_PATH: path,
       ARGOCD_APP_PARAMETERS: parameters ? JSON.stringify(list) : 'null',
       ...(operator && { SYNCGUARD_OPERATOR_CONFIG: join(work, 'operator.yaml') }),
       ...env,

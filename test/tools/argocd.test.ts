@@ -1,5 +1,6 @@
-import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync, symlinkSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { parametersSchema } from '../../src/hosts/argocd/parameters.ts';
@@ -24,7 +25,7 @@ test('announces exactly the parameters that it reads, with no version and no dis
     PLUGIN.spec.parameters.static.map(({ name }) => name),
     Object.keys(parametersSchema.shape),
   );
-  assert.equal(Object.keys(PLUGIN.spec), ['generate', 'parameters']);
+  assert.equal(Object.keys(PLUGIN.spec), ['generate', 'provideGitCreds', 'parameters']);
 });
 
 test('passes clean manifests through with no baseline', async () => {
@@ -147,10 +148,10 @@ test('a failed, empty or endless build is never an empty application', async () 
   const kustomization = (text) => ({ 'apps/shop/kustomization.yaml': text });
   assertFails(await generate(kustomization('resources: [missing.yaml]\n')), 2, 'missing.yaml');
   assertFails(await generate(kustomization('resources: []\n')), 2, 'no objects');
-  const prepare = (repository) => execFileSync('mkfifo', [join(repository, 'apps/shop/stuck.yaml')]);
+  const stalled = createServer(() => {});
+  await once(stalled.listen(0, '127.0.0.1').unref(), 'listening');
   assertFails(
-    await generate(kustomization('resources: [stuck.yaml]\n'), {
-      prepare,
+    await generate(kustomization(`resources: ['http://127.0.0.1:${stalled.address().port}/stuck.yaml']\n`), {
       operator: { argocd: { timeoutSeconds: 0.5 } },
     }),
     2,

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Config } from '../../config/schema.ts';
 import { validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
+import { readSections, TOOLS, type PluginSections } from '../../render/argocd/sections.ts';
 
 const flag = z.enum(['true', 'false']).transform((text) => text === 'true');
 
@@ -14,6 +15,11 @@ export const parametersSchema = z.strictObject({
   propagate: z
     .union([z.array(z.string().min(1)), z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean))])
     .optional(),
+  helm: z.string().optional(),
+  kustomize: z.string().optional(),
+  directory: z.string().optional(),
+  chart: z.string().optional(),
+  allowEmpty: flag.optional(),
   cluster: z.string().optional(),
 });
 
@@ -23,8 +29,12 @@ const listSchema = z.array(z.object({ name: z.string(), string, array, map: z.un
 export interface PluginParameters {
   lock?: string;
   firstInstall?: boolean;
+  /** A render with no objects is no error. */
+  allowEmpty?: boolean;
   /** The destination's name. */
   cluster?: string;
+  /** What the Application would say of rendering, if it had no plugin. */
+  source: PluginSections;
   config: Config;
 }
 
@@ -42,6 +52,16 @@ export function readParameters(json: string | undefined): PluginParameters {
     name,
     (string || array) ?? map ?? undefined,
   ]);
-  const { lock, firstInstall, cluster, ...config } = validate(parametersSchema, Object.fromEntries(entries), origin);
-  return { lock, firstInstall, cluster, config };
+  const repeated = [...TOOLS, 'chart'].find((section) => entries.filter(([name]) => name === section).length > 1);
+  if (repeated) throw new CannotRun(`plugin parameters: ${repeated} is given twice. Put its settings into one`);
+  const given = validate(parametersSchema, Object.fromEntries(entries), origin);
+  const { lock, firstInstall, allowEmpty, cluster, helm, kustomize, directory, chart, ...config } = given;
+  return {
+    lock,
+    firstInstall,
+    allowEmpty,
+    cluster,
+    source: readSections({ helm, kustomize, directory, chart }),
+    config,
+  };
 }

@@ -1,22 +1,33 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, normalize, relative, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, normalize, relative, resolve, sep } from 'node:path';
 import { CannotRun } from '../../errors.ts';
+import { realPath } from '../../files.ts';
+
+function nearest(folder: string, isIt: (folder: string) => boolean): string | undefined {
+  if (isIt(folder)) return folder;
+  return dirname(folder) === folder ? undefined : nearest(dirname(folder), isIt);
+}
 
 /** The copy of the repository that Argo CD made for this run. */
 export class Repository {
-  private readonly root: string;
+  readonly root: string;
+  /** The folder of the repository that the copy is of. With manifest-generate-paths that is not its top. */
+  readonly start: string = '';
   readonly folder: string;
 
-  constructor(appFolder: string, sourcePath = '') {
-    this.folder = this.root = realpathSync(appFolder);
-    // With manifest-generate-paths the copy starts below the repository's top, so only steps that match are climbed.
-    for (const step of normalize(sourcePath)
+  /** Argo CD always sets `sourcePath`. Without it this is run by hand, perhaps in a checkout. */
+  constructor(appFolder: string, sourcePath?: string) {
+    this.folder = realpathSync(appFolder);
+    const steps = normalize(sourcePath ?? '')
       .split(sep)
-      .filter((each) => each !== '' && each !== '.')
-      .reverse()) {
-      if (basename(this.root) !== step) break;
-      this.root = dirname(this.root);
-    }
+      .filter((each) => each !== '' && each !== '.');
+    const isTop = (folder: string): boolean =>
+      sourcePath === undefined ? existsSync(join(folder, '.git')) : realPath(join(folder, ...steps)) === this.folder;
+    const top = nearest(this.folder, isTop);
+    this.root = top ?? this.folder;
+    if (top !== undefined) return;
+    for (; basename(this.root) === steps.at(-1); steps.pop()) this.root = dirname(this.root);
+    this.start = steps.join('/');
   }
 
   /** The real path of a file named relative to the application, or `undefined` if there is none. It must be in the repository. */

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { CannotRun } from '../../errors.ts';
 import { isMapping, type Mapping, type Value } from '../../manifests/value.ts';
-import { kustomizationIn, listAt, mappingIn } from '../kustomization-file.ts';
+import { kustomizationIn, kustomizationOf, listAt } from '../kustomization-file.ts';
 import { REMOTE } from '../kustomize-inputs.ts';
 import { stageBuild } from '../staged.ts';
 import { pathFrom, type Tree, type TreeFile } from '../tree.ts';
@@ -22,11 +22,6 @@ export function scanResources(tree: Tree, folder: string): string[] {
     if (tree.isFolder(path)) return kustomizationIn(tree, path) ? [path] : scanResources(tree, path);
     return /\.ya?ml$/.test(path) ? [path] : [];
   });
-}
-
-export function kustomizationOf(tree: Tree, folder: string): Mapping | undefined {
-  const path = kustomizationIn(tree, folder);
-  return path === undefined ? undefined : mappingIn(tree.files.get(path) as TreeFile);
 }
 
 function mergeImages(own: readonly Value[], added: Spec['images'] = []): Value[] {

@@ -4,7 +4,7 @@ import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { folderOfSpec, stageAsFlux } from '../../render/flux/build.ts';
 import { requireKnownPath } from '../../render/flux/index.ts';
 import { forceOf, kustomizationSpec } from '../../render/flux/kustomization.ts';
-import { obstacleIn } from '../kustomize.ts';
+import { obstacleIn } from '../../render/kustomize-plan.ts';
 import type { Declarer } from '../plan.ts';
 import { sourceTree } from './sources.ts';
 import { openVariablesOf, variablesOf } from './variables.ts';
@@ -30,7 +30,7 @@ export const fluxKustomization: Declarer = {
     const openVariables = openVariablesOf(variables, scope);
     return {
       ...{ variables, secrets },
-      obstacle: obstacleIn(staged.inputs, repository),
+      obstacle: obstacleIn(staged.inputs, repository.supplies),
       specs: [{ renderer: 'staged', ...staged.spec }],
       namespace: spec.targetNamespace || repository.namespace,
       commonMetadata: spec.commonMetadata,

@@ -1,0 +1,69 @@
+// A plain folder, as Argo CD reads it.
+import { posix } from 'node:path';
+import { CONFIG_FILE } from '../../config/settings.ts';
+import { CannotRun, outOfSight } from '../../errors.ts';
+import { parseSource, type ParsedSource } from '../../manifests/documents.ts';
+import { child, isMapping } from '../../manifests/value.ts';
+import { goGlob } from '../go-globs.ts';
+import type { Planned } from '../kustomize-plan.ts';
+import type { Rendering } from '../renderers.ts';
+import { fromUtf16, inFolder, type Tree, type TreeFile } from '../tree.ts';
+import type { Place, Setting } from './setting.ts';
+
+const SKIP_MARKER = '+argocd:skip-file-rendering';
+
+/** Bytes that are no UTF-8 become U+FFFD, and a byte order mark goes. */
+const textOf = ({ bytes }: TreeFile): string => fromUtf16(bytes) ?? new TextDecoder().decode(bytes);
+
+export function planDirectory({ tree, folder }: Place, { sections }: Setting): Planned {
+  const { recurse, include, exclude, disableExtensionFilter } = sections.directory ?? {};
+  const matcher = (pattern: string): ((path: string) => boolean) =>
+    goGlob(pattern, { crossesFolders: true, hasBraces: true });
+  const [isIncluded, isExcluded] = [matcher(include || '*'), matcher(exclude ?? '')];
+  const filesIn = (parent: string): string[] =>
+    tree.entries(parent).flatMap((path) => {
+      if (tree.files.has(path)) return path;
+      return recurse && tree.linkAt(path) === undefined ? filesIn(path) : [];
+    });
+  const files = tree.pick(filesIn(folder)).filter((whole, file) => {
+    const path = whole.slice(inFolder(folder, '').length);
+    const isManifest = disableExtensionFilter === true || /\.(ya?ml|json|jsonnet)$/.test(path);
+    return isManifest && isIncluded(path) && !isExcluded(path) && !textOf(file).includes(SKIP_MARKER);
+  });
+  const program = [...files.files].find(([path]) => path.endsWith('.jsonnet'));
+  if (program) throw outOfSight(`${program[1].name ?? program[0]} is Jsonnet, which is not evaluated`);
+  return { specs: [{ renderer: 'directory', files }] };
+}
+
+function requireJsonObject(name: string, text: string): void {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    // The parser's message quotes the text, which may be a Secret's.
+  }
+  if (!isMapping(value)) throw new CannotRun(`${name}: Argo CD takes exactly one JSON object in a .json file`);
+}
+
+/** A file is passed over only if it does not start with an object and does not look like a manifest either. */
+function manifestsIn(path: string, file: TreeFile): ParsedSource[] {
+  const [name, text] = [file.name ?? path, textOf(file)];
+  const isJson = path.endsWith('.json');
+  const marks = isJson ? ['"apiVersion"', '"metadata"'] : ['apiVersion:', 'kind:', 'metadata:'];
+  const looksLikeOne = marks.every((mark) => text.includes(mark));
+  if (isJson) requireJsonObject(name, text);
+  try {
+    const source = parseSource({ name, text });
+    const first = source.documents.find(({ value }) => value !== null);
+    const isOwn = posix.basename(path) === CONFIG_FILE || child(first?.value, 'lockVersion') !== undefined;
+    const isKept = first && (child(first.value, 'kind') || (looksLikeOne && !isOwn));
+    return isKept ? [source] : [];
+  } catch (error) {
+    if (error instanceof CannotRun && !looksLikeOne && !isJson) return [];
+    throw error;
+  }
+}
+
+export function renderDirectory({ files }: { files: Tree }): Promise<Rendering> {
+  return Promise.resolve({ sources: [...files.files].flatMap(([path, file]) => manifestsIn(path, file)) });
+}
