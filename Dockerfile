@@ -1,10 +1,6 @@
-FROM golang:1.26-alpine AS tools
-# The versions in Argo CD 3.5.1. Charts can read Helm's, and a build from source does not know it unless told.
-ARG KUSTOMIZE_VERSION=v5.8.1
-ARG HELM_VERSION=v4.2.1
-ENV CGO_ENABLED=0
-RUN go install sigs.k8s.io/kustomize/kustomize/v5@$KUSTOMIZE_VERSION
-RUN go install -ldflags "-s -w -X helm.sh/helm/v4/internal/version.version=$HELM_VERSION" helm.sh/helm/v4/cmd/helm@$HELM_VERSION
+# Helm and kustomize come from Argo CD's own image, so that they render alike. Name the version that you run.
+ARG ARGOCD_IMAGE=quay.io/argoproj/argocd:v3.5.1
+FROM $ARGOCD_IMAGE AS argocd
 
 FROM node:22-alpine AS build
 WORKDIR /src
@@ -20,7 +16,8 @@ RUN apk add --no-cache git openssh-client \
   && adduser -S -H -u 999 -h /tmp argocd \
   && ln -s /var/run/argocd/argocd-cmp-server /usr/local/bin/argocd \
   && ln -s /opt/syncguard/syncguard.js /usr/local/bin/syncguard
-COPY --from=tools /go/bin/kustomize /go/bin/helm /usr/local/bin/
+COPY --from=argocd /usr/local/bin/kustomize /usr/local/bin/helm /usr/local/bin/
+RUN kustomize version && helm version
 COPY --from=build /src/dist /opt/syncguard
 COPY plugin.yaml /home/argocd/cmp-server/config/
 # Nothing is written outside /tmp, so the root file system can be read-only.

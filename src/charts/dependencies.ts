@@ -30,10 +30,10 @@ function withArchivesUnpacked(chart: Tree, depth = 0): Tree {
   return archives.reduce((all, path) => all.with(unpacked(path), `${path}.d`), rest);
 }
 
-/** The chart as it stands, with no dependency added. */
-export const ready = memoize((chart: Tree) =>
-  withSpentIgnoreFile(withoutOpenSchemas(withArchivesUnpacked(withoutIgnored(chart)))),
-);
+const ready = memoize((chart: Tree) => withSpentIgnoreFile(withoutOpenSchemas(withArchivesUnpacked(chart))));
+
+/** The chart of a folder as it stands, with no dependency added. */
+export const readyFolder = memoize((chart: Tree) => ready(withoutIgnored(chart)));
 
 export async function remoteChart(store: ChartStore, reference: ChartReference): Promise<Chart> {
   const files = await store.find(reference);
@@ -54,7 +54,7 @@ export async function localChart(store: ChartStore, source: TreeView, path: stri
   const archive = source.files.get(path);
   const own = archive ? unpackChart(archive) : source.subtree(path);
   if (!own.files.has(CHART_FILE)) throw new CannotRun(`there is no chart at ./${path}`);
-  let files = ready(own);
+  let files = archive ? ready(own) : readyFolder(own);
   const present = files.entries('charts').map((folder) => fieldsIn(files, `${folder}/${CHART_FILE}`).key('name').value);
   const locked = dependenciesIn(own, 'Chart.lock', 'requirements.lock');
   const ranges: Chart['ranges'][number][] = [];
@@ -72,4 +72,11 @@ export async function localChart(store: ChartStore, source: TreeView, path: stri
     ranges.push(...found.ranges);
   }
   return { files: withSpentIgnoreFile(files), ranges };
+}
+
+/** Argo CD and kustomize unpack a download, and Helm then reads it as a folder. */
+export async function unpackedChart(store: ChartStore, reference: ChartReference): Promise<Chart> {
+  const { ranges } = await remoteChart(store, reference);
+  const chart = await localChart(store, await store.find(reference), '');
+  return { ...chart, ranges: [...ranges, ...chart.ranges] };
 }

@@ -6,7 +6,7 @@ import { mkdirSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { isAbsolute, join, posix } from 'node:path';
 import { parseArgs, type ParseArgsConfig } from 'node:util';
-import { ready } from '../charts/dependencies.ts';
+import { readyFolder } from '../charts/dependencies.ts';
 import { CannotRun, messageOf, outOfSight } from '../errors.ts';
 import { attempt, inScratch, isWithin, realPath, relativePath, writeFiles } from '../files.ts';
 import type { Source } from '../manifests/documents.ts';
@@ -86,7 +86,7 @@ async function template(args: string[], build: Build): Promise<string> {
   };
   const [tree, path] = placeOf(positionals.at(-1) ?? '', build);
   const spec = {
-    chart: ready(tree.subtree(path)),
+    chart: readyFolder(tree.subtree(path)),
     release: positionals.at(-2),
     namespace,
     values: files.map(fileAt),

@@ -1,5 +1,5 @@
 // A kustomize build whose files and charts are settled before it runs.
-import { remoteChart, type Chart } from '../charts/dependencies.ts';
+import { unpackedChart, type Chart } from '../charts/dependencies.ts';
 import { withoutCredentials, type ChartStore } from '../charts/store.ts';
 import { CannotRun, outOfSight, resultOrFailure } from '../errors.ts';
 import type { Mapping } from '../manifests/value.ts';
@@ -52,7 +52,7 @@ function chartsOf(tree: TreeView, inputs: KustomizeInputs, { store, chartIn }: S
   return Promise.all(
     inputs.charts.map(async ({ path, ...reference }): Promise<[string, Chart]> => {
       const isHere = reference.url === '' || tree.isFolder(path);
-      return [path, await (isHere ? chartIn(tree, path) : remoteChart(store, reference))];
+      return [path, await (isHere ? chartIn(tree, path) : unpackedChart(store, reference))];
     }),
   );
 }

@@ -53,6 +53,10 @@ for (const major of [3, 4]) {
       (version) => ({
         'top/kustomization.yaml': `helmCharts: [{name: db, repo: "${url}", version: ${version}, releaseName: db}]\n`,
       }),
+      (targetRevision) => {
+        const parameters = [{ name: 'chart', string: JSON.stringify({ repoURL: url, chart: 'db', targetRevision }) }];
+        return { 'db/README.md': 'db', 'argo/db.yaml': application('db', { path: 'db', plugin: { name: 'syncguard', parameters } }) };
+      },
       umbrella,
     ]) {
       const report = await survey(

@@ -18,6 +18,7 @@ import { suite } from '../support/suite.ts';
 const test = suite('an Argo CD repository');
 const web = (app) => deployment('web', { app });
 const KUSTOMIZE = { 'web/kustomization.yaml': 'resources: [web.yaml]\n', 'web/web.yaml': web('web') };
+const plugin = (name, string) => ({ name: 'syncguard', parameters: [{ name, string }] });
 const COMPONENT = 'apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nnameSuffix: -part\n';
 const FILES = {
   ...KUSTOMIZE,
@@ -103,6 +104,15 @@ for (const [what, source, has, lacks, more] of [
       'both/kustomization.yaml': 'helmCharts: [{name: db, releaseName: db, valuesInline: {label: inner}}]\n',
     },
   ],
+  [
+    "the parameters of syncguard's plugin, and Image Updater's variable",
+    { path: 'db', plugin: plugin('helm', 'parameters: [{name: label, value: $ARGOCD_ENV_LABEL}]') },
+    'app=shop-written',
+    undefined,
+    { 'db/.argocd-source-shop.yaml': 'plugin: {env: [{name: LABEL, value: $ARGOCD_APP_NAME-written}]}\n' },
+  ],
+  ["the plugin's kustomize parameter", { path: 'web', plugin: plugin('kustomize', 'namePrefix: p-') }, 'Deployment/p-web'],
+  ["the plugin's directory parameter", { path: 'plain', plugin: plugin('directory', 'recurse: true') }, 'Deployment/deep'],
   ['the top of a plain folder', { path: 'plain' }, 'Deployment/top', /deep|skipped/],
   [
     'its folders too',
@@ -179,6 +189,13 @@ test("an Application of syncguard's plugin is locked by name, and judged as its 
     [report.status, report.summary.changed, report.summary.warning, report.baseline.source],
     [0, 4, 0, 'lock'],
   );
+});
+
+test('an override that Argo CD would refuse beside the plugin fails the check', async () => {
+  const files = { ...KUSTOMIZE, 'argo/a.yaml': application('shop', { path: 'web', plugin: { name: 'syncguard' } }) };
+  const report = await survey(repository(files, { 'web/.argocd-source.yaml': 'kustomize: {images: [a:1]}\n' }), SINCE);
+  assert.notEqual(report.status, 0);
+  assert.match(report.text, /both plugin and kustomize/);
 });
 
 const set = (generators, name, spec = {}, source = { path: 'web' }) =>

@@ -89,7 +89,7 @@ export async function renderApplication(folder: string, env: NodeJS.ProcessEnv):
   const judgeBy: Judge = async (destination, more) => {
     const baseline = destination.baseline ?? baselineOf(repository, parameters, operator.config);
     const application = { name: env.ARGOCD_APP_NAME ?? '', host: { ...HOSTS.argocd, ...more }, settings, baseline };
-    return withStaleness(judge(await requestFor({ ...application, mayBeEmpty: parameters.allowEmpty }, rendering)));
+    return withStaleness(judge(await requestFor(application, rendering)));
   };
   const print = async (result: Result, objects: readonly KubeObject[], notices: Mapping[] = []): Promise<Outcome> => {
     if (result.refused) return { result };

@@ -1,6 +1,6 @@
 // One source of an Application, for the sidecar and for a check of the repository alike.
 import { CHART_FILE, describeChart } from '../../charts/chart.ts';
-import { remoteChart } from '../../charts/dependencies.ts';
+import { unpackedChart } from '../../charts/dependencies.ts';
 import { unique } from '../../collections.ts';
 import { CannotRun } from '../../errors.ts';
 import { kustomizationIn } from '../kustomization-file.ts';
@@ -50,7 +50,7 @@ async function planChartParameter(
   if (second)
     throw new CannotRun(`its value files name both ${ref} and ${second}, but a plugin is given only one repository`);
   const [{ store }, reference] = [given.supplies, referenceOf(source)];
-  const chart = await remoteChart(store, reference);
+  const chart = await unpackedChart(store, reference);
   const setting: Setting = {
     ...given,
     variables: {
