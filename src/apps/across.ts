@@ -100,7 +100,8 @@ function withCollisionsAcross(result: Result, appOf: ReadonlyMap<KubeObject, str
     };
     return { ...result, findings: result.findings.map(named) };
   }
-  const remedy = 'Have that sync use --live, --neighbors or --all, or give the workload a label of its own.';
+  const remedy =
+    "Have that sync use --live, --neighbors or --all (in Argo CD's sidecar: argocd.live, or the all parameter), or give the workload a label of its own.";
   const findings = collisions.flatMap(({ selector, other }) => {
     const message = `The selector ${formatQuery(selector.query)} also matches the pods of ${other}. A sync of ${request.name} alone cannot see that, and will not fix it.`;
     return isScaffold(selector.query, settings)

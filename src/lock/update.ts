@@ -117,7 +117,8 @@ function missedByLock(result: Result, neighbors: readonly KubeObject[] = []): Fi
   if (neighbors.length === (result.request.neighbors?.length ?? 0)) return [];
   const message =
     'Other applications in the cluster change what it needs, and a render from the lock does not see them.';
-  const remedy = 'Give their manifests with --neighbors, both here and where you render.';
+  const remedy =
+    "Give their manifests with --neighbors, both here and where you render. Argo CD's sidecar has no such option: its operator turns on argocd.live, which needs no lock.";
   const missed = differing(result, analyse({ ...result.request, neighbors }));
   return missed.map((object) => finding('not-compared', 'warning', { object }, message, remedy));
 }
