@@ -102,7 +102,7 @@ test('takes two colliding Applications from audit to fixed, with no lock and no 
     await declare(name);
     const audited = await sync(name, operator(name), { mode: 'audit' });
     assert.match(audited.notice.metadata.name, /^syncguard-audit-\d+-warnings?-/);
-    assert.doesNotMatch(toYaml(audited.objects.map(({ spec }) => spec)), /app\.kubernetes\.io\/name/);
+    assert.doesNotMatch(toYaml(audited.objects), /app\.kubernetes\.io\/name|syncguard/);
   }
 
   const stalls = (pod) => pod.metadata.namespace === namespace;
@@ -117,6 +117,7 @@ test('takes two colliding Applications from audit to fixed, with no lock and no 
   cluster.kubelet.stalled.delete(stalls);
   await settle();
 
+  const synced = new Map();
   for (const name of names) {
     const second = await until('the second step', async () => {
       const result = await sync(name, operator(name));
@@ -124,10 +125,12 @@ test('takes two colliding Applications from audit to fixed, with no lock and no 
     });
     await endpoints.settlesOn(`${name}-webhook-service`, `${name}-controller-manager`, 1);
     assert.doesNotMatch(second.notice?.metadata.name ?? '', /step-2/);
-    const specs = ({ objects }) => objects.map(({ spec }) => spec);
-    for (const mode of ['enforce', 'audit'])
-      assert.deepEqual(specs(await render(name, operator(name), { mode })), specs(second));
+    synced.set(name, second.objects);
   }
+  // One Application's fix does not put the other out of sync.
+  for (const [name, objects] of synced)
+    for (const mode of ['enforce', 'audit'])
+      assert.deepEqual((await render(name, operator(name), { mode })).objects, objects);
   endpoints.stop();
   assert.deepEqual(endpoints.outages(), []);
 });

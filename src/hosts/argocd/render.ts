@@ -105,7 +105,8 @@ export async function renderApplication(folder: string, env: NodeJS.ProcessEnv):
   }
   if (where?.destination.baseline) {
     const result = await judgeBy(where.destination, liveHost(app, where.sync));
-    return print(result, withWarnings(result), noticeOf(result));
+    // These warnings change with other Applications. As annotations they would put this one out of sync.
+    return print(result, result.objects, noticeOf(result));
   }
   const result = await judgeBy({}, { sync: where?.sync });
   return print(result, withWarnings(result));

@@ -293,7 +293,9 @@ function describeRemark(remark: Remark, { inventory }: Context): Finding {
   const [first] = selectors as [Selector];
   const worst = selectors.find(({ location }) => location.role === 'service') ?? first;
   const message = `Its pods are also selected by ${some(selectors, describeSelector)} of another application (${formatQuery(worst.query)}): ${harmOf(worst, inventory)}.`;
-  const remedy = 'Run syncguard on that application too.';
+  const remedy = selectors.every(({ location }) => location.role === 'controller')
+    ? 'Run syncguard on that application too. Where that workload is deployed, its selector takes "syncguard migrate".'
+    : 'Run syncguard on that application too.';
   return finding('uneditable-selector', 'warning', podLabelsOf(workload), message, remedy);
 }
 
