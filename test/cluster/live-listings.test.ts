@@ -5,7 +5,6 @@ import { listRules } from '../../src/cluster/rbac.ts';
 import { Resources } from '../../src/cluster/resources.ts';
 import { toSettings } from '../../src/config/settings.ts';
 import { readObjects } from '../../src/kubernetes/objects.ts';
-import { parseSource } from '../../src/manifests/documents.ts';
 import { controlPlane } from '../support/control-plane.ts';
 import { crd, withCrds } from '../support/custom-kinds.ts';
 import { object, service, toYaml } from '../support/manifests.ts';
@@ -21,7 +20,7 @@ test('a listing that may not be read is never requested, and is unseen', async (
   const client = new Client({ kubeconfig: cluster.kubeconfig });
   const [paths, request] = [[], client.request.bind(client)];
   client.request = (method, path) => (paths.push(path), request(method, path));
-  const input = readObjects(parseSource({ name: 'input', text: toYaml(manifests) }), mine);
+  const input = readObjects({ name: 'input', text: toYaml(manifests) }, mine);
   const mayRead = ({ namespace }) => namespace === mine;
   const { snapshot } = await liveBaseline(new Resources(client), false, { mayRead })(input, toSettings(mine));
   assert.equal(
