@@ -10,18 +10,21 @@ export interface Source {
 }
 
 export interface Document extends Chunk, Parsed {
-  /** Byte order marks before the text. */
+  /** What comes before the text and is no YAML: byte order marks, or a separator that only kubectl and Helm know. */
   lead: string;
 }
 
 // YAML forbids both markers at the start of a line inside any scalar, so a line match is exact.
+// kubectl and Helm cut a stream before they parse it, and so also at `---#`.
 // Looking back for the line's start only after a marker lets the search skip ahead.
 const MARKER =
-  /(?:\uFEFF?---(?<=(?:^|[\n\r])\uFEFF?---)(?=[ \t\r\n]|$)|\.\.\.(?<=(?:^|[\n\r])\.\.\.)(?=[ \t\r\n]|$)[^\n]*\n?)/g;
+  /(?:\uFEFF?---(?<=(?:^|[\n\r])\uFEFF?---)(?=[ \t\r\n#\xA0]|$)|\.\.\.(?<=(?:^|[\n\r])\.\.\.)(?=[ \t\r\n]|$)[^\n]*\n?)/g;
 // Inside a JSON string, a quote that follows `{` would end it, and no letter can come next.
 const JSON_GAP = /\}\s*?(?=\uFEFF?\{\s*"\w)/g;
 // Joining files that were saved on Windows leaves a mark after each separator too.
-const LEAD = /^(\uFEFF?---([ \t][^\n]*)?\r?\n)?\uFEFF+/;
+const MARKS = /^(\uFEFF?---([ \t][^\n]*)?\r?\n)?\uFEFF+/;
+/** A separator that YAML does not know: a comment or a no-break space comes right after it. */
+const LOOSE_SEPARATOR = /^\uFEFF?---(?=#|[ \t]*\xA0)[ \t\xA0]*(#[^\r\n]*)?(\r\n?|\n|$)\uFEFF*/;
 
 const isJson = (text: string): boolean => /^\s*\{\s*"/.test(text) && text.search(MARKER) === -1;
 
@@ -58,7 +61,7 @@ export function readDocuments(source: Source): Document[] {
   const budget = new AliasBudget();
   let line = 1;
   return split(source.text).map((piece) => {
-    const lead = LEAD.exec(piece)?.[0] ?? '';
+    const lead = (LOOSE_SEPARATOR.exec(piece) ?? MARKS.exec(piece))?.[0] ?? '';
     const chunk = { file: source.name, line: line + countLines(lead), text: piece.slice(lead.length) };
     const { value, repeatedKeyLine, itemSpans } = parseChunk(chunk);
     budget.charge(chunk, value);
@@ -123,7 +126,7 @@ export function joinSources(texts: readonly string[]): string {
       const ending = index === parts.length - 1 || part.endsWith('\n') ? '' : newline;
       if (index === 0) return part + ending;
       const text = part.replace(/^\uFEFF/, '');
-      if (allJson || /^---\s/.test(text)) return text + ending;
+      if (allJson || /^---[\s#]/.test(text)) return text + ending;
       return (startsWithDirective(text) ? '...' : '---') + newline + text + ending;
     })
     .join('');

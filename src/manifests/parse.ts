@@ -1,6 +1,7 @@
-import { FAILSAFE_SCHEMA, load, Type, YAMLException, type EventType, type LoadOptions, type State } from 'js-yaml';
+import { load, Schema, Type, YAMLException, type EventType, type LoadOptions, type State } from 'js-yaml';
 import { CannotRun } from '../errors.ts';
 import { LIMITS } from './limits.ts';
+import { Respelled, respellingAt } from './respell.ts';
 import { typePlainScalar } from './scalars.ts';
 import { child, isMapping, type Value } from './value.ts';
 
@@ -36,12 +37,18 @@ const scalar = (tag: string, resolve: (text: string) => boolean, construct: (tex
 const fromBase64 = (text: string): string => Buffer.from(text, 'base64').toString();
 const isTyped = (text: string): boolean => typeof typePlainScalar(text) !== 'string';
 
-const schema = FAILSAFE_SCHEMA.extend({
+/** As in kubectl, any other tag makes a scalar a string, and means nothing on a map or a list. */
+const OTHER_TAGS = (['scalar', 'mapping', 'sequence'] as const).map(
+  (kind) => new Type('', { kind, multi: true, construct: (value: Value) => value ?? '' }),
+);
+
+const schema = new Schema({
   implicit: [scalar('int', isTyped, typePlainScalar), scalar('merge', (text) => text === '<<', String)],
   explicit: [
     ...['null', 'bool', 'float'].map((tag) => scalar(tag, isTyped, typePlainScalar)),
     scalar('timestamp', () => true, String),
     scalar('binary', () => true, fromBase64),
+    ...OTHER_TAGS,
   ],
 });
 
@@ -51,32 +58,55 @@ const OPTIONS = {
   maxTotalMergeKeys: LIMITS.aliasExpansion / 10,
 } satisfies LoadOptions & { maxDepth: number; maxTotalMergeKeys: number };
 
-/**
- * Lines inside brackets or quotes, from 0, that are indented less than YAML asks. kubectl takes them.
- * Not part of `parseChunk`, because the parser scans the whole text again for each warning.
- */
-export function findShallowLines(text: string): Set<number> {
-  const lines = new Set<number>();
-  load(text, {
-    ...OPTIONS,
-    json: true,
-    onWarning: ({ reason, mark }) => void (reason === 'deficient indentation' && lines.add(mark.line)),
-  });
-  return lines;
+/** Runs a parser, and runs it again on other text each time that it gives up at something which kubectl reads. */
+function leniently<Result>(text: string, parse: (spelling: Respelled) => Result): Result {
+  for (let spelling = new Respelled(text); ;) {
+    try {
+      return parse(spelling);
+    } catch (error) {
+      const mark = error instanceof YAMLException ? error.mark : undefined;
+      if (!mark) throw error;
+      const change = spelling.changes.length < LIMITS.respellings && respellingAt(spelling.text, mark.position);
+      if (!change) {
+        mark.column = spelling.written(mark.position) - spelling.written(mark.position - mark.column);
+        throw error;
+      }
+      spelling = spelling.with([change]);
+    }
+  }
 }
 
-function parseList(text: string, options: LoadOptions): Parsed {
+/**
+ * The text as a strict parser needs it. That includes more indentation for lines inside brackets or quotes, where kubectl
+ * asks for none. Not part of `parseChunk`, because the parser scans the whole text again for each such line.
+ */
+export function strictSpelling(text: string): Respelled {
+  return leniently(text, (spelling) => {
+    const shallow = new Set<number>();
+    load(spelling.text, {
+      ...OPTIONS,
+      json: true,
+      onWarning: ({ reason, mark }) =>
+        void (reason === 'deficient indentation' && shallow.add(mark.position - mark.column)),
+    });
+    const padding = ' '.repeat(LIMITS.depth);
+    return spelling.with([...shallow].sort((a, b) => a - b).map((start) => ({ start, end: start, text: padding })));
+  });
+}
+
+function parseList(spelling: Respelled, options: LoadOptions): Parsed {
   const open: Span[] = [];
   const spans = new Map<unknown, Span>();
   let hasAnchor = false;
   const listener = (event: EventType, { position, line, result, anchor }: State & { anchor?: unknown }): void => {
-    if (event === 'open') return void open.push({ start: position, end: position, line });
+    const at = spelling.written(position);
+    if (event === 'open') return void open.push({ start: at, end: at, line });
     const span = open.pop() as Span;
     hasAnchor ||= anchor !== null;
     // A map in brackets is tried as a key first, and then reported again with what follows it.
-    if (open.length <= 3 && isMapping(result) && !spans.has(result)) spans.set(result, { ...span, end: position });
+    if (open.length <= 3 && isMapping(result) && !spans.has(result)) spans.set(result, { ...span, end: at });
   };
-  const value = (load(text, { ...options, listener }) ?? null) as Value;
+  const value = (load(spelling.text, { ...options, listener }) ?? null) as Value;
   const items = child(value, 'items');
   return { value, itemSpans: Array.isArray(items) && !hasAnchor ? items.map((item) => spans.get(item)) : undefined };
 }
@@ -84,9 +114,10 @@ function parseList(text: string, options: LoadOptions): Parsed {
 export function parseChunk(chunk: Chunk, allowRepeats = false): Parsed {
   const options = allowRepeats ? { ...OPTIONS, json: true } : OPTIONS;
   try {
-    return /\bkind["']?\s*:\s*["']?\w*List\b/.test(chunk.text)
-      ? parseList(chunk.text, options)
-      : { value: (load(chunk.text, options) ?? null) as Value };
+    const isList = /\bkind["']?\s*:\s*["']?\w*List\b/.test(chunk.text);
+    return leniently(chunk.text, (spelling) =>
+      isList ? parseList(spelling, options) : { value: (load(spelling.text, options) ?? null) as Value },
+    );
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = chunk.line + (error.mark?.line ?? 0);

@@ -4,7 +4,8 @@ import { memoize } from '../collections.ts';
 import { abridge, plainOffsetOf } from './abridge.ts';
 import { itemOf, type Document } from './documents.ts';
 import { LIMITS } from './limits.ts';
-import { findShallowLines } from './parse.ts';
+import { strictSpelling } from './parse.ts';
+import { Respelled } from './respell.ts';
 import { typePlainScalar } from './scalars.ts';
 import type { Path } from './value.ts';
 
@@ -32,20 +33,11 @@ function parseTree(text: string): SyntaxDocument {
 
 export function syntaxOf({ text }: Document): Syntax {
   const direct = parseTree(text);
-  const shallow = direct.errors.length === 0 ? new Set() : findShallowLines(text);
-  // `yaml` loses its way on shallow lines, so it reads them padded, and the offsets are mapped back.
-  const padding = ' '.repeat(LIMITS.depth);
-  const paddedAt: number[] = [];
-  let offset = 0;
-  const pad = (line: string, index: number): string => {
-    if (shallow.has(index)) paddedAt.push(offset);
-    const padded = shallow.has(index) ? padding + line : line;
-    offset += padded.length + 1;
-    return padded;
+  const spelling = direct.errors.length === 0 ? new Respelled(text) : strictSpelling(text);
+  return {
+    tree: spelling.changes.length === 0 ? direct : parseTree(spelling.text),
+    span: ({ range }) => [spelling.written(range?.[0] ?? 0), spelling.written(range?.[1] ?? 0)],
   };
-  const tree = shallow.size === 0 ? direct : parseTree(text.split('\n').map(pad).join('\n'));
-  const original = (at: number): number => at - paddedAt.filter((start) => start < at).length * padding.length;
-  return { tree, span: ({ range }) => [original(range?.[0] ?? 0), original(range?.[1] ?? 0)] };
 }
 
 export function isMerge({ key }: Pair): boolean {

@@ -35,7 +35,7 @@ for (const [title, input, message] of [
   ['a tab for indentation', SECRET.replace('  password', '\tpassword'), /^stdin:6: broken YAML/],
   ['an open quote', SECRET.replace(PASSWORD, `"${PASSWORD}`), /^stdin:[67]: broken YAML/],
   ['cut-off JSON', `{"kind": "Secret",\n"stringData": {"a": "${PASSWORD}"`, /^stdin:[23]: broken YAML/],
-  ...['*', '!', '!!', '!a!', '!%', '!!int ', '@', '|'].map((sign) => [
+  ...['*', '!a!', '!%', '!!int ', '@', '|'].map((sign) => [
     `a password that starts with ${sign}`,
     SECRET.replace(PASSWORD, sign + PASSWORD),
     /^stdin:[67]: broken YAML/,

@@ -3,6 +3,7 @@ import * as assert from 'uvu/assert';
 import { fieldsOf, nameOf, readObjects, requireObjects } from '../../src/kubernetes/objects.ts';
 import { parseSource, readDocuments } from '../../src/manifests/documents.ts';
 import { placeOf } from '../../src/manifests/field.ts';
+import { LIMITS } from '../../src/manifests/limits.ts';
 import { hasPlaceholder, mayEqual } from '../../src/manifests/placeholders.ts';
 import { printManifests } from '../../src/manifests/print.ts';
 import { sync } from '../support/pipeline.ts';
@@ -48,6 +49,10 @@ for (const [title, text, line] of [
   ['CRLF', crlf(`${A}---\n${B}`), 9],
   ['empty documents', `---\n---\n# c\n${A}---\n\n---\nnull\n---\n${B}---`, 16],
   ['comments on markers', `--- # c ---\n${A}... # c ---\n--- # c\n${B}`, 11],
+  ['comments right after markers', `---# c\n${A}---#c\n${B}---#`, 10],
+  ['a comment right after a marker, with CRLF and a mark', crlf(`${A}---# c\n\uFEFF${B}`), 9],
+  ['no-break spaces after markers', `${A}---\xA0\n--- \xA0# c\n${B}`, 10],
+  ['what only kubectl allows', `${A}---\nx: |# c\n  a\ny: [-, "\\'"]\nz:\n>\n  a\n"${B.replace(':', '":')}`, 15],
   ['directives', `# c\n%YAML 1.1\n---\n${A}...\n%YAML 1.2\n---\n${B}`, 14],
   ['a long comment above a directive', `${'# c\n'.repeat(2000)}%YAML 1.1\n---\n${A}---\n${B}`, 2011],
   ['marks after separators', crlf(`\uFEFF${A}--- # c\n\uFEFF${B}`), 9],
@@ -71,6 +76,18 @@ for (const [title, text, line] of [
 
 test('refuses a JSON stream inside YAML, of which kubectl would drop all but the first', () => {
   assert.throws(() => read(`${A}---\n${json('b')}\n${json('c')}\n`), /stdin:7: broken YAML/);
+});
+
+test("an error that follows something in kubectl's dialect has the column as written", () => {
+  const message = (escape) => () => read(`${A}x: ["${escape}", "\\q"]\n`);
+  for (const escape of ['\\n', "\\'"])
+    assert.throws(message(escape), /stdin:5: broken YAML at column 13: unknown escape/);
+});
+
+test("reads a document again only so often for kubectl's dialect", () => {
+  const text = (count) => `v: "${"\\'".repeat(count)}"`;
+  assert.is(valueOf(text(LIMITS.respellings)).v, "'".repeat(LIMITS.respellings));
+  assert.throws(() => valueOf(text(LIMITS.respellings + 1)), /stdin:1: broken YAML at column \d+: unknown escape/);
 });
 
 test('a kind whose name ends in List is an object unless it has items', () => {
@@ -155,6 +172,7 @@ test('tells whether a substitution could make two values equal', () => {
 for (const [title, texts, expected] of [
   ['YAML', [A.trimEnd(), `\uFEFF${B}`], `${A}---\n${B}`],
   ['YAML that has a separator', [A, `---\n${B}`], `${A}---\n${B}`],
+  ['YAML that has a comment right after its separator', [A, `---# c\n${B}`], `${A}---# c\n${B}`],
   ['CRLF', [crlf(A), crlf(B)], crlf(`${A}---\n${B}`)],
   ['YAML with a directive', [A, `%YAML 1.1\n---\n${B}`], `${A}...\n%YAML 1.1\n---\n${B}`],
   ['JSON', [json('a'), `\uFEFF${json('b')}\n${json('c')}`], `${json('a')}\n${json('b')}\n${json('c')}`],
