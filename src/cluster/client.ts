@@ -1,12 +1,12 @@
-import http from 'node:http';
-import https from 'node:https';
-import { text } from 'node:stream/consumers';
+import type http from 'node:http';
+import type https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { CannotRun, messageOf } from '../errors.ts';
 import { child, isMapping, toJson, valueAt, type Mapping, type Value } from '../manifests/value.ts';
 import { requestOptions } from './credentials.ts';
-import { loadKubeconfig, type ClusterChoice } from './kubeconfig.ts';
+import { loadKubeconfig, namespaceOf, type ClusterChoice } from './kubeconfig.ts';
+import { exchange, isPassing } from './transport.ts';
 
 const PAGE_SIZE = 500;
 const MAX_ATTEMPTS = 5;
@@ -20,7 +20,6 @@ const CAUSES: Readonly<Record<number, string>> = {
 };
 
 const PASSING_STATUSES = [408, 409, 410, 429];
-const PASSING_NETWORK_ERRORS = ['ECONNREFUSED', 'ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EAI_AGAIN'];
 
 class ApiError extends CannotRun {
   constructor(
@@ -65,7 +64,7 @@ export class Client {
     this.config = loadKubeconfig(options);
     this.context = this.config.currentContext;
     this.server = (this.config.getCurrentCluster()?.server ?? '').replace(/\/$/, '');
-    this.namespace = this.config.getContextObject(this.context)?.namespace?.trim() || 'default';
+    this.namespace = namespaceOf(this.config);
     this.seconds = options.requestTimeout ?? 30;
   }
 
@@ -165,19 +164,12 @@ export class Client {
       ...(payload && { 'Content-Type': contentType, 'Content-Length': payload.length }),
     };
     try {
-      const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-        const transport = this.server.startsWith('http:') ? http : https;
-        transport
-          .request(this.server + path, { ...options, method, headers, signal }, resolve)
-          .on('error', reject)
-          .end(payload);
-      });
-      const content = await text(response);
+      const response = await exchange(this.server + path, { ...options, method, headers, signal }, payload);
       const isJson = response.headers['content-type']?.includes('json');
       return {
-        status: response.statusCode ?? 0,
+        status: response.status,
         retryAfter: Number(response.headers['retry-after']) || 0,
-        body: isJson ? (JSON.parse(content) as Value) : null,
+        body: isJson ? (JSON.parse(response.content) as Value) : null,
       };
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
@@ -187,7 +179,7 @@ export class Client {
         throw new ConnectionLost(this.problem(`${at}: the connection was lost`).message, { retryable: true });
       throw this.problem(
         `${at}: ${error instanceof SyntaxError ? 'the reply is broken JSON' : messageOf(error) || code}`,
-        PASSING_NETWORK_ERRORS.includes(code ?? ''),
+        isPassing(error),
       );
     }
   }

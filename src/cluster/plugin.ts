@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import type { Cluster, User } from '@kubernetes/client-node';
 import { CannotRun } from '../errors.ts';
 import { outsideRepository } from '../git-environment.ts';
+import { toJson } from '../manifests/value.ts';
+import type { Cluster, User } from './kubeconfig.ts';
 
 /** A kubeconfig's `exec` entry. */
 export interface Plugin {
@@ -22,11 +23,12 @@ function execInfo({ apiVersion, provideClusterInfo }: Plugin, cluster: Cluster):
   const described = provideClusterInfo && {
     server: cluster.server,
     'tls-server-name': cluster.tlsServerName,
-    'insecure-skip-tls-verify': cluster.skipTLSVerify,
+    'insecure-skip-tls-verify': cluster.skipTLSVerify || undefined,
     'certificate-authority-data': cluster.caFile ? readFileSync(cluster.caFile, 'base64') : cluster.caData,
     'proxy-url': cluster.proxyUrl,
+    config: cluster.pluginConfig ?? null,
   };
-  return JSON.stringify({
+  return toJson({
     apiVersion,
     kind: 'ExecCredential',
     spec: { interactive: false, cluster: described || undefined },

@@ -40,7 +40,8 @@ const CONTROLLERS = [
   'clusterrole-aggregation',
 ];
 
-async function start() {
+/** A cluster of its own, with more flags for the API server. Most tests share `controlPlane`. */
+export async function startControlPlane(serverFlags = {}) {
   const token = randomUUID();
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const folder = folderWith({
@@ -104,6 +105,7 @@ async function start() {
     // Two kinds in the table of immutable fields are not served by default.
     'feature-gates': 'ClusterTrustBundle=true,StorageVersionMigrator=true',
     'runtime-config': 'certificates.k8s.io/v1beta1=true,storagemigration.k8s.io/v1alpha1=true',
+    ...serverFlags,
   });
   const caFile = join(folder, 'certs/apiserver.crt');
   await until(
@@ -164,6 +166,7 @@ async function start() {
     kubeconfigFor,
     kubectl,
     startControllers,
+    stop: () => children.forEach((child) => child.kill('SIGKILL')),
     kubelet: await startKubelet(api),
     /** `kubectl apply`, which must succeed. */
     async apply(namespace, manifests, ...flags) {
@@ -190,5 +193,5 @@ let started;
 
 /** etcd, an API server, controllers and a stand-in kubelet on loopback, shared by the run and stopped when it ends. */
 export function controlPlane() {
-  return (started ??= start());
+  return (started ??= startControlPlane());
 }
