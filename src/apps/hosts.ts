@@ -19,7 +19,7 @@ export const HOSTS = {
   },
   helm: {
     appliedBy: 'helm',
-    baselineAdvice: 'Pass --live with --namespace, --baseline=FILE or --first-install, each in a --post-renderer-args.',
+    baselineAdvice: 'Pass --live, --baseline=FILE or --first-install, each in a --post-renderer-args.',
   },
   krm: {
     baselineAdvice: "Set baseline (a lock or earlier output) or firstInstall: true in the function's config.",

@@ -83,8 +83,8 @@ function defineHelm(program: Command): void {
   addPipelineOptions(command).action(run(async () => (await import('../commands/helm.ts')).postRender));
   addExamples(
     command,
-    'Helm 3: helm upgrade shop ./chart -n shop --post-renderer syncguard --post-renderer-args helm --post-renderer-args --live --post-renderer-args --namespace=shop',
-    'Helm 4: helm upgrade shop ./chart -n shop --post-renderer syncguard --post-renderer-args --live --post-renderer-args --namespace=shop',
+    'Helm 3: helm upgrade shop ./chart -n shop --post-renderer syncguard --post-renderer-args=helm --post-renderer-args=--live',
+    'Helm 4: helm upgrade shop ./chart -n shop --post-renderer syncguard --post-renderer-args=--live',
   );
 }
 

@@ -56,12 +56,13 @@ export class Client {
   readonly server: string;
   /** Where kubectl would put an object that names no namespace. */
   readonly namespace: string;
-  private readonly config: KubeConfig;
   private readonly seconds: number;
   private credentials?: Promise<https.RequestOptions>;
 
-  constructor(options: ClientOptions) {
-    this.config = loadKubeconfig(options);
+  constructor(
+    options: ClientOptions,
+    readonly config: KubeConfig = loadKubeconfig(options),
+  ) {
     this.context = this.config.currentContext;
     this.server = (this.config.getCurrentCluster()?.server ?? '').replace(/\/$/, '');
     this.namespace = namespaceOf(this.config);

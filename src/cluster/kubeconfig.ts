@@ -26,6 +26,14 @@ export interface User extends client.User {
 export interface ClusterChoice {
   kubeconfig?: string;
   context?: string;
+  /** In place of the variable KUBECONFIG. */
+  searchPath?: string;
+}
+
+/** Laid over a context's entries. An `undefined` value takes the entry's away. */
+export interface Overrides {
+  cluster: Partial<Cluster>;
+  user: Partial<User>;
 }
 
 const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec';
@@ -116,11 +124,29 @@ export function namespaceOf(config: KubeConfig): string {
   );
 }
 
+/** With a server among the overrides, no kubeconfig is needed. */
+function override(config: KubeConfig, { cluster, user }: Overrides): void {
+  const [own, context] = [config.getCurrentCluster(), config.getContextObject(config.currentContext)];
+  const server = cluster.server ?? own?.server;
+  if (server === undefined || (config.currentContext && !context)) return;
+  const name = context?.name ?? 'without a context';
+  const whole = { name, ...config.getCurrentUser(), ...user };
+  config.loadFromOptions({
+    clusters: [{ ...own, ...cluster, name, server: withScheme(server) }],
+    users: [whole],
+    contexts: [{ ...context, name, cluster: name, user: whole.name }],
+    currentContext: name,
+  });
+}
+
 /** The client's own merge lets the last file pick the context, and falls back to localhost. kubectl lets the first win. */
-export function loadKubeconfig({ kubeconfig, context }: ClusterChoice): KubeConfig {
-  const searched = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
+export function loadKubeconfig(
+  { kubeconfig, context, searchPath = process.env.KUBECONFIG }: ClusterChoice,
+  overrides?: Overrides,
+): KubeConfig {
+  const searched = (searchPath || join(homedir(), '.kube', 'config')).split(delimiter);
   const paths = kubeconfig === undefined ? searched.filter((path) => existsSync(path)) : [kubeconfig];
-  const pod = paths.length === 0 && podKubeconfig();
+  const pod = paths.length === 0 && !overrides?.cluster.server && podKubeconfig();
   const files = pod ? [pod] : paths.map(readKubeconfig);
   const config = new KubeConfig();
   config.loadFromOptions({
@@ -129,6 +155,7 @@ export function loadKubeconfig({ kubeconfig, context }: ClusterChoice): KubeConf
     contexts: files.flatMap(({ contexts }) => contexts),
     currentContext: context ?? files.map(({ currentContext }) => currentContext).find(Boolean),
   });
+  if (overrides) override(config, overrides);
   if (config.getCurrentCluster()) return config;
   if (files.length === 0)
     throw new CannotRun(`no kubeconfig at ${searched.join(', ')}, and this is not a pod. Name one with --kubeconfig`);

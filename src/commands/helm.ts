@@ -1,8 +1,9 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
-import { CannotRun, describeError } from '../errors.ts';
+import { describeError } from '../errors.ts';
 import { writeWhole } from '../files.ts';
 import { HELM_REPORT_FILE, isHelmPlugin, showPastHelm } from '../hosts/helm.ts';
+import { withoutReplacedHooks } from '../hosts/helm/hooks.ts';
 import { printManifests } from '../manifests/print.ts';
 import { judge } from '../pipeline/findings.ts';
 import { plain } from '../report/plain.ts';
@@ -20,13 +21,15 @@ async function relay(text: string, hasFailed: boolean, { report }: PipelineOptio
 
 export async function postRender(options: PipelineOptions): Promise<ExitStatus> {
   try {
-    // Looking in the wrong namespace would find nothing deployed, and rewrite what is.
-    if (options.live && options.namespace === undefined)
-      throw new CannotRun("Helm does not tell a post-renderer the release's namespace, so --live needs --namespace");
-    const { rendering, request } = await load({ ...(await applicationOf(options, HOSTS.helm)), spec: specOfFiles([]) });
-    const result = judge(request);
+    const live = options.live ? await (await import('../hosts/helm/destination.ts')).followHelm(options) : undefined;
+    const warning = live?.warning === undefined ? '' : `syncguard: ${plain(live.warning)}\n`;
+    process.stderr.write(warning);
+    const namespace = live?.namespace ?? options.namespace;
+    const application = await applicationOf({ ...options, namespace }, HOSTS.helm, undefined, live?.cluster);
+    const { rendering, request } = await load({ ...application, spec: specOfFiles([]) });
+    const result = judge(withoutReplacedHooks(request));
     const status = await deliver(result, () => printManifests(rendering.sources, result.objects), options);
-    await relay(formatText(verdictOf([result])), result.refused, options);
+    await relay(warning + formatText(verdictOf([result])), result.refused, options);
     return status;
   } catch (error) {
     await relay(`syncguard: ${plain(describeError(error))}\n`, true, options);

@@ -1,39 +1,17 @@
 import { readFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import * as assert from 'uvu/assert';
-import { folderWith, ROOT, run } from '../support/cli.ts';
-import { deployment, fromYaml, job, NAME, operator, pick, toYaml } from '../support/manifests.ts';
-import { imageBin } from '../support/sidecar.ts';
+import { postRenderer, runHelm } from '../support/helm.ts';
+import { deployment, fromYaml, job, NAME, object, operator, pick, toYaml } from '../support/manifests.ts';
 import { suite } from '../support/suite.ts';
-import { findHelm } from '../support/tools.ts';
 
 const operators = [operator('backup'), operator('cache')];
 
 for (const major of [3, 4]) {
   const test = suite(`Helm ${major}`);
 
-  /** Helm's stderr is a pipe, as it is in CI. */
-  async function template(manifests, args, files = {}) {
-    const helm = await findHelm(major);
-    const cwd = folderWith({
-      'chart/Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
-      'chart/templates/all.yaml': toYaml(manifests),
-      ...files,
-    });
-    const env = { PATH: imageBin() + delimiter + process.env.PATH, HOME: cwd };
-    if (major === 4)
-      assert.is((await run(helm, ['plugin', 'install', join(ROOT, 'helm-plugin')], { cwd, env })).status, 0);
-    const rendererArgs = [...(major === 3 ? ['helm'] : []), ...args].map((arg) => `--post-renderer-args=${arg}`);
-    const script = 'set -o pipefail; { "$@" 2>&1 >&3 | cat >&2; } 3>&1';
-    return {
-      cwd,
-      ...(await run(
-        'bash',
-        ['-c', script, 'bash', helm, 'template', 'shop', 'chart', '--post-renderer', 'syncguard', ...rendererArgs],
-        { cwd, env },
-      )),
-    };
-  }
+  const template = (manifests, options, files) =>
+    runHelm(major, manifests, ['template', 'shop', 'chart', ...postRenderer(major, options)], { files });
 
   test('rewrites, and each object keeps its source file', async () => {
     const { status, stdout, stderr } = await template(operators, ['--first-install']);
@@ -60,6 +38,32 @@ for (const major of [3, 4]) {
     assert.match((await template(operators, ['--baseline=typo.yaml'])).stderr, 'typo.yaml: cannot read it');
     assert.match((await template(operators, ['--live'])).stderr, '--live needs --namespace');
     assert.match((await template(operators, ['--frist-install'])).stderr, "unknown option '--frist-install'");
+  });
+
+  test('a hook may have the name of another object, which is still compared', async () => {
+    const hook = (phase) => ({ annotations: { 'helm.sh/hook': phase } });
+    const settings = (mode, options) =>
+      object('v1', 'ConfigMap', 'settings', { immutable: true, data: { mode } }, options);
+    const chart = (mode) => [settings(mode), settings('setup', hook('pre-install')), settings('check', hook('test'))];
+    const files = { 'old.yaml': toYaml(chart('fast')) };
+    const args = ['--baseline=old.yaml', '--report=report.txt'];
+
+    const same = await template(chart('fast'), args, files);
+    assert.is(same.status, 0, same.stderr);
+    assert.equal(
+      fromYaml(same.stdout)
+        .map(({ data }) => data.mode)
+        .sort(),
+      ['check', 'fast', 'setup'],
+    );
+    assert.not.match(readFileSync(join(same.cwd, 'report.txt'), 'utf8'), '[duplicate]');
+
+    const changed = await template(chart('slow'), args, files);
+    assert.is(changed.status, 1);
+    assert.match(readFileSync(join(changed.cwd, 'report.txt'), 'utf8'), '[immutable-field]');
+
+    const twice = await template([...chart('fast'), settings('fast')], args, files);
+    assert.match(readFileSync(join(twice.cwd, 'report.txt'), 'utf8'), '[duplicate]');
   });
 
   test('a changed hook is no update, and --report keeps the findings of a pass', async () => {
