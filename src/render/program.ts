@@ -28,9 +28,10 @@ export class ProgramFailed extends CannotRun {
   }
 }
 
-/** kustomize quotes a whole object that it cannot use, which may be a Secret. */
+/** kustomize quotes a whole object that it cannot use, which may be a Secret, and may add its manual. */
 function quote(stderr: string): string {
-  const lines = stderr.split('\n').filter((line) => !/^(# Warning|level=(WARN|INFO)|Use --debug flag)/.test(line));
+  const [said = ''] = stderr.split(/^Usage:$/m);
+  const lines = said.split('\n').filter((line) => !/^(# Warning|level=(WARN|INFO)|Use --debug flag)/.test(line));
   const message = lines
     .join(' ')
     .replace(/(map\[|\{"|\bapiVersion:).*/, '…')

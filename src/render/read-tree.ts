@@ -74,6 +74,17 @@ export function treeOf(listing: Listing): Tree {
   return new Tree(tree.files, targets);
 }
 
+/** It is listed as a file, so that it does no harm where nothing reads it. */
+class OutwardLink extends TreeFile {
+  constructor(name: string) {
+    super(() => this.refuse(), name);
+  }
+
+  refuse(): never {
+    throw new CannotRun(`${this.name}: this link leads outside the repository`);
+  }
+}
+
 /** A folder on disk, of which only what is asked for is looked at. A link that leads out of it cannot be read. */
 export class DiskTree extends TreeView {
   /** A file, or the real path of a folder. */
@@ -98,13 +109,20 @@ export class DiskTree extends TreeView {
 
   private find(path: string): TreeFile | string | undefined {
     return cached(this.found, path, () => {
-      const folder = this.find(folderOf(path));
+      const folder = this.open(folderOf(path));
       const [step, name] = [posix.basename(path), posix.relative(`/${this.home}`, `/${path}`)];
       // Text that is tried as a path may be none that the system takes.
-      if (typeof folder !== 'string' || step === '.git' || step.includes('\0') || Buffer.byteLength(step) > 255)
+      if (folder === undefined || step === '.git' || step.includes('\0') || Buffer.byteLength(step) > 255)
         return undefined;
       return reading(name, () => this.look(join(this.root, folder, step), name));
     });
+  }
+
+  /** The real path of a folder. What is behind a link that leads out is not known, which is not the same as missing. */
+  private open(path: string): string | undefined {
+    const entry = this.find(path);
+    if (entry instanceof OutwardLink) entry.refuse();
+    return typeof entry === 'string' ? entry : undefined;
   }
 
   private look(place: string, name: string): TreeFile | string | undefined {
@@ -115,10 +133,7 @@ export class DiskTree extends TreeView {
       : existsSync(place)
         ? realpathSync(place)
         : resolve(dirname(place), readlinkSync(place));
-    if (!isWithin(this.root, real))
-      return new TreeFile(() => {
-        throw new CannotRun(`${name}: this link leads outside the repository`);
-      }, name);
+    if (!isWithin(this.root, real)) return new OutwardLink(name);
     const stats = isLink && existsSync(place) ? statSync(real) : own;
     if (stats?.isDirectory()) return pathFrom('', relativePath(this.root, real));
     return stats?.isFile() ? fileAt(real, name, stats.size) : undefined;
@@ -134,8 +149,8 @@ export class DiskTree extends TreeView {
   }
 
   entries(folder: string): string[] {
-    const real = this.find(folder);
-    if (typeof real !== 'string') return [];
+    const real = this.open(folder);
+    if (real === undefined) return [];
     const paths = reading(folder, () => readdirSync(join(this.root, real))).map((name) => inFolder(folder, name));
     checkSize({ size: (this.listed += paths.length) });
     return paths.filter((path) => this.find(path) !== undefined && !this.isLoop(path)).sort();

@@ -77,8 +77,14 @@ test('a broken manifest, Jsonnet or a kustomization among its files is never pas
   await fails(/z\.yaml:\d/, { ...PLAIN, ...inApp({ 'z.yaml': broken }) });
   await fails(/z\.json: .*one JSON object/, { ...PLAIN, ...inApp({ 'z.json': '{"password": hunter2}' }) });
   await fails(/z\.jsonnet is Jsonnet/, { ...PLAIN, ...inApp({ 'z.jsonnet': '[]' }) });
-  const nested = inApp({ 'sub/kustomization.yaml': 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization' });
-  await fails(/sub\/kustomization\.yaml: .*directory\.exclude/, { ...PLAIN, ...nested }, { directory: 'recurse: true' });
+  const nested = inApp({
+    'sub/kustomization.yaml': 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization',
+  });
+  await fails(
+    /sub\/kustomization\.yaml: .*directory\.exclude/,
+    { ...PLAIN, ...nested },
+    { directory: 'recurse: true' },
+  );
 });
 
 test('no objects are an error, unless the Application allows that', async () => {
@@ -140,7 +146,10 @@ test('its settings apply in the order of value files, values and parameters', as
 
 test("a chart's .helmignore hides its own files, and none of a packaged dependency", async () => {
   const more = 'dependencies: [{name: sub, version: 1.0.0, repository: "file://../sub"}]\n';
-  const ignoring = (folder, name) => ({ '.helmignore': `${folder}/\n`, [`templates/x/a.yaml`]: toYaml(configMap(name)) });
+  const ignoring = (folder, name) => ({
+    '.helmignore': `${folder}/\n`,
+    [`templates/x/a.yaml`]: toYaml(configMap(name)),
+  });
   const cwd = folderWith({
     ...chart('db', { more, files: ignoring('x', 'hidden') }),
     'sub/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.0.0\n',
@@ -154,7 +163,10 @@ test("a chart's .helmignore hides its own files, and none of a packaged dependen
   assert.deepEqual(namesOf(await rendered(files)), ['kept', 'shop']);
 });
 
-const WEB = { ...kustomization({ resources: ['web.yaml'] }), ...inApp({ 'web.yaml': toYaml(deployment('web', { app: 'web' })) }) };
+const WEB = {
+  ...kustomization({ resources: ['web.yaml'] }),
+  ...inApp({ 'web.yaml': toYaml(deployment('web', { app: 'web' })) }),
+};
 const imageOf = ([{ spec }]) => spec.template.spec.containers[0].image;
 const IMAGE = imageOf([deployment('web', {})]).split(':')[0];
 
@@ -173,7 +185,10 @@ test("a kustomization gets the Application's settings", async () => {
     [metadata.name, metadata.namespace, metadata.labels.part, metadata.annotations.note, imageOf(objects)],
     ['a-web', 'own', 'yes', '$KEPT', 'other:abc1234'],
   );
-  assert.deepEqual([spec.replicas, spec.minReadySeconds, spec.selector.matchLabels], [5, 7, { app: 'web', team: 'red' }]);
+  assert.deepEqual(
+    [spec.replicas, spec.minReadySeconds, spec.selector.matchLabels],
+    [5, 7, { app: 'web', team: 'red' }],
+  );
 });
 
 test("a setting reads plugin.env, which Image Updater writes, and none of the sidecar's own environment", async () => {
@@ -198,7 +213,12 @@ const afresh = (more = {}) => {
   return { ...more, env: { TMPDIR, ...more.env } };
 };
 const waysTo = (url) => [
-  [inApp({ 'Chart.yaml': `apiVersion: v2\nname: top\nversion: 1.0.0\ndependencies: [{name: db, version: 1.0.0, repository: "${url}"}]` }), {}],
+  [
+    inApp({
+      'Chart.yaml': `apiVersion: v2\nname: top\nversion: 1.0.0\ndependencies: [{name: db, version: 1.0.0, repository: "${url}"}]`,
+    }),
+    {},
+  ],
   [kustomization({ helmCharts: [{ name: 'db', repo: url, version: '1.0.0', releaseName: 'db' }] }), {}],
   [inApp({ 'README.md': '' }), { chart: { repoURL: url, chart: 'db', targetRevision: '1.0.0' } }],
 ];
@@ -222,13 +242,25 @@ test("the operator's credentials open a chart only for the projects that the ope
       repositories: [{ name: 'own', url: `http://${host}`, username: 'user', password: 'hunter2' }],
     }),
   });
-  const chartRepositories = [`http://${host}`, `oci://${host}/charts`].map((url) => ({ url, projects: ['team-*'], plainHttp: true }));
+  const chartRepositories = [`http://${host}`, `oci://${host}/charts`].map((url) => ({
+    url,
+    projects: ['team-*'],
+    plainHttp: true,
+  }));
   const { env } = afresh({
-    env: { HELM_REGISTRY_CONFIG: join(config, 'registry.json'), HELM_REPOSITORY_CONFIG: join(config, 'repositories.yaml') },
+    env: {
+      HELM_REGISTRY_CONFIG: join(config, 'registry.json'),
+      HELM_REPOSITORY_CONFIG: join(config, 'repositories.yaml'),
+    },
   });
-  const as = (project) => ({ operator: { argocd: { chartRepositories } }, env: { ...env, ARGOCD_APP_PROJECT_NAME: project } });
-  for (const { url } of chartRepositories) assert.equal(labelOf(await rendered(...waysTo(url)[2], as('team-a'))), 'private');
-  for (const way of waysTo(`http://${host}`)) await fails(/do not allow the chart db .* project other/, ...way, as('other'));
+  const as = (project) => ({
+    operator: { argocd: { chartRepositories } },
+    env: { ...env, ARGOCD_APP_PROJECT_NAME: project },
+  });
+  for (const { url } of chartRepositories)
+    assert.equal(labelOf(await rendered(...waysTo(url)[2], as('team-a'))), 'private');
+  for (const way of waysTo(`http://${host}`))
+    await fails(/do not allow the chart db .* project other/, ...way, as('other'));
   for (const url of [`oci://${host}/charts-2`, `oci://${host}/charts/../else`])
     await fails(/do not allow/, ...waysTo(url)[2], as('team-a'));
 });
@@ -239,7 +271,11 @@ function remoteBase(files) {
   git(folder, 'clone', '--quiet', '--bare', repository(files), 'base.git');
   const PATH = `${imageBin()}:${dirname(findTool('sh'))}`;
   const GIT_SSH_COMMAND = `git -c 'safe.directory=*' upload-pack ${folder}/base.git #`;
-  return [kustomization({ resources: ['ssh://git@127.0.0.1/team/base.git//app'] }), {}, afresh({ env: { PATH, GIT_SSH_COMMAND, GIT_SSH_VARIANT: 'simple' } })];
+  return [
+    kustomization({ resources: ['ssh://git@127.0.0.1/team/base.git//app'] }),
+    {},
+    afresh({ env: { PATH, GIT_SSH_COMMAND, GIT_SSH_VARIANT: 'simple' } }),
+  ];
 }
 
 test("a remote base is fetched with Argo CD's credentials, and its charts are downloaded", async () => {
@@ -262,14 +298,22 @@ const inflating = (more, top) => ({
   ...chart('apps/shop/charts/db'),
   ...kustomization({ helmCharts: [{ name: 'db', releaseName: 'db', ...more }], ...top }),
 });
-const generator = (more) => JSON.stringify({ apiVersion: 'builtin', kind: 'ConfigMapGenerator', metadata: { name: 'a' }, ...more });
+const generator = (more) =>
+  JSON.stringify({ apiVersion: 'builtin', kind: 'ConfigMapGenerator', metadata: { name: 'a' }, ...more });
 
 // Each way is tried with a path that climbs out, and with a link to the same place.
 for (const [what, filesFor] of [
   ['a value file', (out) => [DB, { helm: { valueFiles: [`${out}/values.yaml`] } }]],
   ['a pattern of value files', (out) => [DB, { helm: { valueFiles: [`${out}/v*.yaml`] } }]],
   ['a file parameter', (out) => [DB, { helm: { fileParameters: [{ name: 'label', path: `${out}/values.yaml` }] } }]],
-  ['a dependency', (out) => [inApp({ 'Chart.yaml': `apiVersion: v2\nname: a\nversion: 1.0.0\ndependencies: [{name: db, version: 1.0.0, repository: "file://${out}/db"}]` })]],
+  [
+    'a dependency',
+    (out) => [
+      inApp({
+        'Chart.yaml': `apiVersion: v2\nname: a\nversion: 1.0.0\ndependencies: [{name: db, version: 1.0.0, repository: "file://${out}/db"}]`,
+      }),
+    ],
+  ],
   ['a resource', (out) => [kustomization({ resources: [`${out}/secret.yaml`] })]],
   ['a base', (out) => [kustomization({ resources: [`${out}/base`] })]],
   ["a generator's file", (out) => [kustomization({ generators: [generator({ files: [`${out}/values.yaml`] })] })]],
@@ -292,7 +336,11 @@ for (const [what, filesFor] of [
 
 test('nor can a file of a folder or of a chart be a link that leads there', async () => {
   const outside = writeFiles(readableFolder(), OUTSIDE);
-  for (const [files, name] of [[PLAIN, 'z.yaml'], [DB, 'templates/z.yaml'], [WEB, 'web.yaml']]) {
+  for (const [files, name] of [
+    [PLAIN, 'z.yaml'],
+    [DB, 'templates/z.yaml'],
+    [WEB, 'web.yaml'],
+  ]) {
     const { [`apps/shop/${name}`]: _, ...rest } = files;
     const prepare = (root) => symlinkSync(join(outside, 'secret.yaml'), join(root, 'apps/shop', name));
     await fails(/link leads outside the repository/, rest, {}, { prepare });
@@ -308,8 +356,14 @@ test('nor a path that only the build puts together, or that a remote base names'
     'made/a.yaml': generator(),
   });
   await fails(/is not in or below/, built, {}, { operator: UNRESTRICTED });
-  const far = { helmGlobals: { chartHome: outside }, helmCharts: [{ name: 'db', releaseName: 'db', valuesFile: 'v.yaml' }] };
-  await fails(/outside the repository/, ...remoteBase({ 'app/kustomization.yaml': JSON.stringify(far), 'app/v.yaml': '{}' }));
+  const far = {
+    helmGlobals: { chartHome: outside },
+    helmCharts: [{ name: 'db', releaseName: 'db', valuesFile: 'v.yaml' }],
+  };
+  await fails(
+    /outside the repository/,
+    ...remoteBase({ 'app/kustomization.yaml': JSON.stringify(far), 'app/v.yaml': '{}' }),
+  );
 });
 
 test('no setting becomes a flag or runs a program', async () => {
@@ -326,9 +380,18 @@ test('no setting becomes a flag or runs a program', async () => {
     [/invalid format of image/, WEB, { kustomize: { images: ['--help'] } }],
     [/would pass for a flag/, inflating({ releaseName: `--post-renderer=${program}` })],
     [/outside the repository/, inflating({ releaseName: `--values=${values}` })],
-    [/may not read the environment/, inflating({ releaseName: '', nameTemplate: '{{ env "TOKEN" }}' }), {}, { env: { TOKEN: 'hunter2' } }],
+    [
+      /may not read the environment/,
+      inflating({ releaseName: '', nameTemplate: '{{ env "TOKEN" }}' }),
+      {},
+      { env: { TOKEN: 'hunter2' } },
+    ],
     [/external plugins disabled/, kustomization({ generators: [JSON.stringify(plugin)] })],
-    [/no valid name/, inApp({ a: '' }), { chart: { repoURL: 'oci://127.0.0.1', chart: '--help', targetRevision: '1.0.0' } }],
+    [
+      /no valid name/,
+      inApp({ a: '' }),
+      { chart: { repoURL: 'oci://127.0.0.1', chart: '--help', targetRevision: '1.0.0' } },
+    ],
   ])
     await fails(pattern, ...args);
   assert.equal(existsSync(join(outside, 'ran')), false);
@@ -337,7 +400,11 @@ test('no setting becomes a flag or runs a program', async () => {
 test("a plugin that the operator enables reads the repository's other files", async () => {
   const exec = JSON.stringify({ exec: { path: 'cat', args: ['../../made.yaml'] } });
   const plugin = object('example.com/v1', 'Own', 'a', {}, { annotations: { 'config.kubernetes.io/function': exec } });
-  const files = { ...kustomization({ generators: ['own.yaml'] }), ...inApp({ 'own.yaml': toYaml(plugin) }), 'made.yaml': toYaml(configMap('made')) };
+  const files = {
+    ...kustomization({ generators: ['own.yaml'] }),
+    ...inApp({ 'own.yaml': toYaml(plugin) }),
+    'made.yaml': toYaml(configMap('made')),
+  };
   const options = {
     operator: { argocd: { kustomizeFlags: ['--enable-alpha-plugins', '--enable-exec'] } },
     env: { PATH: `${imageBin()}:${dirname(findTool('cat'))}` },

@@ -55,7 +55,10 @@ for (const major of [3, 4]) {
       }),
       (targetRevision) => {
         const parameters = [{ name: 'chart', string: JSON.stringify({ repoURL: url, chart: 'db', targetRevision }) }];
-        return { 'db/README.md': 'db', 'argo/db.yaml': application('db', { path: 'db', plugin: { name: 'syncguard', parameters } }) };
+        return {
+          'db/README.md': 'db',
+          'argo/db.yaml': application('db', { path: 'db', plugin: { name: 'syncguard', parameters } }),
+        };
       },
       umbrella,
     ]) {

@@ -111,8 +111,16 @@ for (const [what, source, has, lacks, more] of [
     undefined,
     { 'db/.argocd-source-shop.yaml': 'plugin: {env: [{name: LABEL, value: $ARGOCD_APP_NAME-written}]}\n' },
   ],
-  ["the plugin's kustomize parameter", { path: 'web', plugin: plugin('kustomize', 'namePrefix: p-') }, 'Deployment/p-web'],
-  ["the plugin's directory parameter", { path: 'plain', plugin: plugin('directory', 'recurse: true') }, 'Deployment/deep'],
+  [
+    "the plugin's kustomize parameter",
+    { path: 'web', plugin: plugin('kustomize', 'namePrefix: p-') },
+    'Deployment/p-web',
+  ],
+  [
+    "the plugin's directory parameter",
+    { path: 'plain', plugin: plugin('directory', 'recurse: true') },
+    'Deployment/deep',
+  ],
   ['the top of a plain folder', { path: 'plain' }, 'Deployment/top', /deep|skipped/],
   [
     'its folders too',

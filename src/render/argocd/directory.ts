@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { CONFIG_FILE } from '../../config/settings.ts';
 import { CannotRun, outOfSight } from '../../errors.ts';
-import { parseSource, type ParsedSource } from '../../manifests/documents.ts';
+import { parseSource, type Document, type ParsedSource } from '../../manifests/documents.ts';
 import { child, isMapping } from '../../manifests/value.ts';
 import { goGlob } from '../go-globs.ts';
 import type { Planned } from '../kustomize-plan.ts';
@@ -64,6 +64,18 @@ function manifestsIn(path: string, file: TreeFile): ParsedSource[] {
   }
 }
 
+/** Argo CD would try to apply it, and fail. */
+function isKustomization({ value }: Document): boolean {
+  const apiVersion = child(value, 'apiVersion');
+  return typeof apiVersion === 'string' && apiVersion.startsWith('kustomize.config.k8s.io/');
+}
+
 export function renderDirectory({ files }: { files: Tree }): Promise<Rendering> {
-  return Promise.resolve({ sources: [...files.files].flatMap(([path, file]) => manifestsIn(path, file)) });
+  const sources = [...files.files].flatMap(([path, file]) => manifestsIn(path, file));
+  const stray = sources.find(({ documents }) => documents.some(isKustomization));
+  if (stray)
+    throw new CannotRun(
+      `${stray.name}: a plain folder cannot hold a kustomization. Leave it out with directory.exclude`,
+    );
+  return Promise.resolve({ sources });
 }
