@@ -7,6 +7,12 @@ spec:
   template:
     spec:
       containers:
+        # For a private remote base, git in the sidecar asks for the password on this socket.
+        - name: argocd-repo-server
+          env:
+            - { name: ARGOCD_ASK_PASS_SOCK, value: /var/run/ask-pass/socket }
+          volumeMounts:
+            - { name: syncguard-ask-pass, mountPath: /var/run/ask-pass }
         - name: syncguard
           image: registry.example.com/syncguard:0.1.0
           command: [/var/run/argocd/argocd-cmp-server]
@@ -26,6 +32,8 @@ spec:
             - { name: syncguard-config, mountPath: /etc/syncguard, readOnly: true }
             - { name: syncguard-live, mountPath: /etc/syncguard-live, readOnly: true }
             - { name: syncguard-tmp, mountPath: /tmp }
+            - { name: syncguard-ask-pass, mountPath: /var/run/ask-pass }
+            - { name: ssh-known-hosts, mountPath: /app/config/ssh, readOnly: true }
       volumes:
         - name: syncguard-config
           configMap: { name: syncguard }
@@ -33,4 +41,6 @@ spec:
           secret: { secretName: syncguard-live, optional: true }
         # Not the repo-server's own /tmp, which holds other repositories.
         - name: syncguard-tmp
+          emptyDir: {}
+        - name: syncguard-ask-pass
           emptyDir: {}

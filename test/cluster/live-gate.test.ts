@@ -122,11 +122,9 @@ test('the API server accepts the example manifests', async () => {
   for (const name of ['argocd', 'operators']) await cluster.apply('', object('v1', 'Namespace', name));
   const example = (name) => readFileSync(join(ROOT, 'examples/argocd', name), 'utf8');
   // What the stock repo-server brings to the patch.
-  const stock = deployment(
-    'argocd-repo-server',
-    { app: 'repo-server' },
-    { namespace: 'argocd', podSpec: { volumes: ['var-files', 'plugins'].map((name) => ({ name, emptyDir: {} })) } },
-  );
+  const volumes = ['var-files', 'plugins', 'ssh-known-hosts'].map((name) => ({ name, emptyDir: {} }));
+  const stock = deployment('argocd-repo-server', { app: 'repo-server' }, { namespace: 'argocd', podSpec: { volumes } });
+  stock.spec.template.spec.containers[0].name = 'argocd-repo-server';
   const folder = folderWith({
     'kustomization.yaml': 'resources: [stock.yaml]\npatches: [{path: patch.yaml, target: {kind: Deployment}}]\n',
     'stock.yaml': toYaml(stock),
@@ -148,7 +146,8 @@ test('the API server accepts the example manifests', async () => {
   const [[{ repoServer }], [{ spec }]] = ['helm-values.yaml', 'repo-server-patch.yaml'].map((name) =>
     fromYaml(example(name)),
   );
-  assert.equal({ containers: repoServer.extraContainers, volumes: repoServer.volumes }, spec.template.spec);
+  const own = { name: 'argocd-repo-server', env: repoServer.env, volumeMounts: repoServer.volumeMounts };
+  assert.equal({ containers: [own, ...repoServer.extraContainers], volumes: repoServer.volumes }, spec.template.spec);
 });
 
 test('the API server accepts the gate of each config in the manual', async () => {
