@@ -8,7 +8,7 @@ export const HOSTS = {
   unguarded: { appliesInput: true },
   argocd: {
     appliedBy: 'argocd',
-    baselineAdvice: `Commit a ${LOCK_FILE} in the application's folder: kustomize build . | syncguard lock --live -n NAMESPACE (or --first-install if nothing is deployed).`,
+    baselineAdvice: `Commit a ${LOCK_FILE} in the application's folder: syncguard lock --app NAME --live, or pipe its manifests to syncguard lock --live -n NAMESPACE (--first-install if nothing is deployed).`,
     keepSelectors: 'the keepSelectors parameter',
   },
   flux: {

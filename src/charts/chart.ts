@@ -33,7 +33,7 @@ const refersOutside = memoize(({ bytes }: TreeFile): boolean => {
   return isFound;
 });
 
-const isSchema = (path: string): boolean => path.split('/').at(-1) === 'values.schema.json';
+const isSchema = (path: string): boolean => /^(charts\/[^/]+\/)*values\.schema\.json$/.test(path);
 
 /** Helm would fetch what a schema refers to, from the network or from any file. */
 export const withoutOpenSchemas = memoize((chart: Tree) =>

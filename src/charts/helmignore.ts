@@ -13,7 +13,7 @@ type Rule = (path: string, isFolder: boolean) => boolean;
 function ruleOf(line: string): Rule {
   const [isNegated, isForFolders] = [line.startsWith('!'), line.endsWith('/')];
   const pattern = line.replace(/^!/, '').replace(/\/$/, '');
-  const matches = goGlob(pattern.replace(/^\//, ''), {});
+  const matches = goGlob(pattern.replace(/^\//, ''), { negators: '^' });
   return (path, isFolder) =>
     isNegated !== ((isFolder || !isForFolders) && matches(pattern.includes('/') ? path : posix.basename(path)));
 }

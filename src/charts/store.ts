@@ -46,6 +46,14 @@ const rangeOf = (version: string): string | null => semver.validRange(version.re
 /** Whether it stands for one chart for good. */
 export const isPinned = (version: string): boolean => semver.valid(version) !== null || isDigest(version);
 
+/** Only where both can be read. */
+export function rulesOut(range: string, version: string): boolean {
+  const read = rangeOf(range);
+  return (
+    read !== null && semver.valid(version) !== null && !semver.satisfies(version, read, { includePrerelease: true })
+  );
+}
+
 function bestOf(versions: ReadonlyMap<string, string>, version: string): string | undefined {
   const range = rangeOf(version.replace('_', '+'));
   const best = range && semver.maxSatisfying([...versions.keys()], range);

@@ -9,15 +9,20 @@ interface Dialect {
   /** `*` and `?` match `/` too. */
   crossesFolders?: boolean;
   hasBraces?: boolean;
+  /** The characters that turn a class round, as in `[!a]`. */
+  negators: string;
 }
 
-export function goGlob(pattern: string, { crossesFolders, hasBraces }: Dialect): (text: string) => boolean {
+export function goGlob(pattern: string, { crossesFolders, hasBraces, negators }: Dialect): (text: string) => boolean {
   const any = crossesFolders ? '.' : '[^/]';
   let depth = 0;
   const source = pattern.replace(/\\.|\*+|\[(?:\\.|[^\]\\])+\]|./gs, (token) => {
     if (token.startsWith('*')) return `${any}*`;
     if (token === '?') return any;
-    if (token.startsWith('[')) return token.replace(/^\[!/, '[^').replace(/\\(\w)/g, '$1');
+    if (token.startsWith('['))
+      return token
+        .replace(/^\[([!^])/, (_, mark: string) => (negators.includes(mark) ? '[^' : `[\\${mark}`))
+        .replace(/\\(\w)/g, '$1');
     if (!hasBraces || !(token === '{' || (depth > 0 && ',}'.includes(token)))) return escapeRegExp(token.slice(-1));
     if (token === ',') return '|';
     depth += token === '{' ? 1 : -1;
@@ -41,7 +46,7 @@ export function expandGlob(tree: TreeView, pattern: string): string[] {
         return folders
           .map((each) => inFolder(each, step))
           .filter((path) => tree.files.has(path) || tree.isFolder(path));
-      const matches = goGlob(step, { hasBraces: true });
+      const matches = goGlob(step, { hasBraces: true, negators: '!^' });
       return folders.flatMap((each) =>
         tree.entries(each).filter((path) => matches(path.slice(inFolder(each, '').length))),
       );

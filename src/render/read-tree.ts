@@ -59,7 +59,7 @@ export function treeOf(listing: Listing): Tree {
     for (const { path, target } of links) {
       for (const each of tree.under(target)) {
         const file = tree.files.get(each) as TreeFile;
-        files.set(path + each.slice(target.length), new TreeFile(() => file.bytes, file.name, true));
+        files.set(path + each.slice(target.length), new TreeFile(() => file.bytes, file.name, file.target ?? file));
       }
       checkSize(files);
     }
@@ -135,8 +135,12 @@ export class DiskTree extends TreeView {
         : resolve(dirname(place), readlinkSync(place));
     if (!isWithin(this.root, real)) return new OutwardLink(name);
     const stats = isLink && existsSync(place) ? statSync(real) : own;
-    if (stats?.isDirectory()) return pathFrom('', relativePath(this.root, real));
-    return stats?.isFile() ? fileAt(real, name, stats.size) : undefined;
+    const path = pathFrom('', relativePath(this.root, real)) as string;
+    if (stats?.isDirectory()) return path;
+    if (!stats?.isFile()) return undefined;
+    if (!isLink) return fileAt(real, name, stats.size);
+    const target = this.files.get(path);
+    return target && new TreeFile(() => target.bytes, name, target);
   }
 
   isFolder(path: string): boolean {

@@ -26,7 +26,8 @@ export class TreeFile {
     private readonly read: () => Buffer,
     /** The user's own file, as messages call it. Absent for one that was generated or downloaded. */
     readonly name?: string,
-    readonly isLink = false,
+    /** The file that it is a link to. */
+    readonly target?: TreeFile,
   ) {}
 
   static of(content: string | Buffer, name?: string): TreeFile {

@@ -1,5 +1,5 @@
 import type { WorkTree } from '../apps/work-tree.ts';
-import { localChart, type Chart } from '../charts/dependencies.ts';
+import { builtChart, localChart, type Chart } from '../charts/dependencies.ts';
 import { withoutCredentials } from '../charts/store.ts';
 import { cached, groupBy, memoize } from '../collections.ts';
 import type { RepositoryConfig } from '../config/schema.ts';
@@ -38,6 +38,7 @@ export class Repository {
   private readonly addresses: ReadonlySet<string>;
   private readonly artifacts = memoize<Tree, Map<string, Tree>>(() => new Map());
   private readonly charts = memoize<TreeView, Map<string, Promise<Chart>>>(() => new Map());
+  private readonly builtCharts = memoize<TreeView, Map<string, Promise<Chart>>>(() => new Map());
   private written?: ReadonlyMap<string, KubeObject[]>;
 
   constructor(
@@ -107,7 +108,9 @@ export class Repository {
   get supplies(): Supplies {
     const { charts: store, options } = this.workshop;
     const { buildFlags, isOffline } = options;
-    return { store, chartIn: (tree, path) => this.chartIn(tree, path), buildFlags, isOffline };
+    const chartIn = (tree: TreeView, path: string): Promise<Chart> =>
+      cached(this.builtCharts(tree), path, () => builtChart(store, tree, path));
+    return { store, chartIn, buildFlags, isOffline };
   }
 
   get chartFlags(): string[] {

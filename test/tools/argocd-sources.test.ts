@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { CREDENTIALS, serveCharts } from '../support/chart-servers.ts';
+import { basename, dirname, join } from 'node:path';
+import { CREDENTIALS, packaged, serveCharts } from '../support/chart-servers.ts';
 import { folderWith, run, writeFiles } from '../support/cli.ts';
 import { deployment, fromYaml, object, operator, toYaml } from '../support/manifests.ts';
 import { chart, git, repository } from '../support/repository.ts';
@@ -45,6 +45,7 @@ const PLAIN = inApp({
   'd.txt': toYaml(configMap('d')),
   'skipped.yaml': `# +argocd:skip-file-rendering\n${toYaml(configMap('skipped'))}`,
   'values.yaml': 'replicas: 1\n',
+  'settings.yaml': 'kind: {of: thing}\n',
   'template.yaml': '{{ broken }}: [\n',
   'syncguard.yaml': 'propagate: []\n',
   'sub/e.yaml': toYaml(configMap('e')),
@@ -61,6 +62,13 @@ test('it recurses, and in include and exclude * matches / too', async () => {
   const names = async (more) => namesOf(await rendered(PLAIN, { directory: { recurse: true, ...more } })).join('');
   assert.equal(await names({}), 'abcfe');
   assert.equal(await names({ include: '{*.yaml,?.json}', exclude: '*/deep/*' }), 'abe');
+  assert.deepEqual([await names({ include: '[!a].*' }), await names({ include: '[^a].*' })], ['bc', 'a']);
+});
+
+test("a string keeps its last line breaks, though Argo CD cuts one off the plugin's output", async () => {
+  const text = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: |+\n    b\n\n';
+  const { stdout } = await attempt(inApp({ 'a.yaml': text }));
+  assert.equal(stdout.replace(/\n$/, ''), text);
 });
 
 test('it follows a link to a file and not one to a folder', async () => {
@@ -127,7 +135,7 @@ test("a chart gets the Application's name and namespace and the destination's ca
 
 test('its settings apply in the order of value files, values and parameters', async () => {
   const helm = {
-    ...{ releaseName: 'other', namespace: 'own', kubeVersion: 'v1.30.1-eks', apiVersions: ['v1'] },
+    ...{ releaseName: 'other', namespace: 'own', kubeVersion: 'v1.30.01-eks', apiVersions: ['v1'] },
     ...{ skipCrds: true, skipTests: true, ignoreMissingValueFiles: true },
     valueFiles: ['own.yaml', '/values/$ARGOCD_APP_NAME.yaml', 'missing.yaml'],
     values: 'c: inline\nd: inline\n',
@@ -142,6 +150,64 @@ test('its settings apply in the order of value files, values and parameters', as
   assert.deepEqual(namesOf(objects), ['other']);
   assert.deepEqual(objects[0].data, { namespace: 'own', values, cluster: 'v1.30.1 false' });
   await fails(/missing\.yaml is not there/, CHART, { helm: { valueFiles: ['missing.yaml'] } });
+});
+
+test('a value file counts once, where it is first named, by a link too', async () => {
+  const files = { ...chart('apps/shop'), ...inApp({ 'v/1.yaml': 'label: one\n', 'v/2.yaml': 'label: two\n' }) };
+  const prepare = (root) => symlinkSync('v/1.yaml', join(root, 'apps/shop/link.yaml'));
+  const label = async (...valueFiles) => labelOf(await rendered(files, { helm: { valueFiles } }, { prepare }));
+  assert.equal(await label('v/1.yaml', 'v/2.yaml', 'link.yaml'), 'two');
+  assert.equal(await label('v/*.yaml', 'link.yaml'), 'one');
+});
+
+test('values that are all false still choose Helm over a kustomization beside the chart', async () => {
+  const files = { ...CHART, ...kustomization({ resources: ['crds/all.yaml'] }) };
+  assert.deepEqual(namesOf(await rendered(files, { helm: { skipCrds: false } })), ['crd']);
+  assert.deepEqual(namesOf(await rendered(files, { helm: { valuesObject: { a: false } } })), ['crd', 'shop', 'test']);
+});
+
+/** A chart whose one object is named after it and its version. */
+const part = (folder, version, dependencies = []) => {
+  const name = basename(folder);
+  return {
+    [`${folder}/Chart.yaml`]: JSON.stringify({ apiVersion: 'v2', name, version, dependencies }),
+    [`${folder}/templates/a.yaml`]: toYaml(configMap(`${name}-${version}`)),
+  };
+};
+const beside = (name, version) => ({ name, version, repository: `file://../${name}` });
+
+test('one missing dependency has all archives replaced, and none gets dependencies of its own', async () => {
+  const files = (...dependencies) => ({
+    ...part('apps/shop', '1.0.0', [beside('db', '2.x'), ...dependencies]),
+    ...part('apps/db', '2.0.0'),
+    ...part('apps/cache', '1.0.0', [beside('deep', '1.0.0')]),
+    ...part('apps/deep', '1.0.0'),
+    'apps/shop/charts/db-1.0.0.tgz': archive,
+  });
+  const archive = await packaged('1.0.0', 'old');
+  assert.deepEqual(namesOf(await rendered(files())).sort(), ['shop', 'shop-1.0.0']);
+  const names = namesOf(await rendered(files(beside('cache', '1.0.0'))));
+  assert.deepEqual(names.sort(), ['cache-1.0.0', 'db-2.0.0', 'shop-1.0.0']);
+});
+
+test('a dependency or a lock of another version than the chart asks for is an error', async () => {
+  const files = { ...part('apps/shop', '1.0.0', [beside('db', '2.x')]), ...part('apps/db', '1.0.0') };
+  await fails(/db 2\.x, but \.\/apps\/db has 1\.0\.0/, files);
+  const lock = JSON.stringify({ dependencies: [beside('db', '1.0.0')] });
+  await fails(/db 2\.x, but its lock has 1\.0\.0/, { ...files, ...inApp({ 'Chart.lock': lock }) });
+});
+
+test('a template reads a schema or an archive among its files as it is', async () => {
+  const files = {
+    'templates/db.yaml': toYaml(configMap('a', { files: 'FILES' })).replace(
+      'FILES',
+      '{{ range $path, $_ := .Files }}{{ $path }} {{ end }}',
+    ),
+    'files/charts/db.tgz': await packaged('1.0.0', 'a'),
+    'files/values.schema.json': '{"$ref": "other.json"}',
+  };
+  const [{ data }] = await rendered(chart('apps/shop', { files }));
+  assert.equal(data.files, 'files/charts/db.tgz files/values.schema.json');
 });
 
 test("a chart's .helmignore hides its own files, and none of a packaged dependency", async () => {
@@ -175,11 +241,15 @@ test("a kustomization gets the Application's settings", async () => {
     ...{ namePrefix: 'a-', namespace: 'own', commonLabels: { team: 'red' }, commonAnnotations: { note: '$KEPT' } },
     images: [`${IMAGE}=other:$ARGOCD_APP_REVISION_SHORT`],
     replicas: [{ name: 'web', count: 5 }],
-    components: ['../part'],
+    components: ['../parts/**'],
     patches: [{ target: { kind: 'Deployment' }, patch: '- {op: add, path: /spec/minReadySeconds, value: 7}' }],
   };
-  const part = { 'apps/part/kustomization.yaml': 'kind: Component\nlabels: [{pairs: {part: "yes"}}]\n' };
-  const objects = await rendered({ ...WEB, ...part }, { kustomize }, { env: { ARGOCD_APP_REVISION_SHORT: 'abc1234' } });
+  const component = { 'apps/parts/a/kustomization.yaml': 'kind: Component\nlabels: [{pairs: {part: "yes"}}]\n' };
+  const objects = await rendered(
+    { ...WEB, ...component },
+    { kustomize },
+    { env: { ARGOCD_APP_REVISION_SHORT: 'abc1234' } },
+  );
   const [{ metadata, spec }] = objects;
   assert.deepEqual(
     [metadata.name, metadata.namespace, metadata.labels.part, metadata.annotations.note, imageOf(objects)],
@@ -303,7 +373,7 @@ const generator = (more) =>
 
 // Each way is tried with a path that climbs out, and with a link to the same place.
 for (const [what, filesFor] of [
-  ['a value file', (out) => [DB, { helm: { valueFiles: [`${out}/values.yaml`] } }]],
+  ['a value file', (out) => [DB, { helm: { valueFiles: [`${out}/values.yaml`], ignoreMissingValueFiles: true } }]],
   ['a pattern of value files', (out) => [DB, { helm: { valueFiles: [`${out}/v*.yaml`] } }]],
   ['a file parameter', (out) => [DB, { helm: { fileParameters: [{ name: 'label', path: `${out}/values.yaml` }] } }]],
   [
@@ -422,6 +492,7 @@ test('a setting that is misspelt, or that the plugin cannot honour, is refused',
     [/directory\.jsonnet/, { directory: { jsonnet: { libs: ['vendor'] } } }],
     [/both helm and directory/, { helm: { releaseName: 'a' }, directory: { recurse: true } }],
     [/\$values, another source/, { helm: { valueFiles: ['$values/a.yaml'], ignoreMissingValueFiles: true } }],
+    [/Commit a copy/, { helm: { valueFiles: ['secrets:a.yaml'], ignoreMissingValueFiles: true } }],
     [/Commit a copy/, { helm: { valueFiles: ['http://user:hunter2@127.0.0.1/a.yaml'] } }],
   ])
     await fails(pattern, DB, sections);

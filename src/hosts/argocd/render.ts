@@ -43,6 +43,9 @@ function baselineOf(
   return parameters.firstInstall && operator.rules?.['no-baseline'] !== 'error' ? firstInstall : undefined;
 }
 
+/** Argo CD cuts off a plugin's last line break. After an empty line, that may be part of a `|+` string. */
+const untrimmed = (text: string): string => (text.endsWith('\n\n') ? `${text}\n` : text);
+
 interface Outcome {
   result: Result;
   /** Absent on a refusal. */
@@ -95,7 +98,7 @@ export async function renderApplication(folder: string, env: NodeJS.ProcessEnv):
     if (result.refused) return { result };
     const added = [...notices, ...(liveGate ? await gateHooks(result, layers, liveGate, { repository, env }) : [])];
     const texts = added.length > 0 ? [renderDocuments(added)] : [];
-    return { result, manifests: joinSources([printManifests(rendering.sources, objects), ...texts]) };
+    return { result, manifests: untrimmed(joinSources([printManifests(rendering.sources, objects), ...texts])) };
   };
   const where = live && (await (await import('./destinations.ts')).findWhereabouts(app, live, parameters.cluster));
   if (where?.type === 'not-created') {

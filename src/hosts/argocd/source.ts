@@ -1,6 +1,6 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { localChart } from '../../charts/dependencies.ts';
+import { builtChart } from '../../charts/dependencies.ts';
 import { ChartStore, withoutCredentials, type ChartReference } from '../../charts/store.ts';
 import { CannotRun } from '../../errors.ts';
 import { inScratch, relativePath } from '../../files.ts';
@@ -63,7 +63,7 @@ function planOf({ repository, parameters, options, env }: GivenSource, store: Ch
     capabilities: { kubeVersion: env.KUBE_VERSION, apiVersions: env.KUBE_API_VERSIONS?.split(',').filter(Boolean) },
     supplies: {
       store,
-      chartIn: (tree, path) => localChart(store, tree, path),
+      chartIn: (tree, path) => builtChart(store, tree, path),
       buildFlags: options.kustomizeFlags,
       keepsLoadRestriction: true,
       original: root,

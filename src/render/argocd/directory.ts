@@ -18,7 +18,7 @@ const textOf = ({ bytes }: TreeFile): string => fromUtf16(bytes) ?? new TextDeco
 export function planDirectory({ tree, folder }: Place, { sections }: Setting): Planned {
   const { recurse, include, exclude, disableExtensionFilter } = sections.directory ?? {};
   const matcher = (pattern: string): ((path: string) => boolean) =>
-    goGlob(pattern, { crossesFolders: true, hasBraces: true });
+    goGlob(pattern, { crossesFolders: true, hasBraces: true, negators: '!' });
   const [isIncluded, isExcluded] = [matcher(include || '*'), matcher(exclude ?? '')];
   const filesIn = (parent: string): string[] =>
     tree.entries(parent).flatMap((path) => {
@@ -56,7 +56,8 @@ function manifestsIn(path: string, file: TreeFile): ParsedSource[] {
     const source = parseSource({ name, text });
     const first = source.documents.find(({ value }) => value !== null);
     const isOwn = posix.basename(path) === CONFIG_FILE || child(first?.value, 'lockVersion') !== undefined;
-    const isKept = first && (child(first.value, 'kind') || (looksLikeOne && !isOwn));
+    const kind = child(first?.value, 'kind');
+    const isKept = first && ((typeof kind === 'string' && kind) || (looksLikeOne && !isOwn));
     return isKept ? [source] : [];
   } catch (error) {
     if (error instanceof CannotRun && !looksLikeOne && !isJson) return [];

@@ -24,7 +24,7 @@ export async function filesNamed(name: string, here: Place, setting: Setting): P
   const other = await setting.treeOfRef(first);
   const { tree, folder, start = '' } = other ? { tree: other, folder: '', start: setting.startOfRefs } : here;
   const written = expanderOf(setting.variables)(other ? `/${rest.join('/')}` : name);
-  if (/^[\w+-]+:\/\//.test(written))
+  if (/^[a-z][a-z\d+.-]*:/i.test(written))
     throw outOfSight(
       `its value file ${withoutCredentials(written).split('?')[0]} is not in the repository. Commit a copy`,
     );
@@ -54,10 +54,9 @@ export async function planChart(chart: Chart, here: Place, setting: Setting): Pr
   };
   const names = helm.valueFiles ?? [];
   const found = await Promise.all(names.map((name) => find(name, helm.ignoreMissingValueFiles)));
-  // A file that is named outright keeps its own place, though a pattern matches it too.
-  const isPattern = (index: number): boolean => isGlob(names[index] ?? '');
-  const named = found.filter((_, index) => !isPattern(index)).flat();
-  const files = found.flatMap((each, index) => each.filter((file) => !isPattern(index) || !named.includes(file)));
+  // A file that is named outright, or by a link, keeps its own place, though a pattern matches it too.
+  const named = found.map((each, index) => !isGlob(names[index] ?? '') && each.map((file) => file.target ?? file));
+  const files = found.flatMap((each, index) => named[index] || each.filter((file) => !named.flat().includes(file)));
   const inline = helm.valuesObject ? renderJson(helm.valuesObject) : helm.values;
   const fileValues = await Promise.all(
     (helm.fileParameters ?? []).map(async ({ name, path }) => [name, (await find(path))[0] as TreeFile] as const),

@@ -42,7 +42,8 @@ function componentsOf({ components = [], ignoreMissingComponents }: Options, { t
     const path = pathFrom(folder, name);
     if (path === undefined) return name;
     if (ignoreMissingComponents) return tree.isFolder(path) ? name : [];
-    const matches = isGlob(name) ? expandGlob(tree, path) : [];
+    // To kustomize, ** is one step like *.
+    const matches = isGlob(name) ? expandGlob(tree, path.replace(/\*+/g, '*')) : [];
     return matches.length > 0 ? matches.map((each) => posix.relative(`/${folder}`, `/${each}`)) : name;
   });
 }

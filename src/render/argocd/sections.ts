@@ -80,7 +80,7 @@ export type Sections = Pick<PluginSections, Tool>;
 
 /** Argo CD drops a section that sets nothing. */
 export const isSet = (section: unknown): boolean =>
-  leavesOf(section as Value).some(([, leaf]) => leaf !== '' && leaf !== 'false');
+  leavesOf(section as Value).some(([path, leaf]) => path.length > 1 || (leaf !== '' && leaf !== 'false'));
 
 /** The fields that the plugin cannot honour. */
 const REFUSED: readonly [field: string, isAsked: (sections: Sections) => unknown, reason: string][] = [

@@ -29,7 +29,7 @@ export interface Setting {
 /** A section's own replace the destination's. Argo CD leaves out a version's suffix. */
 export function capabilitiesOf(own: Capabilities, { capabilities }: Setting): Capabilities {
   const written = own.kubeVersion || capabilities.kubeVersion;
-  const kubeVersion = written && /^\s*v?(\d+(\.\d+)+)/.exec(written)?.[1];
+  const kubeVersion = written && /^\s*v?(\d+(\.\d+)+)/.exec(written)?.[1]?.replace(/\b0+\B/g, '');
   if (written && !kubeVersion) throw new CannotRun(`its kubeVersion, ${written}, is no version`);
   return { kubeVersion, apiVersions: own.apiVersions?.length ? own.apiVersions : capabilities.apiVersions };
 }

@@ -44,8 +44,8 @@ export function asArtifact(tree: Tree, specIgnore = ''): Tree {
   own.push(...toPatterns(specIgnore.split(/\r?\n/)));
   const patterns = [...toPatterns(ALWAYS_IGNORED), ...(own.length > 0 ? own : toPatterns(IGNORED_BY_DEFAULT))];
   return tree.filter(
-    (path, { isLink }) =>
-      !isLink &&
+    (path, { target }) =>
+      !target &&
       !earlier.some((folder) => isUnder(folder, path)) &&
       patterns.findLast(({ matches }) => matches(path))?.keeps !== false,
   );
