@@ -95,14 +95,17 @@ async function completed(
   inFolder: (folder: string, dependency: Dependency) => Chart | Promise<Chart>,
 ): Promise<Chart> {
   const ranges: Chart['ranges'][number][] = [];
-  for (const [index, dependency] of missingFrom(files, dependencies).entries()) {
+  for (const dependency of missingFrom(files, dependencies)) {
     const { name, url, range, locked } = dependency;
     const folder = url.startsWith('file://') ? pathFrom(path, url.slice('file://'.length)) : null;
     if (folder === undefined) throw new CannotRun(`the chart at ./${path} depends on ${url}, outside the repository`);
     const found = await (folder === null
       ? remoteChart(store, { url, name, version: locked ?? range })
       : inFolder(folder, dependency));
-    files = files.with(found.files, `charts/dependency-${index}`);
+    // Where two versions fit a range, Helm goes by the order of their archives' names.
+    const own = describeChart(found.files);
+    const place = `charts/${encodeURIComponent(`${own.name}-${own.version}`)}.tgz${UNPACKED}`;
+    files = files.filter((file) => !isUnder(place, file)).with(found.files, place);
     ranges.push(...found.ranges);
   }
   return { files: withSpentIgnoreFile(files), ranges };

@@ -190,6 +190,20 @@ test('one missing dependency has all archives replaced, and none gets dependenci
   assert.deepEqual(names.sort(), ['cache-1.0.0', 'db-2.0.0', 'shop-1.0.0']);
 });
 
+test('of two versions of a dependency that fit a range, Helm takes the one whose archive sorts first', async () => {
+  const dependencies = [
+    { ...beside('db', '1.x'), repository: 'file://../new/db' },
+    { ...beside('db', '1.0.0'), alias: 'other', condition: 'other.enabled' },
+  ];
+  const files = {
+    ...part('apps/shop', '1.0.0', dependencies),
+    ...part('apps/db', '1.0.0'),
+    ...part('apps/new/db', '1.2.0'),
+  };
+  const names = namesOf(await rendered(files, { helm: { valuesObject: { other: { enabled: false } } } }));
+  assert.deepEqual(names, ['db-1.0.0', 'shop-1.0.0']);
+});
+
 test('a dependency or a lock of another version than the chart asks for is an error', async () => {
   const files = { ...part('apps/shop', '1.0.0', [beside('db', '2.x')]), ...part('apps/db', '1.0.0') };
   await fails(/db 2\.x, but \.\/apps\/db has 1\.0\.0/, files);
@@ -436,6 +450,42 @@ test('nor a path that only the build puts together, or that a remote base names'
   );
 });
 
+test('nor a repository on this machine that a remote base names', async () => {
+  const outside = readableFolder();
+  git(outside, 'clone', '--quiet', '--bare', repository(OUTSIDE), 'own.git');
+  writeFiles(outside, { '.gitconfig': '[safe]\ndirectory = *\n' });
+  const far = JSON.stringify({ resources: [`file://${outside}/own.git//base`] });
+  const [files, sections, { env }] = remoteBase({ 'app/kustomization.yaml': far });
+  await fails(/transport 'file' not allowed/, files, sections, { env: { ...env, HOME: outside } });
+});
+
+test("nor what the schema of a chart's dependency refers to", async () => {
+  const outside = writeFiles(readableFolder(), { 'schema.json': '{"required": ["hunter2"]}' });
+  const schema = JSON.stringify({ $ref: `file://${outside}/schema.json` });
+  const files = {
+    ...part('apps/shop', '1.0.0'),
+    ...chart('apps/shop/charts/db', { files: { 'values.schema.json': schema } }),
+  };
+  assert.deepEqual(namesOf(await rendered(files)).sort(), ['shop', 'shop-1.0.0']);
+});
+
+test('a build cannot have a chart downloaded over the files that were checked', async () => {
+  const { host, requests } = await serveCharts({ '1.0.0': 'far' });
+  const config = { kind: 'HelmChartInflationGenerator', name: 'local', releaseName: 'db', version: '1.0.0' };
+  const patch = JSON.stringify([
+    { op: 'add', path: '/repo', value: `http://${host}` },
+    { op: 'add', path: '/name', value: 'db' },
+  ]);
+  const files = inApp({
+    ...chart('charts/local'),
+    'kustomization.yaml': 'generators: [made]\n',
+    'made/kustomization.yaml': JSON.stringify({ resources: ['a.yaml'], patches: [{ target: { name: 'a' }, patch }] }),
+    'made/a.yaml': generator(config),
+  });
+  await fails(/a build changes the name, version or place of the chart db/, files, {}, afresh());
+  assert.deepEqual(requests, []);
+});
+
 test('no setting becomes a flag or runs a program', async () => {
   const { TMPDIR: outside } = afresh().env;
   writeFiles(outside, { ...OUTSIDE, program: `#!/bin/sh\n: > ${outside}/ran\n` });
@@ -455,6 +505,11 @@ test('no setting becomes a flag or runs a program', async () => {
       inflating({ releaseName: '', nameTemplate: '{{ env "TOKEN" }}' }),
       {},
       { env: { TOKEN: 'hunter2' } },
+    ],
+    [
+      /no repository by that address/,
+      DB,
+      { chart: { repoURL: `file://${outside}`, chart: 'db', targetRevision: '1.0.0' } },
     ],
     [/external plugins disabled/, kustomization({ generators: [JSON.stringify(plugin)] })],
     [
