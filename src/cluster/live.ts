@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Snapshot } from '../baseline/baseline.ts';
+import { remainsOf } from '../baseline/orphans.ts';
 import { clusterApiListings } from '../cluster-api/listings.ts';
 import { cachedUnlessFailed, memoize, unique } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
@@ -142,7 +143,9 @@ export async function readLive(
     limit.clearQueue(),
   );
   const ids = new Set(input.map(({ id }) => id));
-  const objects = lists.flat();
+  const remains = remainsOf(input, lists.flat(), settings.locations);
+  const orphans = new Set(remains.flatMap((each) => each.orphans));
+  const objects = [...lists.flat().filter((each) => !orphans.has(each)), ...remains.map(({ standIn }) => standIn)];
   const standsAlone = (object: KubeObject): boolean => !WORKLOAD_KINDS.has(object.type) || !isMadeByWorkload(object);
   const open = input.filter(({ id }) => hasPlaceholder(id));
   const isOurs = ({ id, type, namespace, name }: KubeObject): boolean =>

@@ -1,16 +1,31 @@
 // Audit mode repeats the edits that are deployed, and makes no other.
 import type { Baseline } from '../baseline/baseline.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
+import { pins } from '../kubernetes/selectors/query.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import { valueAt } from '../manifests/value.ts';
 import { METADATA_LABELS, type Edit } from '../rules/rule.ts';
 import { isDeployedValue } from './downtime.ts';
 import type { Harm } from './harm.ts';
 
+/** A label for a workload that comes back, and without which a deployed selector would have to widen. */
+function isAskedFor({ object, path, value }: Edit, { inventory }: Baseline): boolean {
+  const map = path.slice(0, -1).join();
+  const isLabel = [workloadOf(object)?.labelsPath, METADATA_LABELS].some((each) => each?.join() === map);
+  if (!isLabel || typeof value !== 'string') return false;
+  return inventory.selectors.some(
+    (selector) =>
+      selector.object.namespace === object.namespace &&
+      pins(selector.query, { key: String(path.at(-1)), value }) &&
+      inventory.reach(selector).length === 0,
+  );
+}
+
 function isNew({ object, path, value }: Edit, baseline: Baseline | undefined): boolean {
   if (value === undefined) return false;
   const deployed = baseline?.deployed(object);
-  if (!baseline || !deployed) return true;
+  if (!baseline) return true;
+  if (!deployed) return !isAskedFor({ object, path, value }, baseline);
   // An identity label goes on the workload with its pods, and a lock records it only on those.
   const isOwnLabel = METADATA_LABELS.every((step, index) => path[index] === step);
   if (isOwnLabel && workloadOf(deployed)?.labels.get(String(path.at(-1))) === value) return false;

@@ -24,6 +24,10 @@ function templateOf(object: KubeObject, kind: WorkloadKind): Field {
   return fieldsOf(object).at(kind.template);
 }
 
+export function hasOwner(object: KubeObject): boolean {
+  return fieldsOf(object).each('metadata.ownerReferences[]').length > 0;
+}
+
 /** A ReplicaSet, Job or Pod in a dump stands for the workload that made it, not for itself. */
 export function isMadeByWorkload(object: KubeObject): boolean {
   if (child(object.body.metadata, 'ownerReferences') === undefined) return false;

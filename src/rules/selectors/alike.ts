@@ -45,6 +45,13 @@ export class AlikeSelectors {
     );
   }
 
+  shareAService(selector: Selector, workloads: Workloads): boolean {
+    const service = this.sameReach(this.context.inventory.reach(selector)).find(
+      ({ location }) => location.role === 'service',
+    );
+    return service !== undefined && !declaredTargets(service.object) && !this.eachHasItsOwn(service, workloads);
+  }
+
   private sameReach(reach: Workloads): readonly Selector[] {
     const { inventory } = this.context;
     this.byReach ??= groupBy(inventory.selectors, (each) => inventory.reach(each));

@@ -134,6 +134,7 @@ export class Attributor {
       workloads,
       hasUnknownPods,
       eachHasItsOwn,
+      shareAService: (some: Workloads) => this.alike.shareAService(selector, some),
       isSettledOn,
       isScaffold: isScaffold(query, settings),
     };

@@ -8,6 +8,7 @@ import { declaredTargets, IGNORE } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import { names, waysToMove } from '../phrases.ts';
 import { finding, type Decided, type Finding, type Rewrite } from '../rule.ts';
+import { ADDED_KEYS, madeUpValues } from './candidates.ts';
 import { labelPods } from './emit.ts';
 import { mayKeepLabel, mayNarrow } from './exemptions.ts';
 import { findOwner, targetKeysOf } from './owners.ts';
@@ -55,14 +56,29 @@ function isStillItsOwn(selector: Selector, workload: Workload, context: Context)
   return evidence.includes('sole match') || findOwner(selector, [workload], context, evidence) !== undefined;
 }
 
+/** A workload that was deleted and comes back gets the label again which a deployed selector still asks for. */
+function returningOwner(selector: Selector, { key, value }: Label, context: Context): Workload | undefined {
+  const { inventory, baseline } = context;
+  const isIt = ({ object, labels }: Workload): boolean =>
+    inventory.owns(object) &&
+    !baseline?.deployed(object) &&
+    !baseline?.isUnknown(object) &&
+    (labels.has(key)
+      ? labels.get(key) === value
+      : ADDED_KEYS.includes(key) && [...madeUpValues(object)].includes(value));
+  const workload = only(inventory.reach(selector).filter(isIt));
+  return workload && isStillItsOwn(selector, workload, context) ? workload : undefined;
+}
+
 export function earlierLabels(context: Context): EarlierLabel[] {
   const { inventory, baseline } = context;
   if (!baseline?.snapshot.objects.length) return [];
   const own = inventory.workloads.filter(({ object }) => inventory.owns(object));
   const successors = new Map(own.map((workload) => [baseline.deployedWorkload(workload), workload]));
   const firstOwn = memoize((reach: readonly Workload[]) => reach.find(({ object }) => inventory.owns(object)));
-  const holderOf = (selector: Selector, deployed: Selector): Workload | undefined => {
+  const holderOf = (selector: Selector, deployed: Selector, label: Label): Workload | undefined => {
     if (selector.location.role === 'controller') return inventory.workloadRunBy(selector.object);
+    if (baseline.inventory.reach(deployed).length === 0) return returningOwner(selector, label, context);
     const running = only(baseline.inventory.reach(deployed));
     // A sync of the Service without its workload must not hand it back to other pods.
     const isAlone = running && !successors.has(running) && firstOwn(inventory.reach(selector)) === undefined;
@@ -72,7 +88,7 @@ export function earlierLabels(context: Context): EarlierLabel[] {
   return inventory.selectors.flatMap((selector) => {
     const deployed = mayKeepLabel(selector, context) && baseline.deployedSelector(selector);
     const label = deployed && lostIdentity(selector, deployed);
-    const workload = deployed && label && holderOf(selector, deployed);
+    const workload = deployed && label && holderOf(selector, deployed, label);
     if (!label || !workload) return [];
     const { object, kind, labels } = workload;
     const canCarry = labels.has(label.key) || (inventory.owns(object) && kind.takesIdentity && !object.encrypted);

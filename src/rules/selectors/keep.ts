@@ -8,7 +8,6 @@ import type { Attributor } from './attribute.ts';
 import { isScaffold } from './collisions.ts';
 import type { Narrowing } from './decisions.ts';
 import { lostIdentity, type EarlierLabel } from './earlier.ts';
-import { roleOf } from './roles.ts';
 import type { ServiceLabels } from './service-labels.ts';
 import { possibleVariants } from './variants.ts';
 
@@ -20,7 +19,7 @@ export function keepLabels({ inventory, baseline, settings }: Context, earlier: 
     variants.filter(({ object }) => inventory.owns(object) && baseline?.mayBeNew(object)),
   );
   return earlier.map(({ selector, workload, label: { key, value } }) => {
-    const isShareable = roleOf(selector).sharers && !isScaffold(selector.query, settings);
+    const isShareable = selector.location.role === 'service' && !isScaffold(selector.query, settings);
     const variants = isShareable ? possibleVariants(selector.object, workload, inventory.reach(selector)) : [];
     const leftOut = undeployed(variants).find(({ labels }) => labels.get(key) !== value);
     // Where the pods write the value as a placeholder, the selector must too.

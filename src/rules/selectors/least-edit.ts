@@ -2,7 +2,7 @@
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { holds } from '../../kubernetes/selectors/query.ts';
 import { selectsServices } from '../../kubernetes/selectors/selector.ts';
-import { declaredPorts, type Workload } from '../../kubernetes/workloads/workload.ts';
+import { declaredPorts, hasOwner, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { valueAt } from '../../manifests/value.ts';
 import { chosenName } from '../annotations.ts';
 import type { Context } from '../context.ts';
@@ -30,8 +30,13 @@ export function doesHarm({ object, selector, owners }: Ownership, { inventory, b
   // Any other operator in the namespace has these labels, and only the cluster can show that there is none.
   if (isScaffold(selector.query, settings) && !baseline?.snapshot.showsNeighbors) return true;
   const ports = namedPortsOf(object);
+  // Somebody's "kubectl run" is gone in an hour, and a restart for it would narrow the selector for good.
+  const isPassing = ({ object: each }: Workload): boolean =>
+    baseline?.snapshot.isLive === true && each.type === 'Pod' && !inventory.owns(each) && !hasOwner(each);
   const isReached = (workload: Workload): boolean =>
-    !inventory.isScaledToZero(workload) && (ports?.some((port) => declaredPorts(workload).has(port)) ?? true);
+    !isPassing(workload) &&
+    !inventory.isScaledToZero(workload) &&
+    (ports?.some((port) => declaredPorts(workload).has(port)) ?? true);
   return inventory.reach(selector).some((workload) => !setOf(owners).has(workload) && isReached(workload));
 }
 

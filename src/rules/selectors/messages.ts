@@ -125,7 +125,7 @@ function describeUnowned(decision: Unowned, { inventory, host }: Context): Findi
   }
   if (decision.type === 'over-variants') {
     const message = decision.isDoubtful
-      ? `It still sends requests to all of ${names(workloads)}. They may be versions of one program, such as a canary, so it is left as it is.`
+      ? `It still ${selector.location.role === 'service' ? 'sends requests to' : 'counts'} all of ${names(workloads)}. They may be versions of one program, such as a canary, so it is left as it is.`
       : `It is left over ${names(workloads)}, which have one image and command and are taken for variants of one program.`;
     const remedy = `If it is meant for only one, name that in ${TARGETS}.`;
     return finding('wide-selector', decision.isDoubtful ? 'warning' : 'note', selector, message, remedy);

@@ -17,6 +17,8 @@ export interface Case {
   hasUnknownPods: boolean;
   /** Whether each of these has a selector like this one to itself. */
   eachHasItsOwn: (workloads: readonly Workload[]) => boolean;
+  /** Whether a Service over the same pods sends its requests to all of these. */
+  shareAService: (workloads: readonly Workload[]) => boolean;
   /** Whether it is deployed narrowed to this one, and none of the others may have come since. */
   isSettledOn: (workload: Workload) => boolean;
 }
@@ -74,7 +76,16 @@ const ROLE_ROWS: Readonly<Record<SelectorLocation['role'], Role>> = {
       return jobsIn(of.workloads).length === of.workloads.length ? 'reported' : 'blocking';
     },
   },
-  budget: { ...usual, harm: 'the budget counts foreign pods, so drains block or evict too many', reportsBreadth: true },
+  budget: {
+    ...usual,
+    harm: 'the budget counts foreign pods, so drains block or evict too many',
+    reportsBreadth: true,
+    // Variants that serve the same requests are rightly counted together, and one that is left out has no budget.
+    sharers: (of, { workload }) => {
+      const variants = of.isScaffold ? [] : possibleVariants(of.selector.object, workload, of.workloads);
+      return variants.length > 1 && of.shareAService(variants) && !of.eachHasItsOwn(variants) ? variants : [workload];
+    },
+  },
   monitor: { ...usual, harm: 'the wrong pods are scraped under its name' },
   placement: {
     ...usual,
