@@ -91,7 +91,11 @@ export class Intents {
     if (found?.type === 'over-variants') return this.byEvidence(selector, reach);
     const isCalled = found?.type === 'left-wide' && found.jobs.length === 0;
     if (isCalled) return this.byEvidence(selector, reach) ?? this.byElimination(selector, running, reach, true);
-    return this.byPort(selector, running, reach) ?? (found && this.byElimination(selector, running, reach, false));
+    return (
+      this.byTwin(selector, reach) ??
+      this.byPort(selector, running, reach) ??
+      (found && this.byElimination(selector, running, reach, false))
+    );
   }
 
   /** The owner, with what shares the selector on purpose: its custom resource's other workloads, and its canaries. */
@@ -128,6 +132,15 @@ export class Intents {
     if (!owner) return undefined;
     const owners = this.withCompany(selector, owner.workload, reach);
     return { type: 'meant', owners, evidence: owner.evidence, isKnownToRules: false };
+  }
+
+  /** Two like Services over the same pods, each named for one of the workloads, are not both meant for all of them. */
+  private byTwin(selector: Selector, reach: Workloads): Intent | undefined {
+    const servers = reach.filter(({ kind }) => !kind.runsToCompletion);
+    const isService = selector.location.role === 'service' && !isHeadless(selector.object);
+    const hasTwins =
+      isService && servers.length > 1 && this.alike.hasTwin(selector) && this.alike.eachHasItsOwn(selector, servers);
+    return hasTwins ? this.byEvidence(selector, reach) : undefined;
   }
 
   /** Workloads whose own selectors are apart may share a Service, but not one for a port that only its owner has. */

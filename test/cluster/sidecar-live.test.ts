@@ -105,6 +105,10 @@ test('takes two colliding Applications from audit to fixed, with no lock and no 
     assert.doesNotMatch(toYaml(audited.objects), /app\.kubernetes\.io\/name|syncguard/);
   }
 
+  const annotated = await render('cache', operator('cache'), { mode: 'audit', live: { warnings: 'annotations' } });
+  assert.equal(annotated.notice, undefined);
+  assert.match(annotated.stdout, /syncguard\.dev\/warnings/);
+
   const stalls = (pod) => pod.metadata.namespace === namespace;
   cluster.kubelet.stalled.add(stalls);
   for (const name of names) {
@@ -196,6 +200,8 @@ test('before the Application exists, a render passes only if it is right for eve
   assert.equal((await render('new', web('web'))).status, 0);
   for (const manifests of [web('shop'), operator('cache')])
     assertFails(await render('new', manifests), 2, /does not exist yet.*"cluster"/);
+
+  assertFails(await (await tenant()).render('new', web('web')), 2, /it may be down, which could not be read/);
 
   const named = (name) => ({ parameters: { cluster: name } });
   const { objects } = await render('new', operator('cache'), named('east'));

@@ -22,6 +22,8 @@ test('the operator chooses it for everything, or by Application and project', as
   for (const [status, config, app] of [
     [0, { mode: 'audit', rules: RULES }],
     [0, audit({ applications: ['sh*'] })],
+    [0, audit({ applications: ['argocd/shop'] })],
+    [1, audit({ applications: ['a*', 'team/shop'] })],
     [0, audit({ projects: ['retail'] })],
     [1, audit({ applications: ['other'], projects: [] })],
     [1, audit({ applications: ['shop'] }), { name: 'team_shop' }],
@@ -40,6 +42,17 @@ test('a repository may choose it, but not against the operator', async () => {
     assert.equal((await moved(config, { files })).status, 1, JSON.stringify(config));
   const enforcing = { 'apps/shop/syncguard.yaml': 'mode: enforce\n' };
   assert.equal((await moved({ mode: 'audit' }, { files: enforcing })).status, 0);
+});
+
+test('the operator can leave a project without the gate', async () => {
+  const hasGate = async (project) => {
+    const { stdout } = await generate(application(deployment('web', { app: 'web' })), {
+      operator: { argocd: { liveGate: { image: 'example.com/syncguard:1', except: { projects: ['tenant-*'] } } } },
+      env: { ARGOCD_APP_PROJECT_NAME: project },
+    });
+    return fromYaml(stdout).some(({ kind }) => kind === 'Job');
+  };
+  assert.deepEqual([await hasGate('platform'), await hasGate('tenant-a')], [true, false]);
 });
 
 test('makes no edit, emits no gate, and leaves its findings on the objects', async () => {

@@ -221,3 +221,22 @@ test('a digest is no new image tag', () => {
   const isLabelled = (deployed) => !sync(withImage('api:2'), { baseline: withImage(deployed) }).unchanged;
   assert.deepEqual(['api:1@sha256:abc', 'api@sha256:abc'].map(isLabelled), [true, false]);
 });
+
+test('a budget stays over the variants that its Service shares, and restarts none of them', () => {
+  const [main, spot] = ['shop', 'shop-spot'].map((name) => deployment(name, SHOP, { image: 'shop:1' }));
+  const input = [main, spot, service('shop', SHOP), budget('shop', SHOP)];
+  assert.ok(sync(input, { baseline: input }).unchanged);
+  assert.deepEqual(
+    sync(input, { baseline: 'first-install' }).get('PodDisruptionBudget/shop').spec.selector.matchLabels,
+    SHOP,
+  );
+  for (const apart of [
+    [...input, service('shop-spot', SHOP)],
+    [...input, budget('shop-spot', SHOP)],
+    input.toSpliced(2, 1),
+  ])
+    assert.equal(
+      sync(apart, { baseline: 'first-install' }).get('PodDisruptionBudget/shop').spec.selector.matchLabels[NAME],
+      'shop',
+    );
+});

@@ -107,6 +107,18 @@ test("a worker with the server's image is no canary", () => {
   assert.is(scan(worker({ image, ports: [] })), 0);
 });
 
+test('two releases of one program cross their Services, though their own selectors are apart', () => {
+  const REDIS = { app: 'redis' };
+  const releases = ['cache', 'queue'].map((release) =>
+    running(deployment(release, { ...REDIS, release }, { image: 'redis:7' })),
+  );
+  assert.equal(found(releases, service('cache', REDIS), service('queue', REDIS)), [
+    'Service/cache 1/2 Deployment/queue',
+    'Service/queue 1/2 Deployment/cache',
+  ]);
+  assert.equal(found(releases, service('cache', REDIS), service('redis', REDIS)), []);
+});
+
 test('workloads whose selectors are apart share a Service, unless one lacks its port or it serves a webhook', () => {
   const server = deployment('shop', { ...CHART, [COMPONENT]: 'web' });
   const portless = running(worker({ ports: [] }));

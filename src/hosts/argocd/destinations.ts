@@ -23,8 +23,9 @@ const APPLICATIONS = argo('Application', 'applications');
 const PROJECTS = argo('AppProject', 'appprojects');
 const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true };
 
+/** Empty for a cluster that the operator leaves to locks. */
 export interface Destination {
-  /** Absent for a cluster that the operator leaves to locks. */
+  name?: string;
   baseline?: BaselineReader;
 }
 
@@ -96,7 +97,7 @@ function destinationOf(cluster: Reachable, project: Project, options: LiveOption
       throw reworded(error, (cause) => `${cause}. ${withoutIt(name)}`);
     }
   };
-  return { baseline };
+  return { name, baseline };
 }
 
 /** In audit mode too, output that lacks deployed edits would restart pods. */

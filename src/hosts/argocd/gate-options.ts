@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { chosenSchema } from './chosen.ts';
 
 export const CONTAINER = 'gate';
 /** Argo CD looks at a running sync at least every few minutes, and its older versions do not hold a hook until then. */
@@ -49,6 +50,7 @@ const jobPatch = z
 
 export const gateOptionsSchema = z.strictObject({
   image: z.string().min(1).describe('The syncguard image, which every destination must be able to pull.'),
+  except: chosenSchema.optional().describe('Applications and projects that get no gate.'),
   imagePullSecrets: z.array(z.string()).default([]),
   serviceAccount: z
     .string()

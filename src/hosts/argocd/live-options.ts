@@ -1,12 +1,14 @@
 import * as z from 'zod';
 
+export const USUAL_NAMESPACE = 'argocd';
+
 const name = z.string().min(1);
 
 export const liveOptionsSchema = z.strictObject({
   kubeconfig: name.describe(
     "A read-only kubeconfig, relative to this file. Each context has the name of one of Argo CD's clusters, and the current one is where Argo CD runs.",
   ),
-  namespace: name.default('argocd').describe("Argo CD's own namespace."),
+  namespace: name.default(USUAL_NAMESPACE).describe("Argo CD's own namespace."),
   clusters: z
     .array(
       z.strictObject({
@@ -18,6 +20,10 @@ export const liveOptionsSchema = z.strictObject({
     )
     .default([])
     .describe('What the kubeconfig does not say of a cluster.'),
+  warnings: z
+    .enum(['resource', 'annotations'])
+    .default('resource')
+    .describe('Where they go: in a resource that Argo CD lists and skips, or on each object.'),
   except: z
     .array(name)
     .default([])

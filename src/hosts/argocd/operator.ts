@@ -6,31 +6,24 @@ import { configSchema, type Config } from '../../config/schema.ts';
 import { toSettings } from '../../config/settings.ts';
 import { toConfig, validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
-import { globs } from '../../globs.ts';
 import { readObjects, type KubeObject } from '../../kubernetes/objects.ts';
 import { soleDocument, type Source } from '../../manifests/documents.ts';
 import { readSource } from '../../manifests/sources.ts';
 import { child, withValue } from '../../manifests/value.ts';
 import type { RuleId } from '../../rules/catalogue.ts';
 import type { Settings } from '../../rules/context.ts';
+import { chosenSchema, isChosen } from './chosen.ts';
 import { gateOptionsSchema } from './gate-options.ts';
-import { identityOf, qualifiedName, type AppIdentity } from './identity.ts';
-import { liveOptionsSchema } from './live-options.ts';
+import { identityOf } from './identity.ts';
+import { liveOptionsSchema, USUAL_NAMESPACE } from './live-options.ts';
 import { sourceOptionsSchema } from './source-options.ts';
 
 /** Beside plugin.yaml. Argo CD prefixes every variable that a committer can set, so they cannot move it. */
 const DEFAULT_PATH = '/home/argocd/cmp-server/config/syncguard.yaml';
 
-const chosen = z
-  .strictObject({
-    applications: z.array(z.string().min(1)).describe("Globs of names. Outside Argo CD's namespace: namespace/name."),
-    projects: z.array(z.string().min(1)).describe('Globs of AppProjects.'),
-  })
-  .partial();
-
 const sidecarSchema = sourceOptionsSchema.extend({
-  audit: chosen.optional().describe('In audit mode, whatever else is set.'),
-  enforce: chosen.optional().describe('Not in audit mode, whatever "mode" says.'),
+  audit: chosenSchema.optional().describe('In audit mode, whatever else is set.'),
+  enforce: chosenSchema.optional().describe('Not in audit mode, whatever "mode" says.'),
   live: liveOptionsSchema.optional().describe('Read the baseline from each destination cluster, in place of locks.'),
   grantsFile: z
     .string()
@@ -64,13 +57,6 @@ export function parseOperatorConfig(source: Source): Omit<OperatorConfig, 'trust
   return { config: { ...config, rules }, sidecar };
 }
 
-function modeOf(app: AppIdentity, sidecar: SidecarOptions): Config['mode'] {
-  return (['audit', 'enforce'] as const).find((mode) => {
-    const { applications = [], projects = [] } = sidecar[mode] ?? {};
-    return globs(applications)(qualifiedName(app)) || globs(projects)(app.project);
-  });
-}
-
 /** The operator's config as it holds for this Application. */
 export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<OperatorConfig> {
   const path = env.SYNCGUARD_OPERATOR_CONFIG || (existsSync(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
@@ -78,9 +64,11 @@ export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<Operat
   const beside = (name: string): string => resolve(dirname(path ?? ''), name);
   const grants = sidecar.grantsFile !== undefined && (await readSource(beside(sidecar.grantsFile)));
   const live = sidecar.live && { ...sidecar.live, kubeconfig: beside(sidecar.live.kubeconfig) };
+  const isAmong = isChosen.bind(undefined, identityOf(env), live?.namespace ?? USUAL_NAMESPACE);
+  const mode = (['audit', 'enforce'] as const).find((each) => isAmong(sidecar[each])) ?? config.mode;
   return {
-    config: { ...config, mode: modeOf(identityOf(env), sidecar) ?? config.mode },
-    sidecar: { ...sidecar, live },
+    config: { ...config, mode },
+    sidecar: { ...sidecar, live, liveGate: isAmong(sidecar.liveGate?.except) ? undefined : sidecar.liveGate },
     trusted: grants ? readObjects(grants, 'default') : [],
   };
 }

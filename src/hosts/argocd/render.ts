@@ -67,8 +67,11 @@ async function beforeCreation(candidates: readonly Destination[], judgeBy: Judge
   const results = await Promise.all(candidates.map((each) => resultOrFailure(() => judgeBy(each))));
   const passed = successes(results).filter((each) => !each.refused && editsOf(each).length === 0);
   if (passed[0] && passed.length === results.length) return passed[0];
+  const unread = candidates.filter((_, index) => results[index] instanceof CannotRun).flatMap(({ name }) => name ?? []);
+  const cause =
+    unread.length > 0 ? `it may be ${unread.join(' or ')}, which could not be read` : 'the result depends on that';
   throw new CannotRun(
-    'this Application does not exist yet, so its destination is not known, and the result depends on that. Name the destination in the plugin parameter "cluster", or create the Application with kubectl or "argocd app create --validate=false"',
+    `this Application does not exist yet, so its destination is not known, and ${cause}. Name the destination in the plugin parameter "cluster", or create the Application with kubectl or "argocd app create --validate=false"`,
   );
 }
 
@@ -108,8 +111,10 @@ export async function renderApplication(folder: string, env: NodeJS.ProcessEnv):
   }
   if (where?.destination.baseline) {
     const result = await judgeBy(where.destination, liveHost(app, where.sync));
-    // These warnings change with other Applications. As annotations they would put this one out of sync.
-    return print(result, result.objects, noticeOf(result));
+    // These warnings change with other Applications. As annotations they can put this one out of sync.
+    return live?.warnings === 'resource'
+      ? print(result, result.objects, noticeOf(result))
+      : print(result, withWarnings(result));
   }
   const result = await judgeBy({}, { sync: where?.sync });
   return print(result, withWarnings(result));

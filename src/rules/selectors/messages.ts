@@ -164,8 +164,11 @@ function describeObstacle(decision: Ownership & Obstacle, context: Context): Fin
     case 'harm': {
       const [reason, remedy] = describeHarm(decision.harm);
       const deployed = context.baseline?.deployedSelector(selector)?.query;
-      const lost = deployed ? formatRequirements(requirementsBeyond(deployed, selector.query)) : '';
-      return say(`${lost ? `The deployed one loses ${lost}. With that,` : 'It is left as it is:'} ${reason}.`, remedy);
+      const lost = deployed ? requirementsBeyond(deployed, selector.query) : [];
+      return say(
+        `${lost.length > 0 ? `The deployed one loses ${formatRequirements(lost)}. With that,` : 'It is left as it is:'} ${reason}.`,
+        remedy,
+      );
     }
     case 'harmless': {
       const others = otherNames(context.inventory.reach(selector), owners);
