@@ -425,7 +425,7 @@ test('nor can a file of a folder or of a chart be a link that leads there', asyn
     [DB, 'templates/z.yaml'],
     [WEB, 'web.yaml'],
   ]) {
-    const { [`apps/shop/${name}`]: _, ...rest } = files;
+    const rest = Object.fromEntries(Object.entries(files).filter(([path]) => path !== `apps/shop/${name}`));
     const prepare = (root) => symlinkSync(join(outside, 'secret.yaml'), join(root, 'apps/shop', name));
     await fails(/link leads outside the repository/, rest, {}, { prepare });
   }

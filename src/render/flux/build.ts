@@ -4,7 +4,7 @@ import { isMapping, type Mapping, type Value } from '../../manifests/value.ts';
 import { kustomizationIn, kustomizationOf, listAt } from '../kustomization-file.ts';
 import { REMOTE } from '../kustomize-inputs.ts';
 import { stageBuild } from '../staged.ts';
-import { pathFrom, type Tree, type TreeFile } from '../tree.ts';
+import { pathFrom, type Tree } from '../tree.ts';
 import type { Spec } from './kustomization.ts';
 
 /** `spec.path` cannot climb out of the source: Flux stops it at the top. */
