@@ -1,11 +1,12 @@
 // "kubectl delete --cascade=orphan" is how a StatefulSet's claim template is changed. The next sync must adopt the pods.
 import { groupBy } from '../collections.ts';
+import { IDENTITY_KEYS, NAME_KEY, WORKLOAD_KEY } from '../kubernetes/labels.ts';
 import { fieldsOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
-import { matches } from '../kubernetes/selectors/query.ts';
-import { selectorReader } from '../kubernetes/selectors/selector.ts';
-import { hasOwner, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
-import { withValue, type Value } from '../manifests/value.ts';
+import { matches, pins } from '../kubernetes/selectors/query.ts';
+import { selectorReader, type Selector } from '../kubernetes/selectors/selector.ts';
+import { hasOwner, podSpecOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
+import { valueAt, withValues } from '../manifests/value.ts';
 import { migrationOf } from './migrations.ts';
 
 /** A deleted workload, as far as what it has left running shows it. */
@@ -21,15 +22,34 @@ function makerOf(object: KubeObject): string | undefined {
   return object.type === 'ReplicaSet.apps' && [...object.labels.values()].includes(hash ?? '-') ? name : undefined;
 }
 
-/** The input's workload, with the labels that all its running orphans have. */
-function standInFor({ object, kind, labelsPath }: Workload, orphans: readonly KubeObject[]): KubeObject {
+/** The parts of a pod spec that hold selectors. */
+const PLACEMENT = [['affinity', 'podAffinity'], ['affinity', 'podAntiAffinity'], ['topologySpreadConstraints']];
+
+/** The input's workload, with the labels and the placement terms of its running orphans, and the selector that they had. */
+function standInFor(workload: Workload, selector: Selector, orphans: readonly KubeObject[]): KubeObject {
+  const { object, kind, labels: written, labelsPath } = workload;
   const running = orphans.filter((each) => fieldsOf(each).at('spec.replicas').value !== 0);
   const pods = (running.length > 0 ? running : orphans).flatMap((each) => workloadOf(each) ?? []);
-  const shared = [...(pods[0]?.labels ?? [])].filter(
+  const first = pods[0] as Workload;
+  const shared = [...first.labels].filter(
     ([key, value]) => kind.runtimeLabels?.[key] === undefined && pods.every(({ labels }) => labels.get(key) === value),
   );
-  const body = withValue(object.body, labelsPath, Object.fromEntries(shared)) as Value;
-  return toObject(body, (orphans[0] as KubeObject).origin, object.namespace);
+  // A ReplicaSet shows what its Deployment selected. For pods, the narrower selector is the one that takes no other's.
+  const wasSelected = (key: string): boolean =>
+    first.object.type === 'Pod'
+      ? [NAME_KEY, WORKLOAD_KEY].includes(key) && !written.has(key)
+      : IDENTITY_KEYS.includes(key) && fieldsOf(first.object).at('spec.selector.matchLabels').stringMap().has(key);
+  const given = shared.find(([key, value]) => wasSelected(key) && !pins(selector.query, { key, value }));
+  const labelsIn = [...selector.path, ...(selector.location.syntax === 'map' ? [] : ['matchLabels'])];
+  const body = withValues(object.body, [
+    { path: labelsPath, value: Object.fromEntries(shared) },
+    ...(given ? [{ path: [...labelsIn, given[0]], value: given[1] }] : []),
+    ...PLACEMENT.filter((path) => valueAt(podSpecOf(workload).value, path)).map((path) => ({
+      path: [...podSpecOf(workload).path, ...path],
+      value: valueAt(podSpecOf(first).value, path),
+    })),
+  ]);
+  return toObject(body, first.object.origin, object.namespace);
 }
 
 /** Of the input's workloads that the cluster lacks, those that are not new, since they would adopt what is there. */
@@ -49,6 +69,6 @@ export function remainsOf(
       return [];
     const selector = selectorReader(locations)(object).find(({ location }) => location.role === 'controller');
     const orphans = named.filter(({ labels }) => selector && matches(selector.query, labels));
-    return orphans.length > 0 ? { standIn: standInFor(workload, orphans), orphans } : [];
+    return selector && orphans.length > 0 ? { standIn: standInFor(workload, selector, orphans), orphans } : [];
   });
 }

@@ -12,6 +12,7 @@ const TWO = { spec: { replicas: 2 } };
 async function scene() {
   const cluster = await controlPlane();
   const namespace = await cluster.newNamespace();
+  const said = [];
   const render = async (manifests, config = {}) => {
     const { status, stdout, stderr } = await syncguard(['--live', '-n', namespace], {
       input: toYaml(manifests),
@@ -19,11 +20,12 @@ async function scene() {
       env: { KUBECONFIG: cluster.kubeconfig },
     });
     assert.equal(status, 0, stderr);
+    said.push(stderr);
     return fromYaml(stdout);
   };
   const kubectl = (...args) => cluster.kubectl(['-n', namespace, ...args]);
   const pods = async () => cluster.api.list(`/api/v1/namespaces/${namespace}/pods`);
-  return { cluster, namespace, render, kubectl, pods };
+  return { cluster, namespace, render, kubectl, pods, said };
 }
 
 for (const kind of ['StatefulSet', 'DaemonSet', 'Deployment']) {
@@ -45,15 +47,23 @@ for (const kind of ['StatefulSet', 'DaemonSet', 'Deployment']) {
   });
 }
 
-test('orphans keep the label that they were given, and their Service stays narrowed', async () => {
+test('orphans come back with the edits that they had, whether or not their rival is still there', async () => {
   const { cluster, namespace, render, kubectl } = await scene();
-  const manifests = [workload('StatefulSet', 'db', APP, TWO), deployment('worker', APP), service('db', APP)];
-  await cluster.apply(namespace, await render(manifests));
-  await rolledOut(cluster, namespace, 'statefulset/db');
-  await kubectl('delete', 'statefulset/db', '--cascade=orphan');
-  const output = await render(manifests);
-  assert.deepEqual(pick(output, 'StatefulSet/db').spec.template.metadata.labels, { ...APP, [NAME]: 'db' });
-  assert.deepEqual(pick(output, 'Service/db').spec.selector, { ...APP, [NAME]: 'db' });
+  const term = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: APP } };
+  const podSpec = { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } } };
+  const manifests = [
+    workload('StatefulSet', 'db', APP, { ...TWO, podSpec }),
+    deployment('worker', APP),
+    service('db', APP),
+  ];
+  const first = await render(manifests);
+  await cluster.apply(namespace, first);
+  await rolledOut(cluster, namespace, 'statefulset/db', 'deployment/worker');
+  await kubectl('delete', 'statefulset/db', 'deployment/worker', '--cascade=orphan');
+  assert.deepEqual(pick(first, 'StatefulSet/db').spec.selector.matchLabels, { ...APP, [NAME]: 'db' });
+  assert.deepEqual(await render(manifests), first);
+  await kubectl('delete', 'replicasets', '--all');
+  assert.deepEqual(await render(manifests.toSpliced(1, 1)), first.toSpliced(1, 1));
 });
 
 test('a deleted workload comes back with the label that its Service asks for, in audit mode too', async () => {
@@ -70,7 +80,7 @@ test('a deleted workload comes back with the label that its Service asks for, in
 });
 
 test("somebody's debugging pod restarts nothing, where an operator's pod is a reason to", async () => {
-  const { cluster, namespace, render } = await scene();
+  const { cluster, namespace, render, said } = await scene();
   const manifests = [deployment('web', APP, TWO), service('web', APP)];
   const pod = object(
     'v1',
@@ -82,6 +92,7 @@ test("somebody's debugging pod restarts nothing, where an operator's pod is a re
   await cluster.apply(namespace, [manifests, pod, object('v1', 'ConfigMap', 'maker')]);
   await rolledOut(cluster, namespace, 'deployment/web');
   assert.deepEqual(await render(manifests), fromYaml(toYaml(manifests)));
+  assert.match(said[0], /warning .*Service\/web.*\n.*Pod\/debug, which has no owner/);
 
   const { metadata } = await cluster.api.get(`/api/v1/namespaces/${namespace}/configmaps/maker`);
   const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'maker', uid: metadata.uid, controller: true }];

@@ -79,6 +79,8 @@ async function compareClusters(ours: Client, helms: Client, namespace: string): 
     if (prints.retryable) throw prints;
     return `${both}. It cannot tell whether they are the same: ${prints.message}`;
   }
+  if (prints.every((each) => each === undefined))
+    return `${both}. It cannot tell whether they are the same: neither has that namespace's kube-root-ca.crt`;
   if (prints[0] === prints[1]) return undefined;
   throw new CannotRun(`${both}, which is another. Leave out its --context and --kubeconfig, and it follows Helm`);
 }

@@ -59,7 +59,8 @@ const statefulSet: WorkloadKind = {
     {
       path: 'spec.volumeClaimTemplates',
       view: (claims) => listOf(claims).map((claim) => without(claim, 'status', 'metadata.creationTimestamp') ?? null),
-      advice: 'To grow the volumes, resize the claims themselves and leave the template as it is.',
+      advice:
+        'To grow the volumes, resize the claims themselves. Then leave the template as it is, or delete the StatefulSet with --cascade=orphan and sync.',
     },
   ],
   recreation: {

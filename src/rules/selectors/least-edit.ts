@@ -25,16 +25,19 @@ export function namedPortsOf(object: KubeObject): string[] | undefined {
   return targets.length > 0 && !isHeadless && targets.every((each) => typeof each === 'string') ? targets : undefined;
 }
 
+/** Somebody's "kubectl run" is gone in an hour, and a restart for it would narrow the selector for good. */
+export function isStray({ object }: Workload, { inventory, baseline }: Context): boolean {
+  return baseline?.snapshot.isLive === true && object.type === 'Pod' && !inventory.owns(object) && !hasOwner(object);
+}
+
 /** Whether the selector acts on pods that are not its owners'. */
-export function doesHarm({ object, selector, owners }: Ownership, { inventory, baseline, settings }: Context): boolean {
+export function doesHarm({ object, selector, owners }: Ownership, context: Context): boolean {
+  const { inventory, baseline, settings } = context;
   // Any other operator in the namespace has these labels, and only the cluster can show that there is none.
   if (isScaffold(selector.query, settings) && !baseline?.snapshot.showsNeighbors) return true;
   const ports = namedPortsOf(object);
-  // Somebody's "kubectl run" is gone in an hour, and a restart for it would narrow the selector for good.
-  const isPassing = ({ object: each }: Workload): boolean =>
-    baseline?.snapshot.isLive === true && each.type === 'Pod' && !inventory.owns(each) && !hasOwner(each);
   const isReached = (workload: Workload): boolean =>
-    !isPassing(workload) &&
+    !isStray(workload, context) &&
     !inventory.isScaledToZero(workload) &&
     (ports?.some((port) => declaredPorts(workload).has(port)) ?? true);
   return inventory.reach(selector).some((workload) => !setOf(owners).has(workload) && isReached(workload));

@@ -26,6 +26,7 @@ import type {
   SelectorDecision,
   Unowned,
 } from './decisions.ts';
+import { isStray } from './least-edit.ts';
 import { roleOf } from './roles.ts';
 
 const AT_SOURCE = 'Narrow it at its source.';
@@ -171,6 +172,11 @@ function describeObstacle(decision: Ownership & Obstacle, context: Context): Fin
       );
     }
     case 'harmless': {
+      const strays = context.inventory.reach(selector).filter((each) => isStray(each, context));
+      if (strays.length > 0) {
+        const message = `The selector ${formatQuery(selector.query)} also matches ${names(strays)}, which has no owner. No pods are restarted for that.`;
+        return [finding('wide-selector', 'warning', selector, message, 'Delete that pod, or change its labels.')];
+      }
       const others = otherNames(context.inventory.reach(selector), owners);
       const message = `The selector ${formatQuery(selector.query)} also matches ${others}, which does no harm while that has no replicas or lacks the named port. No pods are restarted for it.`;
       return isWide ? [finding('wide-selector', 'note', selector, message)] : [];
