@@ -33,7 +33,8 @@ function withArchivesUnpacked(chart: Tree, depth = 0): Tree {
   return archives.reduce((all, path) => all.with(unpacked(path), path + UNPACKED), rest);
 }
 
-const ready = memoize((chart: Tree) => withSpentIgnoreFile(withoutOpenSchemas(withArchivesUnpacked(chart))));
+/** A chart that was packaged, and so has its dependencies. */
+export const ready = memoize((chart: Tree) => withSpentIgnoreFile(withoutOpenSchemas(withArchivesUnpacked(chart))));
 
 /** The chart of a folder as it stands, with no dependency added. */
 export const readyFolder = memoize((chart: Tree) => ready(withoutIgnored(chart)));

@@ -1,12 +1,14 @@
 import type http from 'node:http';
 import type https from 'node:https';
+import { createInterface } from 'node:readline';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { CannotRun, messageOf } from '../errors.ts';
 import { child, isMapping, toJson, valueAt, type Mapping, type Value } from '../manifests/value.ts';
 import { requestOptions } from './credentials.ts';
 import { loadKubeconfig, namespaceOf, type ClusterChoice } from './kubeconfig.ts';
-import { exchange, isPassing } from './transport.ts';
+import { exchange, isPassing, open } from './transport.ts';
 
 const PAGE_SIZE = 500;
 const MAX_ATTEMPTS = 5;
@@ -124,6 +126,18 @@ export class Client {
         if (!hasStatus(error, 410) || attempt === MAX_ATTEMPTS) throw error;
       }
     }
+  }
+
+  /** The events of a watch, until the server or the signal ends it. */
+  async *events(path: string, signal: AbortSignal): AsyncGenerator<Mapping> {
+    const options = await (this.credentials ??= this.authenticate());
+    const headers = { ...(options.headers as object), 'User-Agent': 'syncguard' };
+    const response = await open(this.server + path, { ...options, headers, signal });
+    const status = response.statusCode ?? 0;
+    if (status === 401) this.credentials = undefined;
+    if (status !== 200)
+      throw this.failure('GET', path, { status, retryAfter: 0, body: (await json(response)) as Value });
+    for await (const line of createInterface(response)) yield JSON.parse(line) as Mapping;
   }
 
   problem(cause: string, retryable = false): CannotRun {

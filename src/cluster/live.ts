@@ -32,7 +32,7 @@ export interface LiveOptions {
   readSecrets: boolean;
   applier?: Applier;
   /** A listing that it rejects is never requested, and the snapshot names it as unseen. */
-  mayRead?: (listing: Listing) => boolean;
+  mayRead?: (listing: Listing) => boolean | Promise<boolean>;
   /** In place of all that the rules may need, for a caller that runs fewer of them. */
   only?: readonly Listing[];
   /** What was listed for other applications in this run. */
@@ -133,7 +133,8 @@ export async function readLive(
   const unread = readSecrets ? [] : ['Secret'];
   const limit = pLimit(PARALLEL_REQUESTS);
   const wanted = (only ?? listingsFor(input, settings, applier)).filter(({ type }) => !unread.includes(type));
-  const listings = wanted.filter((listing) => mayRead(listing));
+  const allowed = await Promise.all(wanted.map((listing) => limit(mayRead, listing)));
+  const listings = wanted.filter((_, index) => allowed[index]);
   const unseen = wanted.filter((each) => !listings.includes(each)).map(({ type, namespace }) => ({ type, namespace }));
   const listOnce = (listing: Listing): Promise<KubeObject[]> =>
     cachedUnlessFailed(shared, JSON.stringify(listing), () => read(resources, listing));

@@ -20,13 +20,13 @@ function pluralOf(kind: string): string {
   );
 }
 
-/** RBAC rules that allow listing these kinds, and nothing else. */
-export function listRules(types: readonly string[]): Mapping[] {
+/** RBAC rules that allow listing these kinds, or these verbs, and nothing else. */
+export function listRules(types: readonly string[], verbs = ['list']): Mapping[] {
   const stored = types.flatMap((type) => STORED_AS.get(type) ?? []);
   const byGroup = groupBy(unique([...types, ...stored]).map(splitType), ({ group }) => group);
   return sortBy(byGroup, ([group]) => group).map(([group, kinds]) => ({
     apiGroups: [group],
     resources: kinds.map(({ kind }) => pluralOf(kind)).sort(),
-    verbs: ['list'],
+    verbs,
   }));
 }

@@ -1,4 +1,5 @@
 import { cachedUnlessFailed, unique } from '../collections.ts';
+import { orNothing } from '../errors.ts';
 import { groupOf, splitType } from '../kubernetes/api-types.ts';
 import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import type { Mapping } from '../manifests/value.ts';
@@ -50,6 +51,16 @@ export class Resources {
     return items.map((item) =>
       this.toObject({ apiVersion: resource.apiVersion, kind: resource.kind, ...item }, namespace),
     );
+  }
+
+  /** Each group's versions and their kinds, as Helm tells a chart of them. It too goes on without a group that is down. */
+  async apiVersions(): Promise<string[]> {
+    const versions = (await this.readGroups()).flatMap((group) => group.versions.map((each) => each.groupVersion));
+    const kindsOf = async (version: string): Promise<string[]> => {
+      const resources = await this.readVersion(version).catch(orNothing);
+      return [version, ...resources.map(({ kind }) => `${version}/${kind}`)];
+    };
+    return (await Promise.all(['v1', ...versions].map(kindsOf))).flat().sort();
   }
 
   toObject(body: Mapping, namespace: string): KubeObject {

@@ -75,8 +75,9 @@ export async function routeTo(cluster: Cluster, seconds: number, user: User = { 
   throw new CannotRun(`${proxyUrl ? 'proxy-url' : 'HTTPS_PROXY'} is not an http://, https:// or socks5:// address`);
 }
 
-export async function exchange(address: string, { via, ...options }: Route, body?: Buffer): Promise<Answer> {
-  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+/** Gives the reply as soon as it starts. */
+export function open(address: string, { via, ...options }: Route, body?: Buffer): Promise<http.IncomingMessage> {
+  return new Promise((resolve, reject) => {
     // A request that still waits for its tunnel does not heed the signal.
     options.signal?.addEventListener('abort', () => reject(new Error('timed out')));
     const fail = (error: NodeJS.ErrnoException): void => {
@@ -85,5 +86,9 @@ export async function exchange(address: string, { via, ...options }: Route, body
     };
     (address.startsWith('http:') ? http : https).request(address, options, resolve).on('error', fail).end(body);
   });
+}
+
+export async function exchange(address: string, route: Route, body?: Buffer): Promise<Answer> {
+  const response = await open(address, route, body);
   return { status: response.statusCode ?? 0, headers: response.headers, content: await text(response) };
 }

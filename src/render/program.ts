@@ -23,6 +23,8 @@ export class ProgramFailed extends CannotRun {
   constructor(
     name: string,
     readonly said: string,
+    /** Absent if it was killed, or never started. */
+    readonly exitCode?: number,
   ) {
     super(`${name} failed: ${said}`);
   }
@@ -74,5 +76,9 @@ export async function runProgram(
   if (run.code === 'ENOENT') throw outOfSight(`${name}: ${program} is not on PATH`);
   const stderr = Buffer.from(run.stderr ?? []).toString();
   const said = quote(copy === undefined ? stderr : stderr.replaceAll(`${copy}/`, '').replaceAll(copy, '.'));
-  throw new ProgramFailed(name, said || `it ended with ${run.signal ?? run.code ?? `status ${run.exitCode}`}`);
+  throw new ProgramFailed(
+    name,
+    said || `it ended with ${run.signal ?? run.code ?? `status ${run.exitCode}`}`,
+    run.exitCode,
+  );
 }

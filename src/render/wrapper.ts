@@ -3,7 +3,8 @@ import type { Files } from '../files.ts';
 import type { Value } from '../manifests/value.ts';
 
 export interface Patch {
-  target: { group?: string; kind: string; name: string; namespace?: string };
+  /** Without one, a merge patch names its own, and fails if that is missing. */
+  target?: { group?: string; kind: string; name: string; namespace?: string };
   /** JSON patch operations, or a strategic merge patch. */
   patch: string;
 }
@@ -25,6 +26,18 @@ export function printYaml(value: object): string {
   return stringify(value, { version: '1.1', lineWidth: 0, singleQuote: true });
 }
 
+/** The text of a kustomize transformer for each. */
+export function transformersOf(patches: readonly Patch[]): string[] {
+  return patches.map((patch, index) =>
+    printYaml({
+      apiVersion: 'builtin',
+      kind: 'PatchTransformer',
+      metadata: { name: `syncguard-${index + 1}` },
+      ...patch,
+    }),
+  );
+}
+
 export function wrapperFiles({ resources, buildMetadata, patches, last }: Wrapper): Files {
   const kustomization = (rest: object): string =>
     HEADER +
@@ -37,16 +50,8 @@ export function wrapperFiles({ resources, buildMetadata, patches, last }: Wrappe
     });
   if (patches.length === 0) return { 'kustomization.yaml': kustomization({}) };
   if (!last) return { 'kustomization.yaml': kustomization({ patches }) };
-  const transformers = patches.map((patch, index) =>
-    printYaml({
-      apiVersion: 'builtin',
-      kind: 'PatchTransformer',
-      metadata: { name: `syncguard-${index + 1}` },
-      ...patch,
-    }),
-  );
   return {
     'kustomization.yaml': kustomization({ transformers: [TRANSFORMERS_FILE] }),
-    [TRANSFORMERS_FILE]: HEADER + transformers.join('---\n'),
+    [TRANSFORMERS_FILE]: HEADER + transformersOf(patches).join('---\n'),
   };
 }

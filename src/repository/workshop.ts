@@ -15,7 +15,8 @@ export interface WorkshopOptions extends StoreOptions {
   onProgress?: (done: number, all: number) => void;
 }
 
-function finish(renderings: readonly Rendering[], plan: Plan): KubeObject[] {
+/** The objects that a controller makes of its renders. */
+export function finish(renderings: readonly Rendering[], plan: Omit<Plan, 'host'>): KubeObject[] {
   const { namespace, variables, commonMetadata } = plan;
   const documents = renderings.flatMap(({ sources }) => sources.flatMap((source) => source.documents));
   const filled = flatMap(objectsIn(documents, namespace), (object) => {

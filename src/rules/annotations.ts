@@ -7,6 +7,9 @@ export const TARGETS = 'syncguard.dev/targets';
 export const NAME = 'syncguard.dev/name';
 export const ALLOW_RESTART = 'syncguard.dev/allow-restart';
 export const POST_RENDER = 'syncguard.dev/post-render';
+export const SOURCE = 'syncguard.dev/source';
+/** Written by the controller, on a HelmRelease whose last post-renderer is its own. */
+export const POST_RENDERED = 'syncguard.dev/post-rendered';
 /** Written by syncguard, where a host has no other channel. */
 export const WARNINGS = 'syncguard.dev/warnings';
 

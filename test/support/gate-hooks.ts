@@ -3,16 +3,20 @@ import { HOSTS } from '../../src/apps/hosts.ts';
 import { FIRST_INSTALL } from '../../src/baseline/baseline.ts';
 import { toSettings } from '../../src/config/settings.ts';
 import { gateHooks } from '../../src/hosts/argocd/gate-hooks.ts';
-import { operatorsRules, parseOperatorConfig, underOperator } from '../../src/hosts/argocd/operator.ts';
+import { sidecarSchema } from '../../src/hosts/argocd/operator.ts';
 import { Repository } from '../../src/hosts/argocd/repository.ts';
+import { operatorsRules, parseOperatorConfig, underOperator } from '../../src/hosts/operator.ts';
 import { readObjects } from '../../src/kubernetes/objects.ts';
 import { judge } from '../../src/pipeline/findings.ts';
 import { folderWith } from './cli.ts';
 import { toYaml } from './manifests.ts';
 
 export const optionsOf = (gate) =>
-  parseOperatorConfig({ name: 'operator.yaml', text: toYaml({ argocd: { liveGate: { image: 'gate:1', ...gate } } }) })
-    .sidecar.liveGate;
+  parseOperatorConfig(
+    { name: 'operator.yaml', text: toYaml({ argocd: { liveGate: { image: 'gate:1', ...gate } } }) },
+    'argocd',
+    sidecarSchema,
+  ).options.liveGate;
 
 /** The gate of a first install, with no renderer. `config` is the operator's, and `sync` the Application's. */
 export async function hooksOf(manifests, { namespace = 'shop', gate, config = {}, committed = {}, sync } = {}) {

@@ -15,8 +15,8 @@ import { isStopped } from '../../rules/gate/gate.ts';
 import { names } from '../../rules/phrases.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
 import { lostIdentity } from '../../rules/selectors/earlier.ts';
+import { formatRefusal } from '../brief.ts';
 import type { GateRequest } from './gate-payload.ts';
-import { formatRefusal } from './messages.ts';
 
 /** What the sidecar's output rests on, and what to do when the cluster belies it. */
 interface Basis {

@@ -1,12 +1,9 @@
 import { shortHash } from '../../kubernetes/labels.ts';
-import { nameOf } from '../../kubernetes/objects.ts';
 import type { Mapping } from '../../manifests/value.ts';
 import type { Result } from '../../pipeline/findings.ts';
 import { count } from '../../report/plain.ts';
 import { isCarriedOut } from '../../rules/rule.ts';
-import { warningLines } from './messages.ts';
-
-const MAX_LINES = 50;
+import { listFindings } from '../brief.ts';
 
 /**
  * Argo CD has no channel for warnings. But it lists an object that it is told to skip among the Application's
@@ -23,13 +20,10 @@ export function noticeOf({ findings, decisions, objects, settings }: Result): Ma
     : `${settings.isAudit ? 'audit-' : ''}${count(warnings.length, 'warning').replace(' ', '-')}`;
   // Each source of an Application has its own.
   const source = shortHash(objects.map(({ id }) => id).join()).slice(0, 4);
-  const lines = warnings
-    .slice(0, MAX_LINES)
-    .map((each) => `${each.object ? `${nameOf(each.object)}: ` : ''}${warningLines([each]).join()}`);
   const metadata = {
     name: `syncguard-${headline}-${source}`,
     namespace: objects.find(({ namespace }) => namespace !== '')?.namespace,
     annotations: { 'argocd.argoproj.io/hook': 'Skip' },
   };
-  return [{ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { warnings: lines.join('\n') } }];
+  return [{ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { warnings: listFindings(warnings) } }];
 }

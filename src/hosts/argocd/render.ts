@@ -17,12 +17,13 @@ import { judge, type Result } from '../../pipeline/findings.ts';
 import { editsOf } from '../../report/model.ts';
 import type { Host } from '../../rules/context.ts';
 import { shellWord } from '../../shell.ts';
+import { checkSelectorPolicy, operatorsRules, underOperator } from '../operator.ts';
 import type { Destination } from './destinations.ts';
 import { gateHooks } from './gate-hooks.ts';
 import { identityOf, qualifiedName, type AppIdentity } from './identity.ts';
-import { withWarnings } from './messages.ts';
+import { withWarnings } from './warnings.ts';
 import { noticeOf } from './notice.ts';
-import { checkSelectorPolicy, operatorsRules, readOperatorConfig, underOperator } from './operator.ts';
+import { readOperatorConfig } from './operator.ts';
 import { readParameters, type PluginParameters } from './parameters.ts';
 import { Repository } from './repository.ts';
 import { renderSource } from './source.ts';
@@ -90,7 +91,7 @@ export async function renderApplication(folder: string, env: NodeJS.ProcessEnv):
     ...operatorsRules(operator.config),
     trusted: operator.trusted,
   };
-  checkSelectorPolicy(settings, operator);
+  checkSelectorPolicy(settings, 'argocd', operator.sidecar.grantsFile);
   const rendering = await renderSource({ repository, parameters, options: operator.sidecar, env });
   const judgeBy: Judge = async (destination, more) => {
     const baseline = destination.baseline ?? baselineOf(repository, parameters, operator.config);

@@ -6,26 +6,19 @@ import { notFollowed, notRendered } from '../../apps/review.ts';
 import type { Snapshot } from '../../baseline/baseline.ts';
 import { CannotRun, outOfSight, resultOrFailure, successes } from '../../errors.ts';
 import { DECLARATIONS } from '../../kubernetes/declarations.ts';
-import { nameOf, objectId, readObjects, toObject, type KubeObject } from '../../kubernetes/objects.ts';
-import { isHook } from '../../kubernetes/sync-markers.ts';
+import { nameOf, objectId, type KubeObject } from '../../kubernetes/objects.ts';
 import { withStaleness } from '../../lock/entries.ts';
-import { renderDocuments } from '../../manifests/render.ts';
-import { valueAt, withValue, type Value } from '../../manifests/value.ts';
 import { judge, withFindings, type Result } from '../../pipeline/findings.ts';
-import { buildStaged } from '../../render/staged.ts';
-import { Tree } from '../../render/tree.ts';
-import type { Patch } from '../../render/wrapper.ts';
 import { remoteClusterOf } from '../../repository/flux/kustomization.ts';
 import { helmRelease, releaseLockOf } from '../../repository/flux/release.ts';
 import type { Plan } from '../../repository/plan.ts';
 import { mayBeRandom, withRandomsOf } from '../../repository/random.ts';
-import { postRendererOf } from '../../repository/remedies.ts';
 import type { Repository } from '../../repository/repository.ts';
 import { hiderOf } from '../../repository/secrets.ts';
 import { POST_RENDER } from '../../rules/annotations.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
 import { shellWord } from '../../shell.ts';
-import { fitPatches } from '../overlay/patches.ts';
+import { inRelease, patchesFor, withPatches } from './post-renderer.ts';
 
 export interface Releases {
   /** Of the Kustomization's own objects. */
@@ -40,8 +33,6 @@ interface Rendered {
   plan: Plan;
   objects: readonly KubeObject[];
 }
-
-const POST_RENDERERS = ['spec', 'postRenderers'];
 
 /** Such a release may have edits, which a run that cannot see it would take away. */
 const isGuarded = ({ annotations }: KubeObject): boolean => annotations.get(POST_RENDER) === 'true';
@@ -156,36 +147,6 @@ async function judgeRelease(
   return snapshot ? { result: withStaleness(result), more: [] } : { result, more: uncompared(rendered, releases) };
 }
 
-/** The release with a post-renderer that kustomize was seen to turn the chart's objects into the checked ones. */
-async function withEdits(release: KubeObject, { request, objects, settings, host }: Result): Promise<KubeObject> {
-  if (objects === request.objects) return release;
-  const [before, wanted] = [request.objects, objects].map((all) => all.filter((each) => !isHook(each, host))) as [
-    KubeObject[],
-    KubeObject[],
-  ];
-  const build = async (patches: readonly Patch[]): Promise<KubeObject[]> => {
-    const files = Tree.of({
-      'kustomization.yaml': JSON.stringify({ resources: ['output.yaml'], patches }),
-      'output.yaml': renderDocuments(before.map(({ body }) => body)),
-    });
-    return readObjects(
-      await buildStaged({ files, folder: '', flags: [], name: 'its post-renderer' }),
-      settings.namespace,
-    );
-  };
-  const patches = await fitPatches(before, wanted, build);
-  const all = [valueAt(release.body, POST_RENDERERS) ?? [], postRendererOf(patches)].flat();
-  return patches.length > 0
-    ? toObject(withValue(release.body, POST_RENDERERS, all) as Value, release.origin, release.namespace)
-    : release;
-}
-
-function inRelease(told: Finding, release: KubeObject, hide: (text: string) => string): Finding {
-  const { object, message, remedy } = told;
-  const subject = object && hide(object.id) === object.id ? {} : { object: release, path: undefined };
-  return { ...told, ...subject, message: hide(`In ${nameOf(release)}: ${message}`), remedy: remedy && hide(remedy) };
-}
-
 /** The result with the findings on its HelmReleases' objects, and their edits in its own. */
 export async function withReleases(releases: Releases): Promise<Result> {
   const { own } = releases;
@@ -215,7 +176,7 @@ export async function withReleases(releases: Releases): Promise<Result> {
     }
     const { result, more } = judged;
     findings.push(...more, ...result.findings.map((each) => inRelease(each, release, hide)));
-    const patched = result.refused ? release : await withEdits(release, result);
+    const patched = result.refused ? release : withPatches(release, await patchesFor(release, result));
     edited.set(release, patched);
     if (patched === release || isGuarded(release)) continue;
     const message =

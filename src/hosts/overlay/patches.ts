@@ -10,6 +10,10 @@ import { firstDifference, objectChanges, type Change } from './changes.ts';
 export interface Affixes {
   namePrefix?: string;
   nameSuffix?: string;
+  /** Labels that it puts on every object after the patches, so that an object may have no map of labels before. */
+  laterLabels?: readonly string[];
+  /** The base gains no keys under these patches. That spares merge patches, for which kustomize loads a large schema. */
+  isForOneRevision?: true;
 }
 
 const MAX_ROUNDS = 5;
@@ -54,6 +58,10 @@ function needsMerge({ path, value }: Change): boolean {
   return isMapping(value) && path.every((step) => typeof step === 'string');
 }
 
+/** What `managedByLabel` adds, last of all. */
+const isKustomizes = (key: string, value: string): boolean =>
+  key === 'app.kubernetes.io/managed-by' && value.startsWith('kustomize-');
+
 function changedObjects(built: readonly KubeObject[], wanted: readonly KubeObject[]): Map<KubeObject, Change[]> {
   const byId = new Map(built.map((object) => [object.id, object]));
   const all = wanted.map((object) => [object, objectChanges(byId.get(object.id) ?? object, object)] as const);
@@ -66,8 +74,16 @@ export function patchesBetween(
   affixes: Affixes = {},
   mayMerge: (object: KubeObject) => boolean = () => true,
 ): Patch[] {
+  const byId = new Map(from.map((object) => [object.id, object]));
   return [...changedObjects(from, wanted)].flatMap(([object, changes]) => {
-    const merged = mayMerge(object) ? changes.filter(needsMerge) : [];
+    const labels = [...(byId.get(object.id)?.labels ?? [])];
+    const mayLackMap =
+      labels.length > 0 &&
+      labels.every(([key, value]) => affixes.laterLabels?.includes(key) || isKustomizes(key, value));
+    const isNewLabel = ({ path }: Change): boolean => mayLackMap && path[0] === 'metadata' && path[1] === 'labels';
+    const merged = mayMerge(object)
+      ? changes.filter((each) => (needsMerge(each) && !affixes.isForOneRevision) || isNewLabel(each))
+      : [];
     const operations = changes.filter((change) => !merged.includes(change)).map(operationFor);
     return [merged.length > 0 ? mergePatchFor(object, merged) : '', operations.join('')]
       .filter(Boolean)

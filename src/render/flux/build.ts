@@ -24,6 +24,10 @@ export function scanResources(tree: Tree, folder: string): string[] {
   });
 }
 
+export function generatedKustomization(tree: Tree, folder: string): Mapping {
+  return { resources: scanResources(tree, folder).map((path) => `./${wayBetween(folder, path)}`) };
+}
+
 function mergeImages(own: readonly Value[], added: Spec['images'] = []): Value[] {
   // Flux reads a bare number as a tag, where kustomize alone rejects it.
   const images = own.map((image) =>
@@ -84,9 +88,7 @@ export function requireFolder(tree: Tree, folder: string, advice = ''): void {
 export function stageAsFlux(tree: Tree, spec: Spec): ReturnType<typeof stageBuild> {
   const folder = folderOfSpec(spec);
   requireFolder(tree, folder);
-  const file = kustomizationOf(tree, folder) ?? {
-    resources: scanResources(tree, folder).map((path) => `./${wayBetween(folder, path)}`),
-  };
+  const file = kustomizationOf(tree, folder) ?? generatedKustomization(tree, folder);
   const components = usableComponents(tree, folder, spec);
   const staged = stageBuild(tree, folder, withSpec(file, { ...spec, components }));
   return { ...staged, spec: { ...staged.spec, name: 'the Flux build' } };

@@ -5,6 +5,7 @@ import { DECLARATIONS } from '../../kubernetes/declarations.ts';
 import { nameOf, objectsIn, type KubeObject } from '../../kubernetes/objects.ts';
 import { readDocuments, type Source } from '../../manifests/documents.ts';
 import { isMapping, valueAt, type Value } from '../../manifests/value.ts';
+import { guardedSourceOf } from './opt-in.ts';
 
 export const text = z.string().optional();
 export const flag = z.boolean().optional();
@@ -68,7 +69,7 @@ function choose(file: string, objects: readonly KubeObject[], name?: string): Ku
 const FREE_FORM = ['values', 'valuesObject', 'elements'];
 
 /** The API server drops a field with nothing under it. */
-function withoutNulls(value: Value | undefined): Value | undefined {
+export function withoutNulls(value: Value | undefined): Value | undefined {
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item) ?? null);
   if (!isMapping(value)) return value;
   const entries = Object.entries(value).filter(([, item]) => item !== null);
@@ -81,12 +82,14 @@ export function specOf<Schema extends z.ZodType>({ body, origin }: KubeObject, s
     .spec;
 }
 
+/** Behind syncguard's controller, its `sourceRef` is the real source. */
 export function kustomizationSpec(object: KubeObject): Spec {
   if (['patchesStrategicMerge', 'patchesJson6902'].some((key) => valueAt(object.body, ['spec', key])))
     throw new CannotRun(
       `${nameOf(object)}: patchesStrategicMerge and patchesJson6902 are not in Flux's v1. Use patches`,
     );
-  return specOf(object, specSchema);
+  const spec = specOf(object, specSchema);
+  return { ...spec, sourceRef: guardedSourceOf(object) ?? spec.sourceRef };
 }
 
 export function readKustomization(source: Source, name?: string): Kustomization {

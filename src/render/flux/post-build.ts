@@ -24,12 +24,15 @@ export interface PostBuild {
   namespace: string;
   /** Whether a variable with no value is an error, as it is by default from Flux's kustomize-controller 1.9. */
   strict: boolean;
+  /** What `substituteFrom` gives, where that was read. */
+  given?: Variables['values'];
 }
 
-function variablesOf({ spec, strict }: PostBuild): Variables | undefined {
+function variablesOf({ spec, strict, given }: PostBuild): Variables | undefined {
   const { substitute: inline = {}, substituteFrom = [], substituteStrategy } = spec.postBuild ?? {};
-  const values = new Map(Object.entries(inline).map(([name, value]) => [name, value.replaceAll('\n', '')]));
-  if (substituteFrom.length > 0) return { values, others: 'open' };
+  const values = new Map(given);
+  for (const [name, value] of Object.entries(inline)) values.set(name, value.replaceAll('\n', ''));
+  if (substituteFrom.length > 0 && !given) return { values, others: 'open' };
   return values.size > 0 || substituteStrategy === 'Always'
     ? { values, others: strict ? 'error' : 'empty' }
     : undefined;

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { HOSTS } from '../../apps/hosts.ts';
 import { withoutSchemas } from '../../charts/chart.ts';
+import type { Chart } from '../../charts/dependencies.ts';
 import { CannotRun } from '../../errors.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { hasPlaceholder } from '../../manifests/placeholders.ts';
@@ -20,10 +21,10 @@ import {
 import { parseMapping } from '../../render/kustomization-file.ts';
 import { TreeFile } from '../../render/tree.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
-import type { Declarer, Scope } from '../plan.ts';
+import type { Declarer, Plan, Scope } from '../plan.ts';
 import { dataOf } from './data.ts';
 import { remoteClusterOf } from './kustomization.ts';
-import { chartOf, chartSchema, referredChart } from './sources.ts';
+import { chartOf, chartSchema, referredChart, type SourceReference } from './sources.ts';
 import { openVariablesOf } from './variables.ts';
 
 const MAX_NAME_LENGTH = 53;
@@ -52,7 +53,20 @@ const releaseSchema = z.object({
   upgrade: action,
 });
 
-type ReleaseSpec = z.infer<typeof releaseSchema>;
+export type ReleaseSpec = z.infer<typeof releaseSchema>;
+
+interface ReleaseScope extends Pick<Scope, 'find' | 'secrets'> {
+  /** Where `find` looks, for messages. */
+  place: string;
+  /** What the chart is told of its cluster. */
+  chartFlags: readonly string[];
+}
+
+export function releaseSpecOf(declaration: KubeObject): ReleaseSpec {
+  const spec = specOf(declaration, releaseSchema);
+  if (!spec.chart && !spec.chartRef) throw new CannotRun('it has neither spec.chart nor spec.chartRef');
+  return spec;
+}
 
 function releaseNameOf({ name }: KubeObject, { releaseName, targetNamespace }: ReleaseSpec): string {
   const whole = releaseName || (targetNamespace ? `${targetNamespace}-${name}` : name);
@@ -77,7 +91,7 @@ interface Values {
   remarks: Finding[];
 }
 
-function valuesOf({ namespace }: KubeObject, spec: ReleaseSpec, scope: Scope): Values {
+function valuesOf({ namespace }: KubeObject, spec: ReleaseSpec, scope: ReleaseScope): Values {
   const values: Values = { texts: [], flags: [], secrets: [], gaps: [], unknown: [], remarks: [] };
   for (const reference of spec.valuesFrom) {
     const { kind, name, valuesKey: key = 'values.yaml', targetPath, optional, literal } = reference;
@@ -93,14 +107,14 @@ function valuesOf({ namespace }: KubeObject, spec: ReleaseSpec, scope: Scope): V
       else values.texts.push(text);
       if (kind === 'Secret') values.secrets.push(...leavesOf(parsed ?? text).map(([, leaf]) => leaf));
     } else if (optional && !object) {
-      const message = `It was rendered without the optional ${what}, which is not in the repository.`;
+      const message = `It was rendered without the optional ${what}, which is not in ${scope.place}.`;
       values.remarks.push(finding('not-compared', 'note', {}, message));
     } else if (targetPath) {
       const variable = key.replace(/^(?=\d)|\W/g, '_');
       values.unknown.push(variable);
       values.flags.push(setFlag(targetPath, `\${${variable}}`, true));
     } else
-      values.gaps.push(`it lacks the values of ${what}, which is ${object ? 'encrypted' : 'not in the repository'}`);
+      values.gaps.push(`it lacks the values of ${what}, which is ${object ? 'encrypted' : `not in ${scope.place}`}`);
   }
   values.texts.push(renderJson(spec.values));
   return values;
@@ -120,47 +134,57 @@ function postRenderersOf({ postRenderers }: ReleaseSpec): Mapping[] {
 /** From the folder of its Kustomization's lock. */
 export const releaseLockOf = ({ namespace, name }: KubeObject): string => `releases/${namespace}.${name}.lock`;
 
+/** How helm-controller renders this chart for the release. `unknown` are placeholders in its values. */
+export function planRelease(
+  declaration: KubeObject,
+  spec: ReleaseSpec,
+  chart: Chart,
+  scope: ReleaseScope,
+): Omit<Plan, 'host'> & Pick<Values, 'unknown'> {
+  const { install, upgrade } = spec;
+  const { texts, flags, secrets, gaps, unknown, remarks } = valuesOf(declaration, spec, scope);
+  const isOpen = gaps.length > 0 || [...texts, ...flags].some(hasPlaceholder);
+  const skipsSchema = isOpen || install?.disableSchemaValidation || upgrade?.disableSchemaValidation;
+  const hookFlags = install?.disableHooks && upgrade?.disableHooks ? ['--no-hooks'] : [];
+  const namespace = spec.targetNamespace || declaration.namespace;
+  const rendering = {
+    chart: skipsSchema ? withoutSchemas(chart.files) : chart.files,
+    release: releaseNameOf(declaration, spec),
+    namespace,
+    values: texts.map((each) => TreeFile.of(each)),
+    flags: [...flags, ...hookFlags, ...scope.chartFlags],
+    postRenderers: postRenderersOf(spec),
+    postRendersHooks: spec.postRenderStrategy !== 'nohooks',
+    isInstalledByHelm: true,
+    hasSecrets:
+      [...secrets, ...scope.secrets.filter((secret) => texts.some((each) => each.includes(secret)))].length > 0,
+  };
+  return {
+    specs: [{ renderer: 'chart', ...rendering }],
+    namespace,
+    commonMetadata: spec.commonMetadata,
+    applier: { appliedBy: 'helm' },
+    charts: [chart],
+    lacksValues: isOpen,
+    ...{ secrets, gaps, remarks, unknown },
+  };
+}
+
 export const helmRelease: Declarer = {
   destination: remoteClusterOf,
   async plan(declaration, scope) {
-    const spec = specOf(declaration, releaseSchema);
-    const { chartRef, install, upgrade } = spec;
+    const spec = releaseSpecOf(declaration);
     const chart = spec.chart
       ? await chartOf(spec.chart.spec, declaration, scope)
-      : chartRef && (await referredChart(chartRef, declaration, scope));
-    if (!chart) throw new CannotRun('it has neither spec.chart nor spec.chartRef');
-    const { texts, flags, secrets, gaps, unknown, remarks } = valuesOf(declaration, spec, scope);
-    const isOpen = gaps.length > 0 || [...texts, ...flags].some(hasPlaceholder);
-    const skipsSchema = isOpen || install?.disableSchemaValidation || upgrade?.disableSchemaValidation;
-    const hookFlags = install?.disableHooks && upgrade?.disableHooks ? ['--no-hooks'] : [];
-    const namespace = spec.targetNamespace || declaration.namespace;
-    const rendering = {
-      chart: skipsSchema ? withoutSchemas(chart.files) : chart.files,
-      release: releaseNameOf(declaration, spec),
-      namespace,
-      values: texts.map((each) => TreeFile.of(each)),
-      flags: [...flags, ...hookFlags, ...scope.repository.chartFlags],
-      postRenderers: postRenderersOf(spec),
-      postRendersHooks: spec.postRenderStrategy !== 'nohooks',
-      isInstalledByHelm: true,
-      hasSecrets:
-        [...secrets, ...scope.secrets.filter((secret) => texts.some((each) => each.includes(secret)))].length > 0,
-    };
-    return {
-      specs: [{ renderer: 'chart', ...rendering }],
-      namespace,
-      commonMetadata: spec.commonMetadata,
-      host: {
-        ...HOSTS.unguarded,
-        mayMissHooks: true,
-        openVariables: openVariablesOf(undefined, scope)?.concat(unknown),
-      },
-      applier: { appliedBy: 'helm' },
-      folder: scope.folder,
-      lock: releaseLockOf(declaration),
-      charts: [chart],
-      lacksValues: isOpen,
-      ...{ secrets, gaps, remarks },
-    };
+      : await referredChart(spec.chartRef as SourceReference, declaration, scope);
+    const { unknown, ...plan } = planRelease(declaration, spec, chart, {
+      find: (...id) => scope.find(...id),
+      secrets: scope.secrets,
+      chartFlags: scope.repository.chartFlags,
+      place: 'the repository',
+    });
+    const openVariables = openVariablesOf(undefined, scope)?.concat(unknown);
+    const host = { ...HOSTS.unguarded, mayMissHooks: true, openVariables };
+    return { ...plan, host, folder: scope.folder, lock: releaseLockOf(declaration) };
   },
 };

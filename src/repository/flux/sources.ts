@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { describeChart } from '../../charts/chart.ts';
 import { remoteChart, type Chart } from '../../charts/dependencies.ts';
+import type { ChartReference } from '../../charts/store.ts';
 import { unique } from '../../collections.ts';
 import { CannotRun, outOfSight } from '../../errors.ts';
 import { fieldsOf, nameOf, namesNamespace, type KubeObject } from '../../kubernetes/objects.ts';
@@ -8,6 +9,7 @@ import { renderJson } from '../../manifests/render.ts';
 import { merged, toJson, type Value } from '../../manifests/value.ts';
 import { folderOfSpec } from '../../render/flux/build.ts';
 import { flag, sourceReference, specOf, text } from '../../render/flux/kustomization.ts';
+import { guardedSourceOf } from '../../render/flux/opt-in.ts';
 import { mappingIn } from '../../render/kustomization-file.ts';
 import { folderOf, Tree, TreeFile } from '../../render/tree.ts';
 import type { Scope } from '../plan.ts';
@@ -18,7 +20,7 @@ export type SourceReference = z.infer<typeof sourceReference>;
 export const SOURCE_GROUP = 'source.toolkit.fluxcd.io';
 const MAX_DEPTH = 5;
 
-const repositorySchema = z.object({
+export const repositorySchema = z.object({
   url: z.string().default(''),
   type: text,
   insecure: flag,
@@ -37,6 +39,8 @@ export const chartSchema = z.object({
   valuesFiles: z.array(z.string()).default([]),
   ignoreMissingValuesFiles: flag,
 });
+
+export type ChartTemplate = z.infer<typeof chartSchema>;
 
 /** One that the cluster's applications lack may have been applied by hand, from the one file that has it. */
 function findSource({ kind, name, namespace }: SourceReference, from: string, scope: Scope): KubeObject | undefined {
@@ -63,7 +67,8 @@ function isBootstrapSource(
   const top = [user, ...scope.ancestors].findLast(({ kind }) => kind === 'Kustomization');
   const spec = top && fieldsOf(top).key('spec');
   const folder = folderOfSpec({ path: spec?.key('path').string() });
-  const isTops = spec?.at('sourceRef.name').value === reference.name && scope.repository.tree.isFolder(folder);
+  const topsSource = (top && guardedSourceOf(top)?.name) ?? spec?.at('sourceRef.name').value;
+  const isTops = topsSource === reference.name && scope.repository.tree.isFolder(folder);
   if (!source) return isTops || reference.name === 'flux-system';
   // Its address may be that of the repository which this one was copied from.
   return isTops && scope.repository.tree.isFolder(`${folder}/flux-system`);
@@ -105,8 +110,27 @@ export async function sourceTree(reference: SourceReference, user: KubeObject, s
   return tree;
 }
 
+/** `source` is a HelmRepository. */
+export function chartOfRepository(source: KubeObject, { chart, version }: ChartTemplate): ChartReference {
+  const { url, insecure } = specOf(source, repositorySchema);
+  return { url, name: chart, version: version || '*', isPlainHttp: insecure };
+}
+
+/** `source` is an OCIRepository. */
+export function chartOfRegistry(source: KubeObject): ChartReference {
+  const { url, ref, insecure } = specOf(source, repositorySchema);
+  if (ref.semverFilter && !ref.digest) throw outOfSight(`${nameOf(source)} picks its version by a semverFilter`);
+  const path = url.replace(/\/+$/, '');
+  return {
+    url: folderOf(path),
+    name: path.split('/').at(-1) ?? '',
+    version: ref.digest ?? ref.semver ?? ref.tag ?? 'latest',
+    isPlainHttp: insecure,
+  };
+}
+
 /** These files, merged, take the place of the chart's own values. */
-function withValuesFiles(chart: Chart, tree: Tree, spec: z.infer<typeof chartSchema>): Chart {
+export function withValuesFiles(chart: Chart, tree: Tree, spec: ChartTemplate): Chart {
   const files = [spec.valuesFile ?? [], spec.valuesFiles].flat().flatMap((path) => {
     const file = tree.files.get(folderOfSpec({ path }));
     if (file || spec.ignoreMissingValuesFiles) return file ?? [];
@@ -122,12 +146,7 @@ function withValuesFiles(chart: Chart, tree: Tree, spec: z.infer<typeof chartSch
 }
 
 /** What a HelmChart with this spec gives. */
-export async function chartOf(
-  spec: z.infer<typeof chartSchema>,
-  user: KubeObject,
-  scope: Scope,
-  depth = 0,
-): Promise<Chart> {
+export async function chartOf(spec: ChartTemplate, user: KubeObject, scope: Scope, depth = 0): Promise<Chart> {
   const { repository } = scope;
   if (spec.sourceRef.kind !== 'HelmRepository') {
     const tree = await sourceTree(spec.sourceRef, user, scope, depth);
@@ -135,9 +154,7 @@ export async function chartOf(
   }
   const source = findSource(spec.sourceRef, user.namespace, scope);
   if (!source) throw missing(spec.sourceRef);
-  const { url, insecure } = specOf(source, repositorySchema);
-  const reference = { url, name: spec.chart, version: spec.version || '*', isPlainHttp: insecure };
-  const chart = await remoteChart(repository.workshop.charts, reference);
+  const chart = await remoteChart(repository.workshop.charts, chartOfRepository(source, spec));
   return withValuesFiles(chart, chart.files, spec);
 }
 
@@ -157,13 +174,5 @@ export async function referredChart(
   if (!source) throw missing(reference);
   const namespace = reference.namespace ?? user.namespace;
   if (reference.kind === 'HelmChart') return chartOf(specOf(source, chartSchema), { ...user, namespace }, scope, depth);
-  const { url, ref, insecure } = specOf(source, repositorySchema);
-  if (ref.semverFilter && !ref.digest) throw outOfSight(`${nameOf(source)} picks its version by a semverFilter`);
-  const path = url.replace(/\/+$/, '');
-  return remoteChart(repository.workshop.charts, {
-    url: folderOf(path),
-    name: path.split('/').at(-1) ?? '',
-    version: ref.digest ?? ref.semver ?? ref.tag ?? 'latest',
-    isPlainHttp: insecure,
-  });
+  return remoteChart(repository.workshop.charts, chartOfRegistry(source));
 }

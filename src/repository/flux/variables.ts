@@ -19,7 +19,7 @@ export function variablesOf(
   { postBuild = {} }: Spec,
   namespace: string,
   files: Tree,
-  scope: Scope,
+  scope: Pick<Scope, 'find' | 'secrets'>,
 ): Pick<Plan, 'variables' | 'secrets'> {
   const { substitute = {}, substituteFrom = [], substituteStrategy } = postBuild;
   const found = substituteFrom.map(({ kind, name }) => scope.find(kind, namespace, name));
