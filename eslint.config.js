@@ -13,6 +13,7 @@ const layers = [
   ['cluster', 'lock', 'report', 'render', 'charts'],
   ['explain', 'apps', 'migrate', 'scan'],
   ['hosts', 'repository'],
+  ['controller'],
   ['commands'],
   ['cli'],
 ];

@@ -4,6 +4,8 @@ import { build } from 'esbuild';
 // Large libraries that only some runs need. Each is a file of its own, which CommonJS loads on first use.
 const ON_DEMAND = {
   '@kubernetes/client-node/dist/config.js': 'kubernetes',
+  '@kubernetes/client-node/dist/cache.js': 'informer',
+  'prom-client': 'prom-client',
   zod: 'zod',
   execa: 'execa',
   tar: 'tar',

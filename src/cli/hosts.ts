@@ -4,6 +4,9 @@ import {
   addChartOptions,
   addClusterOptions,
   addExamples,
+  address,
+  amount,
+  seconds,
   addPipelineOptions,
   repeatable,
   run,
@@ -59,6 +62,32 @@ function defineFlux(program: Command): void {
   );
 }
 
+function defineController(program: Command): void {
+  const command = program
+    .command('controller')
+    .description("run in a cluster as Flux's post-build hook, between each source and the Kustomizations that opt in")
+    .addOption(single('--storage <folder>', 'where it keeps artifacts, charts and builds').makeOptionMandatory())
+    .addOption(
+      single('-n, --namespace <name>', "Flux's namespace, which holds its lease (default: the pod's or the context's)"),
+    )
+    .addOption(single('--config <file>', "the operator's config, which is read again when it changes"))
+    .addOption(address('--listen <host:port>', 'where it serves artifacts', 9090))
+    .addOption(single('--url <url>', 'how Flux reaches that (default: the same address)'))
+    .addOption(address('--status-listen <host:port>', 'where it serves /healthz, /readyz and /metrics', 8080))
+    .addOption(amount('--concurrency <count>', 'how many Kustomizations it reviews at once').default(4))
+    .addOption(
+      seconds('--build-timeout <seconds>', "for one Kustomization's runs of kustomize and Helm together").default(120),
+    )
+    .addOption(
+      seconds(
+        '--interval <seconds>',
+        'between reviews of a Kustomization while nothing that it watches changes',
+      ).default(600),
+    );
+  addClusterOptions(command).action(run(async () => (await import('../commands/controller.ts')).controller));
+  addExamples(command, 'syncguard controller --storage /tmp/syncguard -n flux-system --context staging');
+}
+
 function defineOverlay(program: Command): void {
   const command = program
     .command('overlay')
@@ -89,5 +118,5 @@ function defineHelm(program: Command): void {
 }
 
 export function defineHostCommands(program: Command): void {
-  for (const define of [defineArgocd, defineFlux, defineOverlay, defineHelm]) define(program);
+  for (const define of [defineArgocd, defineFlux, defineController, defineOverlay, defineHelm]) define(program);
 }

@@ -32,6 +32,22 @@ export function seconds(flags: string, description: string): Option {
   });
 }
 
+export function amount(flags: string, description: string): Option {
+  return new Option(flags, description).argParser((value) => {
+    if (!/^[1-9]\d{0,2}$/.test(value)) throw new InvalidArgumentError('Expected a number from 1 to 999.');
+    return Number(value);
+  });
+}
+
+/** On loopback unless it is told otherwise. */
+export function address(flags: string, description: string, port: number): Option {
+  return new Option(flags, description).default({ host: '127.0.0.1', port }, `127.0.0.1:${port}`).argParser((value) => {
+    const [, host, digits] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(value) ?? [];
+    if (!host || Number(digits) > 65_535) throw new InvalidArgumentError('Expected host:port, such as 0.0.0.0:9090.');
+    return { host, port: Number(digits) };
+  });
+}
+
 export function addRuleOptions(command: Command): Command {
   return command
     .addOption(

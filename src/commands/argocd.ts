@@ -1,8 +1,8 @@
 import { describeError, resultOrFailure } from '../errors.ts';
 import { readPayload } from '../hosts/argocd/gate-payload.ts';
 import { failOwnJob } from '../hosts/argocd/gate-status.ts';
-import { formatRefusal } from '../hosts/argocd/messages.ts';
 import { renderApplication } from '../hosts/argocd/render.ts';
+import { formatRefusal } from '../hosts/brief.ts';
 import { plain } from '../report/plain.ts';
 import type { ClusterOptions } from './options.ts';
 import { deliver, EXIT, reportResult, tell, type ExitStatus } from './output.ts';

@@ -58,14 +58,21 @@ export async function settingsFrom(
   });
 }
 
-/** What `--config` names. The Argo CD operator's config counts as in the sidecar: over the working directory's. */
+const OPERATORS_SECTIONS = {
+  argocd: async () => (await import('../hosts/argocd/operator.ts')).sidecarSchema,
+  flux: async () => (await import('../controller/config.ts')).fluxSchema,
+};
+
+/** What `--config` names. An operator's config counts as in its host: over the working directory's. */
 async function readNamedConfig(path: string): Promise<Config[]> {
   const source = await readSource(path);
-  if (child(soleDocument(source)?.value, 'argocd') === undefined)
-    return [(await import('../config/validate.ts')).parseConfig(source)];
-  const { parseOperatorConfig, underOperator } = await import('../hosts/argocd/operator.ts');
+  const top = soleDocument(source)?.value;
+  const section = (['argocd', 'flux'] as const).find((key) => child(top, key) !== undefined);
+  if (!section) return [(await import('../config/validate.ts')).parseConfig(source)];
+  const { parseOperatorConfig, underOperator } = await import('../hosts/operator.ts');
+  const { config } = parseOperatorConfig(source, section, await OPERATORS_SECTIONS[section]());
   const isOwn = realPath(path) === realPath(CONFIG_FILE);
-  return underOperator(parseOperatorConfig(source).config, isOwn ? {} : await readConfigIfPresent(CONFIG_FILE));
+  return underOperator(config, isOwn ? {} : await readConfigIfPresent(CONFIG_FILE));
 }
 
 export async function configsOf({ config }: PipelineOptions): Promise<Config[]> {

@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
-import { deployment, object, service, toYaml } from '../support/manifests.ts';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { folderWith, ROOT } from '../support/cli.ts';
+import { deployment, fromYaml, object, service, toYaml } from '../support/manifests.ts';
 import {
   change,
   chart,
@@ -17,6 +20,7 @@ import {
   URL,
 } from '../support/repository.ts';
 import { suite } from '../support/suite.ts';
+import { kustomizeBuild } from '../support/tools.ts';
 
 const test = suite('a Flux repository');
 const web = (app, options?) => deployment('web', { app }, options);
@@ -45,6 +49,29 @@ test('each root is a cluster, and a change to one overlay concerns that cluster 
   const { source, message } = report.first('immutable-selector');
   assert.deepEqual(source, { file: 'apps/prod/kustomization.yaml', line: 3 });
   assert.match(message, /in Flux's dry run/);
+});
+
+test("the documented patch opts a parent's children in, and their real source is still followed", async () => {
+  const [{ spec }] = fromYaml(readFileSync(join(ROOT, 'examples/flux/controller/parent.yaml'), 'utf8'));
+  const files = (child) => ({
+    ...fluxCluster('prod', kustomization('apps', './apps', { patches: spec.patches })),
+    'apps/shop.yaml': kustomization('shop', './shop', child),
+    'shop/web.yaml': web('web'),
+  });
+  const report = await survey(repository(files(), { 'shop/web.yaml': web('shop') }), SINCE);
+  assert.deepEqual(report.said('immutable-selector'), ['error shop Deployment/web']);
+
+  const build = (child) =>
+    kustomizeBuild(
+      change(folderWith(), {
+        'shop.yaml': files(child)['apps/shop.yaml'],
+        'kustomization.yaml': { resources: ['shop.yaml'], patches: spec.patches },
+      }),
+    );
+  const [child] = fromYaml(await build());
+  assert.deepEqual(child.spec.sourceRef, { kind: 'ExternalArtifact', name: 'shop' });
+  assert.deepEqual(child.metadata.annotations, { 'syncguard.dev/source': 'GitRepository/flux-system/flux-system' });
+  await assert.rejects(build({ sourceRef: { ...HERE, name: 'other' } }));
 });
 
 test("a child gets its parent's patches and variables, and one from a sibling's ConfigMap", async () => {

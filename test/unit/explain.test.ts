@@ -118,7 +118,18 @@ test('every command has help with examples', async () => {
       .split('Examples:')[0]
       .matchAll(/^ {2}([a-z]+)/gm),
   ].map(([, name]) => name);
-  assert.equal(commands, ['scan', 'check', 'explain', 'lock', 'migrate', 'argocd', 'flux', 'overlay', 'helm']);
+  assert.equal(commands, [
+    'scan',
+    'check',
+    'explain',
+    'lock',
+    'migrate',
+    'argocd',
+    'flux',
+    'controller',
+    'overlay',
+    'helm',
+  ]);
   for (const { stdout } of await Promise.all(commands.map((name) => syncguard([name, '--help']))))
     assert.match(stdout, /Examples:\n.*syncguard/);
 });
