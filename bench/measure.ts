@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { folderWith } from '../test/support/cli.ts';
 import { toolPath } from '../test/support/tools.ts';
 
-const RUNS = Number(process.env.BENCH_RUNS ?? 11);
+export const RUNS = Number(process.env.BENCH_RUNS ?? 11);
 
 /** Where the commands run. */
 export const folder = folderWith({
@@ -31,7 +31,7 @@ export function medians(...commands) {
   return commands.map((_, index) => rounds.map((round) => round[index]).sort((a, b) => a - b)[RUNS >> 1]);
 }
 
-function report(name, figure, value, limit) {
+export function report(name, figure, value, limit) {
   if (value > limit) process.exitCode = 1;
   console.log(`${value > limit ? 'MISSED' : 'ok    '} ${name}: ${figure} (at most ${limit})`);
 }
