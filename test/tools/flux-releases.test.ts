@@ -39,6 +39,10 @@ const withRelease = (release, more = {}) =>
 const flux = (cwd, ...args) => command(cwd, ['flux', 'clusters/prod/app.yaml', '--source', '.', '--offline', ...args]);
 const renderersIn = (text) => pick(fromYaml(text), 'HelmRelease/db').spec.postRenderers ?? [];
 
+/** A merge patch may name its own. */
+const targetOf = ({ target, patch }) =>
+  target ?? fromYaml(patch).map(({ kind, metadata }) => ({ kind, ...metadata }))[0];
+
 test("a new release's edits become its last post-renderer, which gives them under Helm and is kept", async () => {
   const own = { kustomize: { images: [{ name: 'example.com/api', newTag: '2' }] } };
   const cwd = withRelease(helmRelease('db', { postRenderers: [own] }), COLLIDING);
@@ -60,7 +64,10 @@ test('no Service is narrowed to a label that only a patch of a hook could give',
   });
   const { status, stdout, stderr } = await flux(cwd, '--first-install');
   assert.equal(status, 0, stderr);
-  assert.deepEqual([...new Set(renderersIn(stdout)[0].kustomize.patches.map(({ target }) => target.name))], ['worker']);
+  assert.deepEqual(
+    [...new Set(renderersIn(stdout)[0].kustomize.patches.map((each) => targetOf(each).name))],
+    ['worker'],
+  );
   assert.match(stderr, /Deployment\/api is a Helm hook/);
 
   change(cwd, { 'app/db.yaml': helmRelease('db', { targetNamespace: 'other' }) });
@@ -94,7 +101,10 @@ test("no Service is narrowed to a label that a hook has from the release's own p
     '--first-install',
   );
   assert.equal(status, 0, stderr);
-  assert.deepEqual([...new Set(renderersIn(stdout)[1].kustomize.patches.map(({ target }) => target.name))], ['worker']);
+  assert.deepEqual(
+    [...new Set(renderersIn(stdout)[1].kustomize.patches.map((each) => targetOf(each).name))],
+    ['worker'],
+  );
   assert.match(stderr, /Service\/api.*\n.*left as it is: Deployment\/api is a Helm hook/);
 });
 
@@ -151,7 +161,7 @@ test('a deployed release is edited only with consent, and then in two steps', as
   for (const kinds of [['Deployment'], ['Deployment', 'Service']]) {
     const { stdout } = await flux(cwd, '--baseline', 'earlier.txt');
     assert.deepEqual(
-      [...new Set(renderersIn(stdout)[0].kustomize.patches.map(({ target }) => target.kind))].sort(),
+      [...new Set(renderersIn(stdout)[0].kustomize.patches.map((each) => targetOf(each).kind))].sort(),
       kinds,
     );
     change(cwd, { 'earlier.txt': stdout });
