@@ -9,6 +9,7 @@ import { leavesOf, valueAt, withValue, type Value } from '../manifests/value.ts'
 import { judge, withFindings, type Result } from '../pipeline/findings.ts';
 import { Tree, TreeFile } from '../render/tree.ts';
 import type { Patch } from '../render/wrapper.ts';
+import { isCiphertext } from '../repository/flux/data.ts';
 import { remoteClusterOf } from '../repository/flux/kustomization.ts';
 import { planRelease, releaseSpecOf } from '../repository/flux/release.ts';
 import type { Plan } from '../repository/plan.ts';
@@ -22,7 +23,6 @@ import { conditionOf, isApplying } from './flux-objects.ts';
 import { hasNewWorkload, HOST } from './progress.ts';
 import { Inputs, isUnchanged } from './release-inputs.ts';
 import type { Run } from './run.ts';
-import { isCiphertext } from './sops.ts';
 
 const REVISION = /(?<=[\s({|])(?:\$\w*)?(?:\.\w+)*?\.Release\.Revision\b/g;
 

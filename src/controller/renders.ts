@@ -9,7 +9,7 @@ import { buildStaged, type StagedSpec } from '../render/staged.ts';
 import { digest } from '../render/tree.ts';
 
 /** All builds are read in one process, and reading holds up the others. */
-export const MAX_OUTPUT_BYTES = 32 * MIB;
+const MAX_OUTPUT_BYTES = 32 * MIB;
 
 type Kept = { name: string; deflated: Buffer } | CannotRun;
 

@@ -5,22 +5,19 @@ import { DECLARATIONS } from '../kubernetes/declarations.ts';
 import { fieldsOf, nameOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
 import {
   formatPath,
-  isMapping,
   leavesOf,
-  mapValues,
   valueAt,
   without,
+  withStringsReplaced,
   withValues,
   type Value,
 } from '../manifests/value.ts';
-import { dataOf } from '../repository/flux/data.ts';
+import { dataOf, isCiphertext } from '../repository/flux/data.ts';
 import type { Run } from './run.ts';
 
 const HASH = /-[a-z0-9]{10}$/;
 /** The keys on the way to most edits. */
 const EDITED_KEYS = ['spec', 'template', 'metadata', 'labels', 'selector', 'matchLabels'];
-
-export const isCiphertext = (text: string): boolean => text.startsWith('ENC[AES256_GCM,');
 
 /** Whether SOPS takes all that is below such a key for ciphertext. */
 function encrypts({ body }: KubeObject, keys: readonly unknown[]): boolean {
@@ -56,12 +53,6 @@ function deployedNames(objects: readonly KubeObject[], { kustomization }: Run): 
   );
 }
 
-function renamed(value: Value | undefined, names: ReadonlyMap<string, string>): Value | undefined {
-  if (typeof value === 'string') return names.get(value) ?? value;
-  if (Array.isArray(value)) return value.map((item) => renamed(item, names) ?? null);
-  return isMapping(value) ? mapValues(value, (item) => renamed(item, names)) : value;
-}
-
 /** Flux checks no MAC, so what is plain in such an object can be edited. A HelmRelease gets its deployed values. */
 function opened(object: KubeObject, run: Run): Value | undefined {
   const body = without(object.body, 'sops');
@@ -80,7 +71,7 @@ export function asDecrypted(objects: readonly KubeObject[], run: Run): KubeObjec
   return objects.map((object) => {
     const mayOpen = object.encrypted && object.type !== 'Secret' && !encrypts(object, EDITED_KEYS);
     const plain = mayOpen ? opened(object, run) : object.body;
-    const body = names.size > 0 ? renamed(plain, names) : plain;
+    const body = names.size > 0 ? withStringsReplaced(plain, names) : plain;
     return body === object.body ? object : toObject(body as Value, object.origin, object.namespace);
   });
 }

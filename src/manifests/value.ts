@@ -48,6 +48,16 @@ export function mapValues(map: Mapping, change: (item: Value | undefined, key: s
   return Object.fromEntries(Object.entries(map).map(([key, item]) => [key, change(item, key)]));
 }
 
+/** A copy in which each string that is a key of `replacements` gives way to that key's value. */
+export function withStringsReplaced(
+  value: Value | undefined,
+  replacements: ReadonlyMap<string, string>,
+): Value | undefined {
+  if (typeof value === 'string') return replacements.get(value) ?? value;
+  if (Array.isArray(value)) return value.map((item) => withStringsReplaced(item, replacements) ?? null);
+  return isMapping(value) ? mapValues(value, (item) => withStringsReplaced(item, replacements)) : value;
+}
+
 /** Maps are merged, and anything else in `over` wins. With `isPatch`, a null in it removes its key. */
 export function merged(base: Value | undefined, over: Value | undefined, isPatch = false): Value | undefined {
   if (!isMapping(over)) return over === undefined ? base : over;

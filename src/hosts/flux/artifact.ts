@@ -12,6 +12,7 @@ import type { Spec } from '../../render/flux/kustomization.ts';
 import { withMarker } from '../../render/marker.ts';
 import { Tree } from '../../render/tree.ts';
 import { wrapperFiles } from '../../render/wrapper.ts';
+import { isCiphertext } from '../../repository/flux/data.ts';
 import { firstDifference } from '../overlay/changes.ts';
 import { carryBack } from './carry-back.ts';
 import type { Delivery } from './overlay.ts';
@@ -24,7 +25,7 @@ const BUILT_IN = ['namePrefix', 'nameSuffix', 'patches', 'components', 'images']
 
 function holdsCiphertext(value: Value | undefined, encoding: BufferEncoding): boolean {
   const texts = Object.values(isMapping(value) ? value : {}).filter((item) => typeof item === 'string');
-  return texts.some((text) => Buffer.from(text, encoding).toString().startsWith('ENC[AES256_GCM,'));
+  return texts.some((text) => isCiphertext(Buffer.from(text, encoding).toString()));
 }
 
 /** Flux decrypts an env file before the build. Once built, its values are ciphertext with no key beside them. */

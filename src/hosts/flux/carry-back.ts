@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CannotRun } from '../../errors.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import { child, isMapping, mapValues, valueAt, withValues, type Value } from '../../manifests/value.ts';
+import { child, isMapping, valueAt, withStringsReplaced, withValues, type Value } from '../../manifests/value.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
 import { afterBuild, withBodies, type Build, type PostBuild } from '../../render/flux/post-build.ts';
 import { changesBetween, firstDifference } from '../overlay/changes.ts';
@@ -11,13 +11,6 @@ function spellings(before: Value | undefined, after: Value | undefined): [string
   if (typeof after === 'string') return typeof before === 'string' && after.includes('$') ? [[after, before]] : [];
   const steps = Array.isArray(after) ? [...after.keys()] : isMapping(after) ? Object.keys(after) : [];
   return steps.flatMap((step) => spellings(child(before, step), child(after, step)));
-}
-
-function respell(value: Value | undefined, spelling: ReadonlyMap<string, string>): Value | undefined {
-  if (typeof value === 'string') return spelling.get(value) ?? value;
-  if (Array.isArray(value)) return value.map((item) => respell(item, spelling) ?? null);
-  if (!isMapping(value)) return value;
-  return mapValues(value, (item) => respell(item, spelling));
 }
 
 /** Of a list that only grows, the earlier items keep their variables, which may stand for a Secret's values. */
@@ -42,7 +35,12 @@ export function carryBack(
     const spelling = new Map(changes.length > 0 ? spellings(body, analysed) : []);
     const respelled = changes.map(({ path, value }) => ({
       path,
-      value: withItemsAsWritten(respell(value, spelling), value, valueAt(analysed, path), valueAt(body, path)),
+      value: withItemsAsWritten(
+        withStringsReplaced(value, spelling),
+        value,
+        valueAt(analysed, path),
+        valueAt(body, path),
+      ),
     }));
     return withValues(body, respelled);
   });
