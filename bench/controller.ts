@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { folderWith, run } from '../test/support/cli.ts';
 import { until } from '../test/support/control-plane.ts';
-import { archiveOf, fluxCluster, guarded, pathTo } from '../test/support/flux-cluster.ts';
+import { archiveOf, childrenOf, fluxCluster, guarded, pathTo } from '../test/support/flux-cluster.ts';
 import { budget, deployment, NAME, object, service, toYaml } from '../test/support/manifests.ts';
 import { findTool } from '../test/support/tools.ts';
 import { describeMachine, report, RUNS } from './measure.ts';
@@ -71,9 +71,11 @@ async function bareBuilds(files) {
   return (performance.now() - start) / 1000;
 }
 
+/** Of the controller and its launcher together. */
 const memory = (field) =>
-  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${controller.child.pid}/status`, 'utf8'))[1]) /
-  1024;
+  [controller.child.pid, ...childrenOf(controller.child.pid)]
+    .map((pid) => new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1])
+    .reduce((sum, kib) => sum + kib / 1024, 0);
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 for (const name of names)

@@ -86,6 +86,9 @@ function defineController(program: Command): void {
     );
   addClusterOptions(command).action(run(async () => (await import('../commands/controller.ts')).controller));
   addExamples(command, 'syncguard controller --storage /tmp/syncguard -n flux-system --context staging');
+  program
+    .command('launcher', { hidden: true })
+    .action(async () => (await import('../controller/launcher.ts')).serveLaunches());
 }
 
 function defineOverlay(program: Command): void {

@@ -1,5 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { version } from '../../package.json';
 import { Client } from '../cluster/client.ts';
 import { readControllerConfig } from '../controller/config.ts';
@@ -28,6 +29,8 @@ export async function controller(options: Options): Promise<never> {
   const { config, concurrency, buildTimeout: buildSeconds, interval: intervalSeconds } = options;
   if (options.url !== undefined && !(/^https?:/.test(options.url) && URL.canParse(options.url)))
     throw new CannotRun('--url must be an http:// or https:// address');
+  // Left alone, V8 lets the heap grow to four times what is in use.
+  setFlagsFromString('--heap-growing-percent=100');
   const stopped = new AbortController();
   // Not just once: a library sends the signal again after its own clean-up.
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopped.abort());

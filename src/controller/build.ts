@@ -18,7 +18,7 @@ import { inFolder, Tree } from '../render/tree.ts';
 import { transformersOf, type Patch } from '../render/wrapper.ts';
 import { variablesOf } from '../repository/flux/variables.ts';
 import type { Run } from './run.ts';
-import { asDecrypted, requireDecryptable } from './sops.ts';
+import { asDecrypted, requirePlainWhereEdited } from './sops.ts';
 
 export interface Built extends PostBuild {
   source: Tree;
@@ -96,7 +96,7 @@ export async function filesFor(input: Built, result: Result, run: Run): Promise<
   const buildWith = async (patches: readonly Patch[]): Promise<readonly KubeObject[]> =>
     (await build(withTransformers(source, spec, patches), spec, namespace, run)).built.objects;
   const wanted = carryBack(input, result, (objects) => asDecrypted(objects, run)).objects;
-  requireDecryptable(built.objects, wanted);
+  requirePlainWhereEdited(built.objects, wanted);
   return withTransformers(
     source,
     spec,

@@ -81,7 +81,7 @@ export class Charts {
         namespace,
         this.run.lookup(object.type, namespace, object.name),
       );
-    if (current || reference.kind !== 'OCIRepository') return this.packagedBy(object, current);
+    if (current || reference.kind !== 'OCIRepository') return this.packagedBy({ object, current });
     return this.download(object, chartOfRegistry(object));
   }
 
@@ -104,8 +104,8 @@ export class Charts {
     return this.run.downloads.treeOf(source, artifact);
   }
 
-  private async packagedBy(source: KubeObject, current: KubeObject | undefined): Promise<Chart> {
-    return { files: ready(packagedChartIn(await this.filesOf(source, current))), ranges: [] };
+  private async packagedBy({ object, current }: Found): Promise<Chart> {
+    return { files: ready(packagedChartIn(await this.filesOf(object, current))), ranges: [] };
   }
 
   /** `made` is the deployed HelmChart, which may be for an earlier spec. */
@@ -130,7 +130,7 @@ export class Charts {
     if (source.kind === 'HelmRepository') {
       const deployed = this.run.lookup(source.type, namespace, source.name);
       if (isMade && valueAt(deployed?.body, ['spec', 'url']) === valueAt(source.body, ['spec', 'url']))
-        return this.packagedBy(made, made);
+        return this.packagedBy({ object: made, current: made });
       const chart = await this.download(source, chartOfRepository(source, template));
       return withValuesFiles(chart, chart.files, template);
     }
@@ -139,7 +139,7 @@ export class Charts {
     const isByVersion =
       isMade && tree.isFolder(path) && valueAt(made.body, ['spec', 'reconcileStrategy']) !== 'Revision';
     if (isByVersion && artifactOf(made)?.revision.split('+')[0] === describeChart(tree.subtree(path)).version)
-      return this.packagedBy(made, made);
+      return this.packagedBy({ object: made, current: made });
     return withValuesFiles(
       await this.withStore('', new Map(), (store) => localChart(store, tree, path)),
       tree,

@@ -12,6 +12,7 @@ import { readControllerConfig, type ControllerConfig } from './config.ts';
 import { Downloads } from './downloads.ts';
 import { artifactOf, EXTERNAL_ARTIFACT } from './flux-objects.ts';
 import { fluxSetupOf } from './flux-setup.ts';
+import { Launcher } from './launcher.ts';
 import { log } from './log.ts';
 import { Looks } from './look.ts';
 import { Metrics } from './metrics.ts';
@@ -69,6 +70,7 @@ export class Controller {
       ...{ storage, buildSeconds, intervalSeconds, watches: this.watches, metrics: this.metrics },
       publisher: new Publisher(client, address, () => this.lease.isHeld),
       downloads: new Downloads(buildSeconds),
+      launch: new Launcher().launch,
       operator: () => this.operator,
       setup: () => fluxSetupOf(this.watches.list(DEPLOYMENT), this.operator.options.controllerArgs),
       wakeOwnersOf: (ids) => {

@@ -45,7 +45,7 @@ export class Downloads {
   /** By source, so that a new revision takes the place of the last. */
   private readonly kept = new LRUCache<string, { address: string; tree: Tree }>({
     maxSize: KEPT_BYTES,
-    sizeCalculation: ({ tree }) => [...tree.files.values()].reduce((sum, { bytes }) => sum + bytes.length, 1),
+    sizeCalculation: ({ tree }) => tree.size + 1,
     ttl: KEPT_SECONDS * 1000,
     ttlAutopurge: true,
     updateAgeOnGet: true,

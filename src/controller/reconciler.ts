@@ -5,6 +5,7 @@ import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Value } from '../manifests/value.ts';
 import type { Result } from '../pipeline/findings.ts';
 import { readsOwnArtifact } from '../render/flux/opt-in.ts';
+import type { Launch } from '../render/launch.ts';
 import { withinSeconds } from '../render/program.ts';
 import { hiderOf } from '../repository/secrets.ts';
 import { SOURCE } from '../rules/annotations.ts';
@@ -35,6 +36,7 @@ export interface Services {
   downloads: Downloads;
   storage: Storage;
   metrics: Metrics;
+  launch: Launch;
   operator: () => ControllerConfig;
   setup: () => FluxSetup;
   /** Has the Kustomizations that hold these objects reviewed. */
@@ -153,15 +155,15 @@ export class Reconciler {
     look: Look,
     secrets: string[],
   ): Promise<Outcome> {
-    const { downloads, storage, buildSeconds: seconds } = this.services;
+    const { downloads, storage, launch, buildSeconds: seconds } = this.services;
     const [operator, setup] = [this.services.operator(), this.services.setup()];
     const account = fieldsOf(kustomization).at('spec.serviceAccountName').string() || setup.defaultServiceAccount;
     const tenant = new Tenant(look, this.namespace, account);
     storage.makeFolders();
     const run = { kustomization, operator, setup, lookup, look, tenant, downloads, seconds, secrets };
-    return withinSeconds(seconds, () =>
-      review({ ...run, renders: this.renders, chartFolder: storage.charts }, published),
-    );
+    const work = (): Promise<Outcome> =>
+      review({ ...run, renders: this.renders, chartFolder: storage.charts }, published);
+    return withinSeconds(seconds, work, launch);
   }
 
   /** Sets up what brings on the next review, here or next door. */

@@ -77,7 +77,7 @@ export function asDecrypted(objects: readonly KubeObject[], run: Run): KubeObjec
 }
 
 /** SOPS would fail on plain text where it expects ciphertext. */
-export function requireDecryptable(built: readonly KubeObject[], edited: readonly KubeObject[]): void {
+export function requirePlainWhereEdited(built: readonly KubeObject[], edited: readonly KubeObject[]): void {
   for (const [index, object] of built.entries()) {
     const changes = object.encrypted ? changesBetween(object.body, edited[index]?.body) : [];
     const hidden = changes.find(({ path, value }) =>

@@ -1,10 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { execa } from 'execa';
 import { CannotRun, outOfSight } from '../errors.ts';
 import { outsideRepository } from '../git-environment.ts';
 import type { Source } from '../manifests/documents.ts';
 import { LIMITS, MIB } from '../manifests/limits.ts';
 import { decodeSource } from '../manifests/sources.ts';
+import { launchHere, type Launch } from './launch.ts';
 
 const MAX_QUOTED_LENGTH = 600;
 
@@ -42,11 +42,11 @@ function quote(stderr: string): string {
   return message.length > MAX_QUOTED_LENGTH ? `…${message.slice(-MAX_QUOTED_LENGTH)}` : message;
 }
 
-const sharedLimit = new AsyncLocalStorage<{ seconds: number; end: number }>();
+const sharedLimit = new AsyncLocalStorage<{ seconds: number; end: number; launch?: Launch }>();
 
 /** All the programs that `work` runs have this much time between them, in place of their own limits. */
-export function withinSeconds<Result>(seconds: number, work: () => Promise<Result>): Promise<Result> {
-  return sharedLimit.run({ seconds, end: performance.now() + seconds * 1000 }, work);
+export function withinSeconds<Result>(seconds: number, work: () => Promise<Result>, launch?: Launch): Promise<Result> {
+  return sharedLimit.run({ seconds, end: performance.now() + seconds * 1000, launch }, work);
 }
 
 /** Runs the program on PATH. A run that fails, or is cut short, gives nothing. */
@@ -57,28 +57,20 @@ export async function runProgram(
 ): Promise<Source> {
   if (args.some((each) => each.includes('\0'))) throw new CannotRun(`${name}: a setting holds a NUL character`);
   const shared = sharedLimit.getStore();
-  const run = await execa(program, args, {
-    cwd,
+  const run = await (shared?.launch ?? launchHere)({
+    ...{ program, args, cwd },
     env: { ...outsideRepository(), ...env },
-    extendEnv: false,
-    stdin: 'ignore',
-    encoding: 'buffer',
-    stripFinalNewline: false,
-    maxBuffer: LIMITS.bytes,
-    timeout: shared ? Math.max(shared.end - performance.now(), 1) : timeoutSeconds && timeoutSeconds * 1000,
-    killSignal: 'SIGKILL',
-    reject: false,
+    milliseconds: shared ? Math.max(shared.end - performance.now(), 1) : timeoutSeconds && timeoutSeconds * 1000,
   });
-  if (!run.failed) return decodeSource(name, Buffer.from(run.stdout));
-  if (run.timedOut)
+  if (!run.failure) return decodeSource(name, run.stdout);
+  const { code, signal, killed } = run.failure;
+  if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER')
+    throw new CannotRun(`${name}: larger than the limit of ${LIMITS.bytes / MIB} MiB`);
+  if (killed)
     throw new CannotRun(`${name} did not finish within ${shared?.seconds ?? timeoutSeconds} s`, { retryable: true });
-  if (run.isMaxBuffer) throw new CannotRun(`${name}: larger than the limit of ${LIMITS.bytes / MIB} MiB`);
-  if (run.code === 'ENOENT') throw outOfSight(`${name}: ${program} is not on PATH`);
-  const stderr = Buffer.from(run.stderr ?? []).toString();
+  if (code === 'ENOENT') throw outOfSight(`${name}: ${program} is not on PATH`);
+  const [stderr, exitCode] = [run.stderr.toString(), typeof code === 'number' ? code : undefined];
   const said = quote(copy === undefined ? stderr : stderr.replaceAll(`${copy}/`, '').replaceAll(copy, '.'));
-  throw new ProgramFailed(
-    name,
-    said || `it ended with ${run.signal ?? run.code ?? `status ${run.exitCode}`}`,
-    run.exitCode,
-  );
+  const cause = exitCode === undefined ? (signal ?? code) : `status ${exitCode}`;
+  throw new ProgramFailed(name, said || `it ended with ${cause}`, exitCode);
 }

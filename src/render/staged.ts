@@ -12,6 +12,8 @@ import { runProgram } from './program.ts';
 import type { Rendering } from './renderers.ts';
 import { inFolder, Tree, TreeFile, type TreeView } from './tree.ts';
 
+const SMALL_BYTES = 256 * 1024;
+
 /** A kustomize build that is given a copy of just the files that it names. */
 export interface StagedSpec {
   files: Tree;
@@ -77,12 +79,17 @@ function addLinks({ links = [], original }: StagedSpec, root: string): void {
   if (original !== undefined) linkRest(original, root);
 }
 
+/** A small build spends a fifth of its time on collecting garbage, to save a few MiB. */
+function tuningFor({ files, usesHelm }: StagedSpec): NodeJS.ProcessEnv {
+  return usesHelm || files.size > SMALL_BYTES ? {} : { GOGC: process.env.GOGC ?? '400' };
+}
+
 export function buildStaged(spec: StagedSpec): Promise<Source> {
   const { files, folder, flags, edits = [], name = 'kustomize build', timeoutSeconds } = spec;
   return inCopyOf(files, async (root) => {
     await attempt('cannot copy the files to build', () => Promise.resolve(addLinks(spec, root)));
     // A remote base may name others, and none may be a repository on this machine.
-    const env = { GIT_ALLOW_PROTOCOL: 'https:http:ssh', GIT_TERMINAL_PROMPT: '0' };
+    const env = { GIT_ALLOW_PROTOCOL: 'https:http:ssh', GIT_TERMINAL_PROMPT: '0', ...tuningFor(spec) };
     const options = { name, cwd: join(root, folder), copy: root, env, timeoutSeconds };
     for (const edit of edits) await runProgram('kustomize', ['edit', ...edit], options);
     if (spec.usesHelm) return (await import('./helm-relay.ts')).buildWithHelm(spec, options);

@@ -126,6 +126,11 @@ export class Tree extends TreeView {
     return (this.listing = listing);
   }
 
+  /** In bytes. */
+  get size(): number {
+    return [...this.files.values()].reduce((sum, { bytes }) => sum + bytes.length, 0);
+  }
+
   isFolder(path: string): boolean {
     return this.folders.has(path);
   }

@@ -5,7 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
 import { folderWith } from '../support/cli.ts';
 import { until } from '../support/control-plane.ts';
-import { fluxCluster, fluxObject, guarded } from '../support/flux-cluster.ts';
+import { childrenOf, fluxCluster, fluxObject, guarded, programOf } from '../support/flux-cluster.ts';
 import { deployment, NAME, object, operator, pick, service, toYaml } from '../support/manifests.ts';
 import { suite } from '../support/suite.ts';
 import { findTool, toolPath } from '../support/tools.ts';
@@ -203,4 +203,22 @@ test('a build that never ends is stopped, and holds up no other meanwhile', asyn
   await (await scene(files(web()))).verdict('Succeeded');
   assert.equal((await flux.statusOf(stuck.namespace, 'app')).reason, undefined);
   await stuck.verdict('CouldNotCheck', 'did not finish within 15 s');
+});
+
+test('goes on after its launcher is killed, and no build outlives a killed controller', async () => {
+  const hanging = () =>
+    until('a build that hangs', () =>
+      childrenOf(controller.child.pid)
+        .flatMap((launcher) => childrenOf(launcher).map((build) => ({ launcher, build })))
+        .find(({ build }) => programOf(build) === 'sleep'),
+    );
+  const first = await hanging();
+  const ended = () => controller.log.some((line) => line.includes('runs kustomize and Helm has ended'));
+  process.kill(first.launcher, 'SIGTERM');
+  await until('the failure', ended);
+  await (await scene(files(web()))).verdict('Succeeded');
+  const second = await hanging();
+  assert.notEqual(second.launcher, first.launcher);
+  await controller.stop('SIGKILL');
+  await until('their end', () => [first.build, second.build, second.launcher].every((pid) => !programOf(pid)), 5);
 });

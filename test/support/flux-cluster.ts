@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { create } from 'tar';
 import { digestOf } from './chart-servers.ts';
@@ -48,6 +48,18 @@ export function archiveOf(files) {
   const file = join(folderWith(), 'source.tar.gz');
   create({ cwd, file, sync: true, gzip: true, portable: true, noMtime: true }, readdirSync(cwd));
   return readFileSync(file);
+}
+
+export const childrenOf = (pid) =>
+  readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number);
+
+/** Nothing once it has ended. */
+export function programOf(pid) {
+  try {
+    return basename(readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')[0]);
+  } catch {
+    return '';
+  }
 }
 
 /** Stands between the controller and the API server, so that a test can cut the connections. */

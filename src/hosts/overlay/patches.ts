@@ -108,7 +108,7 @@ export async function fitPatches(
     if (difference === undefined) return patches;
     const wrong = changedObjects(built, wanted);
     if (wrong.size === 0 || round === MAX_ROUNDS)
-      throw new CannotRun(`no overlay gives the checked manifests: ${difference}. Deploy syncguard's output instead`);
+      throw new CannotRun(`no kustomize patch gives the checked manifests: ${difference}`);
     // A merge also drops nulls and repeated list items elsewhere in its object, so that is ruled out first.
     patches =
       round === 1

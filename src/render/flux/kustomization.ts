@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { memoize } from '../../collections.ts';
 import { validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
 import { DECLARATIONS } from '../../kubernetes/declarations.ts';
@@ -76,10 +77,11 @@ export function withoutNulls(value: Value | undefined): Value | undefined {
   return Object.fromEntries(entries.map(([key, item]) => [key, FREE_FORM.includes(key) ? item : withoutNulls(item)]));
 }
 
+const withSpecOf = memoize((spec: z.ZodType) => z.object({ spec }));
+
 /** A controller's object's spec. */
 export function specOf<Schema extends z.ZodType>({ body, origin }: KubeObject, schema: Schema): z.infer<Schema> {
-  return (validate(z.object({ spec: schema }), { spec: withoutNulls(body.spec) }, origin) as { spec: z.infer<Schema> })
-    .spec;
+  return (validate(withSpecOf(schema), { spec: withoutNulls(body.spec) }, origin) as { spec: z.infer<Schema> }).spec;
 }
 
 /** Behind syncguard's controller, its `sourceRef` is the real source. */
