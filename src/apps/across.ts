@@ -12,6 +12,7 @@ import { conclude, withFindings, type Result } from '../pipeline/findings.ts';
 import type { Decision } from '../rules/index.ts';
 import { names } from '../rules/phrases.ts';
 import { finding, type Finding } from '../rules/rule.ts';
+import { ruleInfo } from '../rules/catalogue.ts';
 import { isScaffold } from '../rules/selectors/collisions.ts';
 
 // What shows only with several applications side by side.
@@ -134,10 +135,10 @@ function judgeWithNeighbors(
     each.type !== 'selected-by-neighbors' || each.selectors.some(({ object }) => !appOf.has(object));
   const steps = analysis.steps.map((step) => ({ ...step, decisions: step.decisions.filter(isReportedHere) }));
   const result = conclude({ ...analysis, steps });
-  // Its own sync sees none of the others, so they lift nothing that it finds alone.
+  // Its own sync sees none of the others, so they lift nothing that it finds alone, but for what it only missed.
   const keyOf = ({ rule, severity, object, path }: Finding): string => [rule, severity, object?.id, path].join();
   const found = new Set(result.findings.map(keyOf));
-  const lifted = own.findings.filter((each) => !found.has(keyOf(each)));
+  const lifted = own.findings.filter((each) => !found.has(keyOf(each)) && !ruleInfo(each.rule).restsOnAbsence);
   return withFindings(result, lifted);
 }
 

@@ -1,5 +1,6 @@
 import { append, memoize } from '../collections.ts';
 import type { Field } from '../manifests/field.ts';
+import type { Path } from '../manifests/value.ts';
 import { typeOf } from './api-types.ts';
 import type { Inventory } from './inventory.ts';
 import { fieldsOf, objectId, type KubeObject } from './objects.ts';
@@ -12,7 +13,7 @@ const SERVICE_CALLERS: Readonly<Record<string, string>> = {
   'APIService.apiregistration.k8s.io': 'spec.service',
 };
 
-const AUTOSCALERS: Readonly<Record<string, string>> = {
+export const AUTOSCALERS: Readonly<Record<string, string>> = {
   'HorizontalPodAutoscaler.autoscaling': 'spec.scaleTargetRef',
   'ScaledObject.keda.sh': 'spec.scaleTargetRef',
   'VerticalPodAutoscaler.autoscaling.k8s.io': 'spec.targetRef',
@@ -44,15 +45,18 @@ export const webhooksIn = memoize((inventory: Inventory): Referrers =>
   ),
 );
 
+export function scaleTargetOf(autoscaler: KubeObject): { type: string; name: string; path: Path } {
+  const target = fieldsOf(autoscaler).at(AUTOSCALERS[autoscaler.type] as string);
+  const type = typeOf(target.key('apiVersion').string() ?? 'apps/v1', target.key('kind').string() ?? 'Deployment');
+  return { type, name: target.key('name').string() ?? '', path: target.path };
+}
+
 /** By the id of the workload that they scale. */
 export const autoscalersIn = memoize((inventory: Inventory): Referrers =>
-  referrers(inventory, AUTOSCALERS, (target, from) =>
-    objectId(
-      typeOf(target.key('apiVersion').string() ?? 'apps/v1', target.key('kind').string() ?? 'Deployment'),
-      from.namespace,
-      target.key('name').string() ?? '',
-    ),
-  ),
+  referrers(inventory, AUTOSCALERS, (_, from) => {
+    const { type, name } = scaleTargetOf(from);
+    return objectId(type, from.namespace, name);
+  }),
 );
 
 const certificateSecretsIn = memoize((inventory: Inventory): ReadonlyMap<string, string[]> => {

@@ -18,6 +18,12 @@ export function valueAt(root: Value | undefined, path: Path): Value | undefined 
   return path.reduce(child, root);
 }
 
+/** Nothing, unless a list is there. */
+export function itemsAt(root: Value | undefined, path: Path): Value[] {
+  const list = valueAt(root, path);
+  return Array.isArray(list) ? list : [];
+}
+
 /** A copy with `value` at `path`, sharing every branch that did not change. `undefined` removes a key. */
 export function withValue(root: Value | undefined, path: Path, value: Value | undefined): Value | undefined {
   const step = path[0];

@@ -91,8 +91,11 @@ export function coverageOf({ results, unchecked, survey }: Verdict): Report['cov
 
 const listed = (facts: readonly (string | false)[]): string => facts.filter(Boolean).join(', ');
 
-function headlineOfScan({ cluster, namespaces, pods, faulty, notRead }: NonNullable<Report['scan']>): string {
-  const found = faulty === 0 ? 'no wrong pods' : `${count(faulty, 'object')} with wrong pods`;
+function headlineOfScan({ cluster, namespaces, pods, faulty, unwired, notRead }: NonNullable<Report['scan']>): string {
+  const found = listed([
+    faulty === 0 ? 'no wrong pods' : `${count(faulty, 'object')} with wrong pods`,
+    unwired > 0 && `${count(unwired, 'object')} with no pods or port`,
+  ]);
   const closed = unique(notRead.flatMap(({ namespace }) => namespace ?? []));
   const inPart = closed.filter((each) => namespaces.includes(each)).length;
   const kinds = unique(notRead.filter((each) => !each.namespace && each.cause !== 'unlisted').map(({ kind }) => kind));

@@ -102,6 +102,7 @@ export const reportSchema = z
         workloads: count.describe('Those with running pods.'),
         pods: count,
         faulty: count.describe('The objects that reach the wrong pods.'),
+        unwired: count.describe('The objects that select no pods, or name a port that their pods lack.'),
         notRead: z.array(
           z.object({
             kind: z.string(),

@@ -5,11 +5,12 @@ import { checkLostPods } from './lost-pods.ts';
 import { checkMigrations } from './migrations.ts';
 import { checkPlaceholders } from './placeholders.ts';
 import { checkUnlistedKeys } from './propagation.ts';
-import { checkReleaseLabels } from './release-labels.ts';
+import { checkClaimLabels, checkReleaseLabels } from './release-labels.ts';
 import type { RuleInfo } from './rule.ts';
 import { checkUnreadSecrets } from './unread-secrets.ts';
 import { checkUnseen } from './unseen.ts';
 import { checkNamespaces } from './wrong-namespace.ts';
+import { WIRING_RULES } from './wiring/catalogue.ts';
 
 /** Every rule. Ids are public: config, annotations and reports use them. */
 export const RULES = {
@@ -82,6 +83,14 @@ export const RULES = {
       'Keep the label on the template only. In kustomize, use `labels` with `includeTemplates` instead of `commonLabels`.',
     checks: [checkReleaseLabels],
   },
+  'release-label-in-claim': {
+    severity: 'warning',
+    summary: "A StatefulSet's claim template holds a label or annotation that changes with each release.",
+    consequence: 'Claim templates are immutable, so every later upgrade fails.',
+    remedy: 'Remove it before the first install. Afterwards, keep it at its deployed value.',
+    checks: [checkClaimLabels],
+  },
+  ...WIRING_RULES,
   'overlapping-budgets': {
     severity: 'warning',
     summary: "More than one PodDisruptionBudget selects a workload's pods.",

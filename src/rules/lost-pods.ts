@@ -1,18 +1,37 @@
 import { memoize } from '../collections.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { formatQuery } from '../kubernetes/selectors/query.ts';
+import { formatQuery, holds } from '../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
 import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { gapOf, type Gap } from '../replay/gaps.ts';
-import { names } from './phrases.ts';
+import { describeMiss, names } from './phrases.ts';
 import { finding, podLabelsOf, type Check } from './rule.ts';
 
-function describeGap(selector: Selector, { lasts, served, next }: Gap): [message: string, remedy: string] | undefined {
+const MAX_COMPARED = 20;
+
+/** The label that is off, in the nearest of the workloads that it had. */
+function missIn(workloads: readonly Workload[], { query }: Selector): string {
+  const [nearest] = workloads
+    .map((workload) => ({ workload, off: query.requirements.filter((each) => !holds(each, workload.labels)) }))
+    .sort((a, b) => a.off.length - b.off.length);
+  return nearest?.off.length
+    ? ` It misses ${names([nearest.workload])}, ${describeMiss(nearest.off, nearest.workload)}.`
+    : '';
+}
+
+function describeGap(
+  selector: Selector,
+  { lasts, served, next }: Gap,
+  kept: readonly KubeObject[],
+): [message: string, remedy: string] | undefined {
   const query = formatQuery(selector.query);
   switch (lasts) {
     case 'for-good':
       return [
-        `It selected ${names(served)}, and after this sync ${query} selects nothing.`,
+        `It selected ${names(served)}, and after this sync ${query} selects nothing.${missIn(
+          kept.slice(0, MAX_COMPARED).flatMap((each) => workloadOf(each) ?? []),
+          selector,
+        )}`,
         "Make the selector and the pods' labels agree.",
       ];
     case 'until-rollout':
@@ -41,7 +60,8 @@ export const checkLostPods: Check = ({ inventory, baseline }) => {
   const inInput = inventory.selectors.flatMap((selector) => {
     const deployed = counts(selector) && isOwn(selector.object) && baseline.deployedSelector(selector);
     const gap = deployed && gapOf(deployed, selector, inventory, baseline);
-    const told = gap && stillThere(gap.served).length + gap.next.length > 0 && describeGap(selector, gap);
+    const told =
+      gap && stillThere(gap.served).length + gap.next.length > 0 && describeGap(selector, gap, stillThere(gap.served));
     return told ? finding('lost-pods', 'warning', selector, ...told) : [];
   });
   const outside = baseline.inventory.selectors.flatMap((selector) => {

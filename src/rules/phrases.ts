@@ -1,5 +1,8 @@
 import { cached, memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
+import { NAMING_KEYS } from '../kubernetes/naming-keys.ts';
+import type { Labelled } from '../kubernetes/selectors/indexes.ts';
+import type { Requirement } from '../kubernetes/selectors/query.ts';
 import { isHook } from '../kubernetes/sync-markers.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import type { Host } from './context.ts';
@@ -29,6 +32,16 @@ export function otherNames(items: Named, except: Named): string {
     return items.slice(0, SHOWN + except.length).filter((item) => !excepted.has(item));
   });
   return names(shown, items.length - except.length);
+}
+
+/** The labels that are off. It reads on from the name of the workload or Service that lacks them. */
+export function describeMiss(off: readonly Requirement[], { object, labels }: Labelled): string {
+  const instead = ({ key, values }: Requirement): string => {
+    if (labels.has(key)) return `${key}=${labels.get(key)}`;
+    const [other] = [...labels].find(([each, value]) => NAMING_KEYS.includes(each) && values.includes(value)) ?? [];
+    return other && NAMING_KEYS.includes(key) ? `${other} in place of ${key}` : `no ${key}`;
+  };
+  return `${object.type === 'Service' ? 'which has' : 'whose pods have'} ${some(off, instead)}`;
 }
 
 /** How the report of an edit begins. Where the host applies the input, the edit is only proposed. */

@@ -1,8 +1,11 @@
-import { formatLabels, type Label } from '../kubernetes/labels.ts';
+import { formatLabels, listLabels, type Label } from '../kubernetes/labels.ts';
+import { fieldsOf } from '../kubernetes/objects.ts';
 import { pinnedLabels } from '../kubernetes/selectors/query.ts';
 import { RELEASE_KEYS } from '../kubernetes/well-known-labels.ts';
+import type { Field } from '../manifests/field.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { finding, type Check } from './rule.ts';
+import { eachOwn } from './wiring/sight.ts';
 
 function changesWithRelease({ key, value }: Label, workloadName: string): boolean {
   if (!RELEASE_KEYS.includes(key)) return false;
@@ -28,3 +31,20 @@ export const checkReleaseLabels: Check = ({ inventory }) =>
       const remedy = 'Keep that label on the template only.';
       return finding('release-label-in-selector', 'warning', selector, message, remedy);
     });
+
+/** Any change to a claim template is rejected, even one to its labels or annotations. */
+export const checkClaimLabels: Check = (context) =>
+  eachOwn(context.inventory.workloads, context, ({ object, kind }) => {
+    const frozen = kind.immutableTemplate ? undefined : kind.flows?.find(({ effect }) => effect === 'immutable');
+    const maps = frozen && ['labels', 'annotations'].flatMap((key) => fieldsOf(object).each(`${frozen.path}.${key}`));
+    const changingIn = (map: Field): Label[] =>
+      listLabels(map.stringMap()).filter((each) => changesWithRelease(each, object.name));
+    const map = maps?.find((each) => changingIn(each).length > 0);
+    if (!map) return [];
+    const message = `A claim template holds ${formatLabels(changingIn(map))}, which changes with each release. Claim templates are immutable, so every later upgrade will fail.`;
+    const remedy =
+      context.baseline?.mayBeNew(object) === false
+        ? 'Fix it at this value, since removing it is a change too.'
+        : 'Remove it before the first install. Once it is deployed, fix it at this value.';
+    return [finding('release-label-in-claim', 'warning', { object, path: map.path }, message, remedy)];
+  });

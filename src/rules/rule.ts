@@ -94,6 +94,8 @@ export interface RuleInfo {
   waiver?: 'by-id' | 'never';
   /** The config's `error` holds for its notes too. */
   raisesNotes?: true;
+  /** It reports that something is missing, which another application may bring. */
+  restsOnAbsence?: true;
   /** What reports it. Absent if only decisions do: a rewrite's, the gate's or a network's. */
   checks?: readonly Check[];
 }

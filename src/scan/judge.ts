@@ -6,6 +6,7 @@ import type { Selector } from '../kubernetes/selectors/selector.ts';
 import type { Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt } from '../manifests/value.ts';
 import type { Context, Settings } from '../rules/context.ts';
+import type { Finding } from '../rules/rule.ts';
 import { additionForPods } from '../rules/selectors/additions.ts';
 import { isScaffold, setOf } from '../rules/selectors/collisions.ts';
 import { mayNarrow } from '../rules/selectors/exemptions.ts';
@@ -13,6 +14,7 @@ import { chooseIdentities, type Identities } from '../rules/selectors/identity.t
 import { Intents, type Intent } from './intent.ts';
 import { isJudged } from './kinds.ts';
 import { isReady, RunningInventory, type Pod, type PodsByWorkload } from './running.ts';
+import { wiringIn } from './wiring.ts';
 
 /** Where thousands of workloads collide, each of their Services would list them all. */
 const MAX_STRANGERS = 20;
@@ -45,6 +47,8 @@ export interface Judgement {
   faults: readonly Fault[];
   /** Expressions whose reach is not worked out. */
   unjudged: readonly Selector[];
+  /** What selects no pods, or names a port that they lack. */
+  wiring: readonly Finding[];
   counts: { selectors: number; workloads: number; pods: number };
 }
 
@@ -129,7 +133,7 @@ function compareFaults(a: Fault, b: Fault): number {
   );
 }
 
-/** Finds the Services, budgets and policies that act on the wrong pods. No I/O, and no words. */
+/** Finds the Services, budgets and policies that act on the wrong pods, or on none. No I/O. */
 export function judgeCluster(objects: readonly KubeObject[], settings: Settings): Judgement {
   const inventory = new RunningInventory(objects, settings.locations);
   const context: Context = { inventory, input: inventory, settings: { ...settings, all: false }, host: {} };
@@ -140,6 +144,7 @@ export function judgeCluster(objects: readonly KubeObject[], settings: Settings)
   return {
     faults: flatMap(selectors, (selector) => faultOf(selector, scan)).sort(compareFaults),
     unjudged: selectors.filter(({ opaque, location }) => opaque !== undefined && location.role !== 'peer'),
+    wiring: wiringIn(inventory, context),
     counts: {
       selectors: selectors.length,
       workloads: new Set(pods.map(({ workload }) => workload)).size,

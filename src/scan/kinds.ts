@@ -2,7 +2,16 @@
 import { unique } from '../collections.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
-import { child, isMapping, parsePath, valueAt, withValue, type Mapping, type Value } from '../manifests/value.ts';
+import {
+  child,
+  isMapping,
+  itemsAt,
+  parsePath,
+  valueAt,
+  withValue,
+  type Mapping,
+  type Value,
+} from '../manifests/value.ts';
 import type { Settings } from '../rules/context.ts';
 
 const JUDGED_ROLES: readonly SelectorLocation['role'][] = ['service', 'budget', 'subject', 'peer'];
@@ -37,10 +46,7 @@ function pick(value: Value | undefined, ...keys: string[]): Mapping {
   return picked;
 }
 
-const listAt = (value: Value | undefined, ...path: string[]): Value[] => {
-  const list = valueAt(value, path);
-  return Array.isArray(list) ? list : [];
-};
+const listAt = (value: Value | undefined, ...path: string[]): Value[] => itemsAt(value, path);
 
 function slimMetadata({ metadata }: Mapping): Mapping {
   const annotations = child(metadata, 'annotations');

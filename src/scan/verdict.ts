@@ -26,18 +26,23 @@ function entriesOf(fault: Fault, settings: Settings): Entry[] {
 export function verdictOfScan(cluster: string, reading: Reading, judgement: Judgement, settings: Settings): Verdict {
   const faults = judgement.faults.flatMap((fault) => entriesOf(fault, settings));
   const unseen = [...describeGaps(reading.gaps), ...judgement.unjudged.map(describeUnjudged)];
-  const findings = [...faults, ...applyConfig(unseen, settings)].sort(
+  const wiring = applyConfig(judgement.wiring, settings).map((each) => {
+    const owner = each.object && managerOf(each.object);
+    return { ...each, application: owner && describeManager(owner) };
+  });
+  const findings = [...faults, ...wiring, ...applyConfig(unseen, settings)].sort(
     (a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity),
   );
   const notRead = sortBy(reading.gaps, ({ namespace = '', type }) => `${namespace} ${type}`).map(
     ({ type, namespace, cause }) => ({ kind: type, namespace, cause }),
   );
   const faulty = unique(faults.map(({ object }) => object)).length;
+  const unwired = unique(wiring.filter(({ severity }) => severity !== 'note').map(({ object }) => object)).length;
   return {
     results: [],
     unchecked: [],
     findings: findings.map((each) => ({ ...each, isLive: true })),
     refused: findings[0]?.severity === 'error',
-    scan: { cluster, namespaces: reading.namespaces.toSorted(), ...judgement.counts, faulty, notRead },
+    scan: { cluster, namespaces: reading.namespaces.toSorted(), ...judgement.counts, faulty, unwired, notRead },
   };
 }

@@ -61,6 +61,16 @@ export function budget(name, selector, options) {
   );
 }
 
+/** `entries` are what it scrapes. `options` may hold `kind` and `spec`. */
+export function scraper(name, matchLabels, entries, { kind = 'ServiceMonitor', spec, ...options } = {}) {
+  const list = kind === 'ServiceMonitor' ? 'endpoints' : 'podMetricsEndpoints';
+  const body = { spec: { selector: { matchLabels }, [list]: entries, ...spec } };
+  return object('monitoring.coreos.com/v1', kind, name, body, options);
+}
+
+export const autoscaler = (name, scaleTargetRef) =>
+  object('autoscaling/v2', 'HorizontalPodAutoscaler', name, { spec: { scaleTargetRef } });
+
 /** What a project generator gives: a Deployment and a webhook Service that select on scaffold labels. */
 export function operator(name, options) {
   return [

@@ -1,7 +1,19 @@
 import { migrationId } from '../../src/baseline/migrations.ts';
 import type { RuleId } from '../../src/rules/catalogue.ts';
 import { classUser, cluster, core, grant, policy, provider, workers } from './cluster-api.ts';
-import { budget, deployment, job, NAME, object, operator, SCAFFOLD, service } from './manifests.ts';
+import {
+  autoscaler,
+  budget,
+  deployment,
+  job,
+  NAME,
+  object,
+  operator,
+  SCAFFOLD,
+  scraper,
+  service,
+  workload,
+} from './manifests.ts';
 
 /** An input, and the options of `sync`. `locked` is the input that the lock was made from. */
 type Run = [manifests: unknown, options?: Record<string, unknown>];
@@ -31,6 +43,11 @@ const classWith = (namespace) =>
     { version: 'v1beta1', namespace: 'platform' },
   );
 const healthCheck = core('MachineHealthCheck', 'check', { clusterName: 'edge', selector: { matchLabels: POOL } });
+const scaling = (kind) => autoscaler('web', { apiVersion: 'apps/v1', kind, name: 'web' });
+const scrapers = (...names) => names.map((name) => scraper(name, WEB, [{ portNumber: 9443 }], { kind: 'PodMonitor' }));
+const addresses = object('v1', 'Endpoints', 'db', { subsets: [{ addresses: [{ ip: '192.0.2.1' }] }] });
+const claiming = (labels) =>
+  workload('StatefulSet', 'db', WEB, { spec: { volumeClaimTemplates: [{ metadata: { name: 'data', labels } }] } });
 const pooled = (selector?) => ['a', 'b'].map((name) => workers(name, { selector, machines: POOL }));
 
 /** For each rule, a run in which it speaks, and a near one in which it does not. */
@@ -40,6 +57,18 @@ export const RULE_CASES: Record<RuleId, { failing: Run; passing: Run }> = {
     failing: [[operator('a'), operator('b')]],
     passing: [[apart, service('a', { app: 'a' })]],
   },
+  'dead-selector': {
+    failing: [[web(), service('web', { app: 'site' })]],
+    passing: [[web(), service('db', { app: 'db' })]],
+  },
+  'unknown-port': {
+    failing: [[web(), service('web', WEB, { targetPort: 'http' })]],
+    passing: [[web({ ports: [{ name: 'http', containerPort: 80 }] }), service('web', WEB, { targetPort: 'http' })]],
+  },
+  'wrong-scale-target': { failing: [[web(), scaling('StatefulSet')]], passing: [[web(), scaling('Deployment')]] },
+  'double-scrape': { failing: [[web(), scrapers('a', 'b')]], passing: [[web(), scrapers('a')]] },
+  'stray-selector-label': { failing: [[service('db', WEB), addresses]], passing: [[service('db'), addresses]] },
+  'release-label-in-claim': { failing: [claiming({ 'helm.sh/chart': 'db-1.0' })], passing: [claiming(WEB)] },
   'unknown-owner': {
     failing: [[pair, service('stray', SCAFFOLD)]],
     passing: [[pair, service('stray', SCAFFOLD, { annotations: { 'syncguard.dev/targets': 'Deployment/a' } })]],

@@ -119,14 +119,16 @@ test('two releases of one program cross their Services, though their own selecto
   assert.equal(found(releases, service('cache', REDIS), service('redis', REDIS)), []);
 });
 
-test('workloads whose selectors are apart share a Service, unless one lacks its port or it serves a webhook', () => {
+test('workloads whose selectors are apart share a Service, unless one lacks its port, is another program or it serves a webhook', () => {
   const server = deployment('shop', { ...CHART, [COMPONENT]: 'web' });
-  const portless = running(worker({ ports: [] }));
-  assert.equal(found(running(server), running(worker()), shop()), []);
+  const sameImage = { image: 'example.com/shop:1', command: ['work'] };
+  const portless = running(worker({ ports: [], ...sameImage }));
+  assert.equal(found(running(server), running(worker(sameImage)), shop()), []);
+  assert.equal(found(running(server), running(worker()), shop()), WRONG_WORKER);
   assert.equal(found(running(server), portless, shop()), WRONG_WORKER);
   assert.equal(found(server, portless, shop()), []);
   assert.equal(found(running(server), portless, shop({ spec: { clusterIP: 'None' } })), []);
-  assert.equal(found(running(server), running(worker()), shop(), webhook('shop')), WRONG_WORKER);
+  assert.equal(found(running(server), running(worker(sameImage)), shop(), webhook('shop')), WRONG_WORKER);
 });
 
 test('a selector over unrelated workloads with no owner is in doubt', () => {
@@ -284,4 +286,30 @@ test('names what deploys an object', () => {
   assert.is(owner({ labels: flux('helm'), annotations: helm }), 'flux,HelmRelease,n,f');
   assert.is(owner({ labels: flux('kustomize') }), 'flux,Kustomization,n,f');
   assert.is(owner({ labels: flux('kustomize'), ownerReferences: [ownedBy(kafka)] }), 'operator,Kafka,,shop');
+});
+
+const unwired = (...manifests) =>
+  judgeCluster(listed(manifests), toSettings('default')).wiring.map(({ rule, object }) => `${rule} ${nameOf(object)}`);
+
+test('real pods decide whether a selector is dead', () => {
+  const leader = service('shop', { ...CHART, role: 'primary' });
+  assert.equal(unwired(running(web()), leader), ['dead-selector Service/shop']);
+  assert.equal(unwired(running(web(), [{ labels: { role: 'primary' } }]), leader), []);
+  assert.equal(unwired(running(web(), [{ labels: { role: 'replica' } }]), leader), []);
+  assert.equal(unwired(web(), service('shop', { ...CHART, tier: 'front' })), []);
+  assert.equal(unwired(running(web()), madeFor(custom('example.com/v1', 'Store', 'shop'), leader)), []);
+});
+
+test('real pods decide whether a port is declared', () => {
+  const injected = {
+    containers: [{ image: 'shop' }, { image: 'proxy', ports: [{ name: 'stats', containerPort: 1 }] }],
+  };
+  assert.equal(unwired(running(web()), shop({ targetPort: 'stats' })), ['unknown-port Service/shop']);
+  assert.equal(unwired(running(web(), [{ spec: injected }]), shop({ targetPort: 'stats' })), []);
+  assert.equal(unwired(web(), shop({ targetPort: 'stats' })), []);
+});
+
+test("another program under a workload's own Service is wrong, though neither declares a port", () => {
+  const part = (name) => running(deployment(name, { ...CHART, [COMPONENT]: name }, { ports: [] }));
+  assert.equal(found(part('shop'), part('cache'), shop()), ['Service/shop 1/2 Deployment/cache']);
 });

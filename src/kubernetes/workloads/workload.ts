@@ -104,9 +104,20 @@ function imageRepository(container: Field): string {
     .replace(/:[^/]*$/, '');
 }
 
-function describeProgram(workload: Workload, imageOf: (container: Field) => string): string {
+function mainContainerOf(workload: Workload): Field | undefined {
   const containers = podSpecOf(workload).each('containers[]');
-  const main = containers.find((container) => !SIDECAR_IMAGES.test(imageRepository(container))) ?? containers[0];
+  return containers.find((container) => !SIDECAR_IMAGES.test(imageRepository(container))) ?? containers[0];
+}
+
+const imageName = (container: Field): string => imageRepository(container).replace(/.*\//, '');
+
+/** Of its main container, with no registry, project or tag. */
+export const imageNameOf = memoize((workload: Workload) =>
+  [mainContainerOf(workload) ?? []].flat().map(imageName).join(),
+);
+
+function describeProgram(workload: Workload, imageOf: (container: Field) => string): string {
+  const main = mainContainerOf(workload);
   if (!main || workload.kind.runsToCompletion) return workload.object.id;
   return toJson([imageOf(main), main.key('command').value ?? []]);
 }
@@ -115,9 +126,7 @@ function describeProgram(workload: Workload, imageOf: (container: Field) => stri
 export const programOf = memoize((workload: Workload) => describeProgram(workload, imageRepository));
 
 /** The same, whatever registry and project the image comes from. */
-export const looseProgramOf = memoize((workload: Workload) =>
-  describeProgram(workload, (container) => imageRepository(container).replace(/.*\//, '')),
-);
+export const looseProgramOf = memoize((workload: Workload) => describeProgram(workload, imageName));
 
 const SCAFFOLD_NAME = /^(.+)-controller-manager(-.+)?$/;
 

@@ -13,6 +13,7 @@ import type { Attribution, Ownership, Unowned } from './decisions.ts';
 import { isDeployedNarrowedTo } from './earlier.ts';
 import type { Identities } from './identity.ts';
 import { byTargetKey, findOwner, governedBy, namesake, targetedIn, targetKeysOf, type Owner } from './owners.ts';
+import { strangersUnder } from './programs.ts';
 import { roleOf, type Case, type Role } from './roles.ts';
 
 type Workloads = readonly Workload[];
@@ -204,6 +205,8 @@ export class Attributor {
     const { object } = selector;
     const jobs = jobsIn(workloads).length < workloads.length ? jobsIn(workloads) : [];
     const isRisky = jobs.length > 0 || webhooksIn(this.context.inventory).has(object.id);
-    return isRisky ? { type: 'left-wide', object, selector, workloads, jobs } : undefined;
+    if (isRisky) return { type: 'left-wide', object, selector, workloads, jobs };
+    const found = strangersUnder(selector, this.alike, this.context);
+    return found && { ...found, type: 'over-programs', object, selector, workloads };
   }
 }

@@ -62,6 +62,8 @@ export type Unowned = { selector: Selector; workloads: readonly Workload[] } & (
   | (Decided<'over-variants'> & { isDoubtful: boolean })
   /** It is meant for a workload that is deployed or a neighbour, and so cannot be given a label from here. */
   | (Decided<'owner-elsewhere'> & { owner: Workload })
+  /** Its workloads do not collide, and it is plainly not meant for all of them. */
+  | (Decided<'over-programs'> & { owner: { workload: Workload; evidence: Evidence }; strangers: readonly Workload[] })
   | (Decided<'left-wide'> & { jobs: readonly Workload[] })
 );
 

@@ -100,7 +100,7 @@ function describeIdentity(decision: Identity, { inventory, baseline, host }: Con
   return [...added, say(severity, stays, `To finish the job, ${waysToMove(workload.object, host)}.`)];
 }
 
-function describeUnowned(decision: Unowned, { inventory, host }: Context): Finding {
+function describeUnowned(decision: Exclude<Unowned, { type: 'over-programs' }>, { inventory, host }: Context): Finding {
   const { selector, workloads } = decision;
   const problem = `The selector ${formatQuery(selector.query)} reaches ${names(workloads)}: ${harmOf(selector, inventory)}.`;
   if (decision.type === 'owner-unknown') {
@@ -134,6 +134,16 @@ function describeUnowned(decision: Unowned, { inventory, host }: Context): Findi
   const jobs = decision.jobs.length > 0 ? ` That includes the short-lived pods of ${names(decision.jobs)}.` : '';
   const message = `${problem}${jobs} It is left as it is, since it may be meant.`;
   return finding('wide-selector', 'warning', selector, message, LIST_TARGETS);
+}
+
+function describeStrangers(decision: Extract<Unowned, { type: 'over-programs' }>, context: Context): Finding[] {
+  const [{ selector }, { workload: owner, evidence }] = [decision, decision.owner];
+  const strangers = decision.strangers.filter(
+    (each) => !isStray(each, context) && !context.inventory.isScaledToZero(each),
+  );
+  const message = `The selector ${formatQuery(selector.query)} is meant for ${names([owner])} (by ${evidence}), but also reaches ${names(strangers)}: ${harmOf(selector, context.inventory)}.`;
+  const remedy = `Add a label that only its own pods have, or have syncguard do that with ${TARGETS}: ${names([owner])}. If it is meant for all, list all there.`;
+  return strangers.length > 0 ? [finding('wide-selector', 'warning', selector, message, remedy)] : [];
 }
 
 function describeOwnership({ selector, targets, evidence }: Ownership, { inventory, settings }: Context): string {
@@ -320,6 +330,8 @@ export function describeDecision(decision: SelectorDecision, context: Context): 
     case 'owner-elsewhere':
     case 'left-wide':
       return [describeUnowned(decision, context)];
+    case 'over-programs':
+      return describeStrangers(decision, context);
     case 'narrowed':
     case 'waiting':
       return describeStep(decision, context);

@@ -28,6 +28,7 @@ function neighborsSelecting({ inventory }: Context, attributor: Attributor): Rem
     const runner = selector.location.role === 'controller' && inventory.workloadRunBy(selector.object);
     if (runner) return runner.group !== workload.group;
     const found = attributor.attribute(selector);
+    if (found?.type === 'over-programs') return found.strangers.includes(workload);
     return found?.type === 'owned'
       ? !found.owners.includes(workload)
       : found !== undefined && found.type !== 'over-variants';

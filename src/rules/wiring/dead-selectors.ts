@@ -1,0 +1,82 @@
+import { nameOf, namesNamespace } from '../../kubernetes/objects.ts';
+import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
+import { formatQuery, hasOpaqueValue, mayHold, needsLabel } from '../../kubernetes/selectors/query.ts';
+import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
+import { isOpaque } from '../../manifests/placeholders.ts';
+import { valueAt } from '../../manifests/value.ts';
+import { gapOf } from '../../replay/gaps.ts';
+import { declaredTargets } from '../annotations.ts';
+import { describeMiss } from '../phrases.ts';
+import { finding, METADATA_LABELS, type Finding } from '../rule.ts';
+import { mayBeOperators } from './custom-pods.ts';
+import { candidatesFor, namesakesOf, type Candidate } from './intended.ts';
+import { mayComeLater } from './late-labels.ts';
+import { eachOwn, isUnseen, type Sight, type WiringCheck } from './sight.ts';
+
+/** The roles that are checked, and what it costs that one selects nothing. */
+const COSTS: Readonly<Partial<Record<Selector['location']['role'], string>>> = {
+  service: 'it has no endpoints',
+  budget: 'a drain may evict all the pods at once',
+  subject: 'the policy has no effect',
+  monitor: 'nothing is scraped',
+};
+
+function selectsNothing(selector: Selector, { inventory, baseline, running }: Sight): boolean {
+  const { query, opaque, object } = selector;
+  if (inventory.selectedBy(selector).length > 0 || inventory.hooksUnder(selector).length > 0) return false;
+  if (opaque !== undefined || !query.requirements.some(needsLabel) || query.requirements.some(hasOpaqueValue))
+    return false;
+  // These have findings of their own.
+  const deployed = baseline?.deployedSelector(selector);
+  if (declaredTargets(object) || (baseline && deployed && gapOf(deployed, selector, inventory, baseline))) return false;
+  const remaining = baseline?.inventory.selectedBy(selector).filter((each) => !inventory.get(each.object.id)) ?? [];
+  return remaining.length === 0 && (selectsServices(selector) || !running?.matching(selector, query).length);
+}
+
+/** A placeholder, or what happens at run time, may yet make it match. */
+function mayMatch({ target, off }: Candidate, sight: Sight): boolean {
+  const [{ object, labels }, workload] = [target, 'labelsPath' in target ? target : undefined];
+  if (workload && isUnseen(workload, sight)) return true;
+  return (
+    isOpaque(valueAt(object.body, workload?.labelsPath ?? METADATA_LABELS)) ||
+    off.every((each) => mayHold(each, labels) || (workload && needsLabel(each) && mayComeLater(each, workload, sight)))
+  );
+}
+
+/** One of its name that it would select, but that it does not look at. */
+function outOfScope(selector: Selector, { inventory }: Sight): Labelled | undefined {
+  const isExplicit = ({ object }: Labelled | Selector): boolean =>
+    namesNamespace(object) && !isOpaque(object.namespace);
+  const isFixed = selector.scope === 'any' || !selector.scope.some(isOpaque);
+  const elsewhere = isExplicit(selector) && isFixed ? inventory.selectedBy({ ...selector, scope: 'any' }) : [];
+  return namesakesOf(selector, elsewhere).find((each) => isExplicit(each) && inventory.owns(each.object));
+}
+
+function describe(selector: Selector, sight: Sight): Finding[] {
+  const candidates = candidatesFor(selector, sight.inventory);
+  if (candidates.some((each) => mayMatch(each, sight))) return [];
+  const [meant] = candidates;
+  const isOperators = (meant?.off ?? selector.query.requirements).some((each) => mayBeOperators(each, sight.inventory));
+  if (isOperators && meant?.evidence !== 'serviceName') return [];
+  const what = selectsServices(selector) ? 'Service' : 'pod';
+  const start = `The selector ${formatQuery(selector.query)} matches no ${what}, so ${COSTS[selector.location.role]}.`;
+  const say = (message: string, remedy: string): Finding[] => [
+    finding('dead-selector', 'warning', selector, `${start} ${message}`, remedy),
+  ];
+  if (meant)
+    return say(
+      `It seems meant for ${nameOf(meant.target.object)} (by ${meant.evidence}), ${describeMiss(meant.off, meant.target)}.`,
+      `Make the selector and the labels agree, or remove the ${selector.object.kind} if it is not needed.`,
+    );
+  const far = outOfScope(selector, sight)?.object;
+  if (!far) return [];
+  return say(
+    `It would match ${nameOf(far)} in ${far.namespace}, but looks only in ${String(selector.scope)}.`,
+    `Move it to ${far.namespace}${selector.location.scope === 'monitor' ? ', or name that in its namespaceSelector' : ''}.`,
+  );
+}
+
+export const checkDeadSelectors: WiringCheck = (sight) =>
+  eachOwn(sight.inventory.selectors, sight, (selector) =>
+    COSTS[selector.location.role] && selectsNothing(selector, sight) ? describe(selector, sight) : [],
+  );
