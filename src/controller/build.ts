@@ -28,7 +28,6 @@ export interface Built extends PostBuild {
   objects: readonly KubeObject[];
 }
 
-const PATCHES_FILE = 'syncguard-patches.yaml';
 const EMPTY: Build = { sources: [], objects: [] };
 
 async function build(tree: Tree, spec: Spec, namespace: string, run: Run): Promise<{ built: Build; files: Tree }> {
@@ -80,13 +79,14 @@ function withTransformers(source: Tree, spec: Spec, patches: readonly Patch[]): 
   const [parsed, file] = [parseSource(written), parseMapping(written)];
   const document = parsed.documents.find(({ value }) => value !== null);
   // kustomize would run inline transformers before the file's own.
-  let name = PATCHES_FILE;
-  while (source.files.has(inFolder(folder, name))) name = `more-${name}`;
+  let stem = 'syncguard';
+  while (source.files.has(inFolder(folder, `${stem}-patches.yaml`))) stem = `more-${stem}`;
+  const name = `${stem}-patches.yaml`;
   const body: Value = { ...file, transformers: [...listAt(file, 'transformers'), name] };
   const text = document
     ? printManifests([parsed], [{ origin: { document, path: [] }, body }])
     : renderDocuments([body]);
-  return source.with(Tree.of({ [path]: text, [inFolder(folder, name)]: transformersOf(patches).join('---\n') }));
+  return source.with(Tree.of({ [path]: text, [inFolder(folder, name)]: transformersOf(patches, stem).join('---\n') }));
 }
 
 /** Files that were seen to give the result when built as Flux builds them. */

@@ -26,13 +26,13 @@ export function printYaml(value: object): string {
   return stringify(value, { version: '1.1', lineWidth: 0, singleQuote: true });
 }
 
-/** The text of a kustomize transformer for each. */
-export function transformersOf(patches: readonly Patch[]): string[] {
+/** The text of a kustomize transformer for each. Those of one kustomization must differ in `name`. */
+export function transformersOf(patches: readonly Patch[], name = 'syncguard'): string[] {
   return patches.map((patch, index) =>
     printYaml({
       apiVersion: 'builtin',
       kind: 'PatchTransformer',
-      metadata: { name: `syncguard-${index + 1}` },
+      metadata: { name: `${name}-${index + 1}` },
       ...patch,
     }),
   );

@@ -3,6 +3,7 @@ import { checkBudgets } from './budgets.ts';
 import { checkAnnotations } from './invalid-annotations.ts';
 import { checkLostPods } from './lost-pods.ts';
 import { checkMigrations } from './migrations.ts';
+import { checkOptOuts } from './opt-outs.ts';
 import { checkPlaceholders } from './placeholders.ts';
 import { checkUnlistedKeys } from './propagation.ts';
 import { checkClaimLabels, checkReleaseLabels } from './release-labels.ts';
@@ -161,7 +162,7 @@ export const RULES = {
       'A comparison is impossible: a placeholder or ciphertext hides a value, only the cluster knows it, or a scan could not read it.',
     consequence: 'The sync may hold a fault that syncguard could not see.',
     remedy: 'Fill the values in, declare them, or compare with `--live`. For a scan, grant its role.',
-    checks: [checkPlaceholders, checkNamespaces, checkUnreadSecrets, checkUnseen],
+    checks: [checkPlaceholders, checkNamespaces, checkUnreadSecrets, checkUnseen, checkOptOuts],
   },
   duplicate: {
     severity: 'error',

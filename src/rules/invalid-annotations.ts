@@ -1,4 +1,5 @@
 import { flatMap } from '../collections.ts';
+import { DECLARATIONS } from '../kubernetes/declarations.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import {
@@ -9,6 +10,8 @@ import {
   ignoredRules,
   NAME,
   POST_RENDER,
+  POST_RENDERED,
+  SOURCE,
   TARGETS,
   WARNINGS,
 } from './annotations.ts';
@@ -34,11 +37,13 @@ const PROBLEMS: Readonly<Record<string, (object: KubeObject) => string | undefin
     workloadOf(object)?.kind.takesIdentity
       ? undefined
       : 'has no effect here: only a workload with a pod template and a selector is named.',
+  [SOURCE]: ({ type }) =>
+    type === DECLARATIONS.kustomization ? undefined : 'has no effect here: only a Flux Kustomization has a source.',
   [TARGETS]: () => undefined,
 };
 
 function checkAnnotation(object: KubeObject, key: string): Finding[] {
-  if (!key.startsWith('syncguard.dev/') || key === WARNINGS) return [];
+  if (!key.startsWith('syncguard.dev/') || key === WARNINGS || key === POST_RENDERED) return [];
   const at = annotationAt(object, key);
   if (key === NAME && chosenName(object) === undefined) {
     const remedy = 'Use 1 to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end.';

@@ -1,11 +1,12 @@
-import { memoize } from '../collections.ts';
+import { groupBy, memoize } from '../collections.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { formatQuery, holds } from '../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
-import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
+import { imageNameOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { gapOf, type Gap } from '../replay/gaps.ts';
 import { describeMiss, names } from './phrases.ts';
 import { finding, podLabelsOf, type Check } from './rule.ts';
+import { setOf } from './selectors/collisions.ts';
 
 const MAX_COMPARED = 20;
 
@@ -55,13 +56,30 @@ export const checkLostPods: Check = ({ inventory, baseline }) => {
   const stillThere = memoize((reach: readonly Workload[]) =>
     reach.flatMap(({ object }) => inventory.get(object.id) ?? []),
   );
+  const newcomers = inventory.workloads.filter(({ object }) => inventory.owns(object) && !baseline.deployed(object));
+  const byImage = groupBy(newcomers, imageNameOf);
+  /** A workload that is gone may be another application's now, unless a new one runs its image or has its pods. */
+  const heirsOf = memoize((reach: readonly Workload[]) => {
+    const heirs = reach
+      .slice(0, MAX_COMPARED)
+      .flatMap((each) => [
+        ...(imageNameOf(each) === '' ? [] : (byImage.get(imageNameOf(each)) ?? [])),
+        ...baseline.inventory
+          .controllersOf(each)
+          .flatMap((own) => inventory.reach(own).filter((one) => setOf(newcomers).has(one))),
+      ]);
+    return [
+      ...stillThere(reach),
+      ...heirs.map(({ object }) => object).filter(({ namespace }) => namespace === reach[0]?.object.namespace),
+    ];
+  });
   const counts = ({ location: { role } }: Selector): boolean => role !== 'controller' && role !== 'peer';
   const isOwn = (object: KubeObject | undefined): boolean => object !== undefined && inventory.owns(object);
   const inInput = inventory.selectors.flatMap((selector) => {
     const deployed = counts(selector) && isOwn(selector.object) && baseline.deployedSelector(selector);
     const gap = deployed && gapOf(deployed, selector, inventory, baseline);
     const told =
-      gap && stillThere(gap.served).length + gap.next.length > 0 && describeGap(selector, gap, stillThere(gap.served));
+      gap && heirsOf(gap.served).length + gap.next.length > 0 && describeGap(selector, gap, heirsOf(gap.served));
     return told ? finding('lost-pods', 'warning', selector, ...told) : [];
   });
   const outside = baseline.inventory.selectors.flatMap((selector) => {

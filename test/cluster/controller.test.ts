@@ -207,8 +207,12 @@ test("its patches come after the kustomization's own transformers and labels", a
     prefix: 'eu-',
     fieldSpecs: [{ path: 'metadata/name' }],
   };
+  const earlier = {
+    ...{ apiVersion: 'builtin', kind: 'PatchTransformer', metadata: { name: 'syncguard-1' } },
+    ...{ target: { kind: 'Job' }, patch: '[{"op": "remove", "path": "/spec"}]' },
+  };
   const top = { resources: ['all.yaml'], transformers: ['syncguard-patches.yaml'], buildMetadata: ['managedByLabel'] };
-  const files = { 'app/syncguard-patches.yaml': toYaml(prefix), 'app/kustomization.yaml': toYaml(top) };
+  const files = { 'app/syncguard-patches.yaml': toYaml([prefix, earlier]), 'app/kustomization.yaml': toYaml(top) };
   const { build } = await scene(
     ['api', 'worker'].map((name) => deployment(name, { app: 'shop' })),
     { files },

@@ -12,6 +12,7 @@ import { Tree } from '../../src/render/tree.ts';
 import { folderWith, syncguard } from '../support/cli.ts';
 import { until } from '../support/control-plane.ts';
 import { deployment, object, toYaml } from '../support/manifests.ts';
+import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite("the parts of Flux's post-build hook");
@@ -131,4 +132,29 @@ test('wrong options and a wrong config stop it at once, with a message', async (
     assert.equal(status, 2);
     assert.match(stderr, message);
   }
+});
+
+test('its annotations are known, and a Kustomization that leaves is warned of losing its edits', () => {
+  const reading = (kind, annotations?) =>
+    object(
+      'kustomize.toolkit.fluxcd.io/v1',
+      'Kustomization',
+      'shop',
+      { spec: { sourceRef: { kind, name: 'shop' } } },
+      { annotations },
+    );
+  const [guarded, plain] = [
+    reading('ExternalArtifact', { 'syncguard.dev/source': 'GitRepository/shop' }),
+    reading('GitRepository'),
+  ];
+  const release = object(
+    'helm.toolkit.fluxcd.io/v2',
+    'HelmRelease',
+    'a',
+    {},
+    { annotations: { 'syncguard.dev/post-rendered': 'true' } },
+  );
+  assert.deepEqual(sync([guarded, release], { baseline: guarded }).findings, []);
+  assert.deepEqual(sync(plain, { baseline: guarded }).said('not-compared'), ['warning Kustomization/shop']);
+  assert.deepEqual(sync(plain, { baseline: reading('ExternalArtifact') }).findings, []);
 });

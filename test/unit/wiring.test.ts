@@ -326,3 +326,12 @@ test('a release label in a claim template is told, with advice that fits a deplo
   assert.match(claim(versioned, { baseline: versioned }), /removing it is a change too/);
   assert.equal(claim([set({ labels: { chart: 'db' } }), job('once', { 'helm.sh/chart': 'db-1' })]), '');
 });
+
+test('a Service that a renamed workload leaves behind is told', () => {
+  const [own, lost] = [{ ...SHOP, [NAME]: 'shop' }, toldBy('lost-pods')];
+  const baseline = [shop({ pods: own }), service('shop', own)];
+  const renamed = (selector, image?) => [deployment('front', selector, { image }), service('shop', own)];
+  assert.match(lost(renamed(SHOP), { baseline }), /misses Deployment\/front, whose pods have app in place of app/);
+  assert.match(lost(renamed({ tier: 'front' }, 'example.com/shop:2'), { baseline }), /misses Deployment\/front/);
+  assert.equal(lost(renamed({ tier: 'front' }), { baseline }), '');
+});

@@ -9,6 +9,7 @@ spec:
   prune: true
   sourceRef: { kind: GitRepository, name: flux-system }
   # Opts in every Kustomization that this one applies, unless it has the label syncguard.dev/skip.
+  # Giving one that label later undoes its edits: see "Leave" in docs/flux-controller.md first.
   patches:
     - target: { group: kustomize.toolkit.fluxcd.io, kind: Kustomization, labelSelector: '!syncguard.dev/skip' }
       patch: |
