@@ -8,7 +8,7 @@ import { names, some } from '../phrases.ts';
 import { finding, type Check, type Finding } from '../rule.ts';
 import { scrapesIn, type Scrape } from './monitors.ts';
 import { containerPorts, servicePorts } from './ports.ts';
-import { eachOwn } from './sight.ts';
+import { eachOwn, MAX_REACH } from './sight.ts';
 
 /** One way in which a port of a workload's pods is scraped. */
 interface Route {
@@ -18,15 +18,13 @@ interface Route {
   port: number;
 }
 
-/** A monitor that takes in more is a general one, and following it would cost too much. */
-const MAX_TARGETS = 50;
 /** Labels that say whose a monitor is. Any other may pick the Prometheus that it is for. */
 const DESCRIBING_KEYS = /^(app\.kubernetes\.io\/|helm\.sh\/|(app|name|component|chart|heritage|version)$)/;
 
 function routesTo(selector: Selector, target: Value | undefined, inventory: Inventory): Omit<Route, 'scrape'>[] {
   return inventory
     .reach(selector)
-    .slice(0, MAX_TARGETS)
+    .slice(0, MAX_REACH)
     .flatMap((workload) => {
       const named = containerPorts(workload).find((each) => child(each, 'name') === target);
       const port = typeof target === 'string' ? child(named, 'containerPort') : target;
@@ -43,7 +41,7 @@ function dropsTargets({ entry }: Scrape): boolean {
 function routesOf(scrape: Scrape, inventory: Inventory): Route[] {
   const { selector, entry } = scrape;
   const [targets, podPort] = [inventory.selectedBy(selector), entry.portNumber ?? entry.targetPort];
-  if (targets.length > MAX_TARGETS || dropsTargets(scrape)) return [];
+  if (targets.length > MAX_REACH || dropsTargets(scrape)) return [];
   if (!selectsServices(selector))
     return routesTo(selector, entry.port ?? podPort, inventory).map((each) => ({ ...each, scrape }));
   return targets.flatMap(({ object: service }) => {

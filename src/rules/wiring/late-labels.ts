@@ -52,11 +52,8 @@ const labellers = memoize((inventory: Inventory): ReadonlySet<unknown> => {
   );
 });
 
-const mayLabelPods = memoize((inventory: Inventory): boolean =>
-  inventory.workloads.some((each) =>
-    labellers(inventory).has(child(podSpecOf(each).value, 'serviceAccountName') ?? 'default'),
-  ),
-);
+const mayLabelItself = (workload: Workload, inventory: Inventory): boolean =>
+  labellers(inventory).has(child(podSpecOf(workload).value, 'serviceAccountName') ?? 'default');
 
 export function mayComeLater(requirement: Requirement, workload: Workload, { inventory, running }: Sight): boolean {
   const { key, values } = requirement;
@@ -67,5 +64,5 @@ export function mayComeLater(requirement: Requirement, workload: Workload, { inv
   if (workload.labels.has(key)) return isStanding;
   const pods = running?.of(workload) ?? [];
   if (pods.length > 0) return pods.some(({ labels }) => labels.has(key));
-  return isStanding || isInjectedKey(key) || mayLabelPods(inventory);
+  return isStanding || isInjectedKey(key) || mayLabelItself(workload, inventory);
 }

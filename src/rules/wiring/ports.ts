@@ -12,7 +12,7 @@ import { names, some } from '../phrases.ts';
 import { finding, type Finding, type Severity, type Subject } from '../rule.ts';
 import { namesakesOf } from './intended.ts';
 import { scrapesIn, type Scrape } from './monitors.ts';
-import { eachOwn, type Sight, type WiringCheck } from './sight.ts';
+import { eachOwn, MAX_REACH, type Sight, type WiringCheck } from './sight.ts';
 
 /** Ports of sidecars that a whole namespace may get, with no mark on the pod. */
 const INJECTED_PORT = /^(http-envoy-prom|http-metrics-envoy|linkerd-|dapr-|envoy-|kuma-)/;
@@ -54,7 +54,7 @@ function lacking(selector: Selector, name: string, protocol: Value | undefined, 
   const { inventory, baseline, running } = sight;
   const reach = runTimeMatch(selector, inventory)?.workloads ?? inventory.reach(selector);
   const has = (ports: readonly Value[]): boolean => ports.some((port) => isNamed(port, name, protocol));
-  if (has(portsOfAll(reach)) || reach.every(({ kind }) => kind.runsToCompletion)) return [];
+  if (reach.length > MAX_REACH || has(portsOfAll(reach)) || reach.every(({ kind }) => kind.runsToCompletion)) return [];
   // A port that a deployed template has goes with that template. Any other was injected, or is another maker's.
   const deployed = reach.flatMap((each) => baseline?.deployedWorkload(each) ?? []);
   const pods = has(flatMap(deployed, containerPorts)) ? [] : (running?.matching(selector, selector.query) ?? []);
@@ -104,6 +104,7 @@ function checkScrape({ object, path, selector, entry }: Scrape, sight: Sight): F
   const { inventory } = sight;
   const key = entry.port ? 'port' : 'targetPort';
   const [name, targets] = [entry[key], inventory.selectedBy(selector)];
+  if (targets.length > MAX_REACH) return [];
   // One that looks everywhere may well be for others too.
   const isGeneral =
     (selector.scope === 'any' || selector.query.requirements.length === 0) &&

@@ -11,6 +11,8 @@ import { podAnnotationsOf, podSpecOf, type Workload } from '../../kubernetes/wor
 import type { Context } from '../context.ts';
 import type { Check, Finding } from '../rule.ts';
 
+/** A selector that takes in more is a general one, and following each such would take quadratic time. */
+export const MAX_REACH = 50;
 const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 /** What the wiring checks look at: manifests in a sync, and a cluster in a scan. */
