@@ -18,6 +18,12 @@ export function valueAt(root: Value | undefined, path: Path): Value | undefined 
   return path.reduce(child, root);
 }
 
+/** Empty, unless a string or a number is there. */
+export function textAt(root: Value | undefined, path: Path): string {
+  const value = valueAt(root, path);
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+}
+
 /** Nothing, unless a list is there. */
 export function itemsAt(root: Value | undefined, path: Path): Value[] {
   const list = valueAt(root, path);

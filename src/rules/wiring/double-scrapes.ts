@@ -3,7 +3,7 @@ import type { Inventory } from '../../kubernetes/inventory.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
-import { child, itemsAt, toJson, type Value } from '../../manifests/value.ts';
+import { child, itemsAt, textAt, toJson, type Value } from '../../manifests/value.ts';
 import { names, some } from '../phrases.ts';
 import { finding, type Check, type Finding } from '../rule.ts';
 import { scrapesIn, type Scrape } from './monitors.ts';
@@ -35,7 +35,7 @@ function routesTo(selector: Selector, target: Value | undefined, inventory: Inve
 /** Such a rule may be there to drop the second copy. */
 function dropsTargets({ entry }: Scrape): boolean {
   const rules = ['relabelings', 'relabelConfigs'].flatMap((key) => itemsAt(entry, [key]));
-  return rules.some((rule) => /^(keep|drop)/i.test(String(child(rule, 'action'))));
+  return rules.some((rule) => /^(keep|drop)/i.test(textAt(rule, ['action'])));
 }
 
 function routesOf(scrape: Scrape, inventory: Inventory): Route[] {

@@ -7,7 +7,7 @@ import { runTimeMatch } from '../../kubernetes/selectors/run-time.ts';
 import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { podAnnotationsOf, podSpecOf, workloadOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
-import { child, isMapping, itemsAt, valueAt, type Value } from '../../manifests/value.ts';
+import { child, isMapping, itemsAt, textAt, valueAt, type Value } from '../../manifests/value.ts';
 import { names, some } from '../phrases.ts';
 import { finding, type Finding, type Severity, type Subject } from '../rule.ts';
 import { namesakesOf } from './intended.ts';
@@ -20,7 +20,9 @@ const ASKS_FOR_SIDECAR = /inject|sidecar|dapr\.io\/enabled/;
 /** Prometheus reads a monitor's port as a regular expression. */
 const PLAIN_NAME = /^[\w-]+$/;
 
-const protocolOf = (port: Value | undefined): Value => child(port, 'protocol') || 'TCP';
+const protocolOf = (port: Value | undefined): string => textAt(port, ['protocol']) || 'TCP';
+const withProtocol = (name: string, port: Value): string =>
+  protocolOf(port) === 'TCP' ? name : `${name} (${protocolOf(port)})`;
 export const servicePorts = ({ body }: KubeObject): Value[] => itemsAt(body, ['spec', 'ports']);
 
 /** A placeholder that may stand for ports is among them, as its text. */
@@ -70,8 +72,7 @@ function report(
   ports: readonly Value[],
   cost: string,
 ): Finding {
-  const describe = (port: Value): string =>
-    `${String(child(port, 'name'))}${protocolOf(port) === 'TCP' ? '' : ` (${String(protocolOf(port))})`}`;
+  const describe = (port: Value): string => withProtocol(textAt(port, ['name']), port);
   const known = unique(ports.filter((port) => child(port, 'name')).map(describe));
   const instead = known.length > 0 ? `only ${some(known, String)}` : 'and no other named port';
   const message = `It asks for the port ${asked}. ${names(holders)} ${holders.length > 1 ? 'have' : 'has'} none of that name, ${instead}. So ${cost}.`;
@@ -93,8 +94,8 @@ function checkService(selector: Selector, sight: Sight): Finding[] {
     // Its clients get the pods' addresses, and need no port from it.
     const isDirect =
       valueAt(object.body, ['spec', 'clusterIP']) === 'None' && !scrapedServices(sight.inventory).has(object);
-    const cost = `its port ${String(child(port, 'port'))} has no ${isDirect ? 'SRV record' : 'endpoints'}`;
-    const asked = `${String(name)}${protocol === 'TCP' ? '' : ` (${String(protocol)})`}`;
+    const cost = `its port ${textAt(port, ['port'])} has no ${isDirect ? 'SRV record' : 'endpoints'}`;
+    const asked = withProtocol(textAt(port, ['targetPort']), port);
     const at = { object, path: ['spec', 'ports', index, 'targetPort'] };
     return report(at, isDirect ? 'note' : 'warning', asked, reach, portsOfAll(reach), cost);
   });
