@@ -16,7 +16,7 @@ function missIn(workloads: readonly Workload[], { query }: Selector): string {
     .map((workload) => ({ workload, off: query.requirements.filter((each) => !holds(each, workload.labels)) }))
     .sort((a, b) => a.off.length - b.off.length);
   return nearest?.off.length
-    ? ` It misses ${names([nearest.workload])}, ${describeMiss(nearest.off, nearest.workload)}.`
+    ? ` It misses ${names([nearest.workload])}: ${describeMiss(query, nearest.workload)}.`
     : '';
 }
 

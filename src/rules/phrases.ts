@@ -2,7 +2,7 @@ import { cached, memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { NAMING_KEYS } from '../kubernetes/naming-keys.ts';
 import type { Labelled } from '../kubernetes/selectors/indexes.ts';
-import type { Requirement } from '../kubernetes/selectors/query.ts';
+import { holds, type LabelQuery, type Requirement } from '../kubernetes/selectors/query.ts';
 import { isHook } from '../kubernetes/sync-markers.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import type { Host } from './context.ts';
@@ -34,14 +34,18 @@ export function otherNames(items: Named, except: Named): string {
   return names(shown, items.length - except.length);
 }
 
-/** The labels that are off. It reads on from the name of the workload or Service that lacks them. */
-export function describeMiss(off: readonly Requirement[], { object, labels }: Labelled): string {
-  const instead = ({ key, values }: Requirement): string => {
+/** What a workload's pods, or a Service, have in place of the labels that the query asks for. */
+export function describeMiss({ requirements }: LabelQuery, { object, labels }: Labelled): string {
+  const isRespelling = ({ values }: Requirement, [key, value]: [string, string]): boolean =>
+    NAMING_KEYS.includes(key) && values.includes(value) && !requirements.some((each) => each.key === key);
+  const instead = (asked: Requirement): string => {
+    const { key } = asked;
     if (labels.has(key)) return `${key}=${labels.get(key)}`;
-    const [other] = [...labels].find(([each, value]) => NAMING_KEYS.includes(each) && values.includes(value)) ?? [];
-    return other && NAMING_KEYS.includes(key) ? `${other} in place of ${key}` : `no ${key}`;
+    const other = NAMING_KEYS.includes(key) && [...labels].find((each) => isRespelling(asked, each));
+    return other ? other.join('=') : `no label ${key}`;
   };
-  return `${object.type === 'Service' ? 'which has' : 'whose pods have'} ${some(off, instead)}`;
+  const off = requirements.filter((each) => !holds(each, labels));
+  return `${object.type === 'Service' ? 'that has' : 'its pods have'} ${some(off, instead)}`;
 }
 
 /** How the report of an edit begins. Where the host applies the input, the edit is only proposed. */

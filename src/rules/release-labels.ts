@@ -4,6 +4,7 @@ import { pinnedLabels } from '../kubernetes/selectors/query.ts';
 import { RELEASE_KEYS } from '../kubernetes/well-known-labels.ts';
 import type { Field } from '../manifests/field.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
+import { valueAt } from '../manifests/value.ts';
 import { finding, type Check } from './rule.ts';
 import { eachOwn } from './wiring/sight.ts';
 
@@ -38,13 +39,16 @@ export const checkClaimLabels: Check = (context) =>
     const frozen = kind.immutableTemplate ? undefined : kind.flows?.find(({ effect }) => effect === 'immutable');
     const maps = frozen && ['labels', 'annotations'].flatMap((key) => fieldsOf(object).each(`${frozen.path}.${key}`));
     const changingIn = (map: Field): Label[] =>
-      listLabels(map.stringMap()).filter((each) => changesWithRelease(each, object.name));
+      listLabels(map.stringMap()).filter((each) => /\d|\$/.test(each.value) && changesWithRelease(each, object.name));
     const map = maps?.find((each) => changingIn(each).length > 0);
     if (!map) return [];
+    const deployed = context.baseline?.deployed(object);
+    // Where it has changed, the gate refuses that and names the deployed value.
+    if (deployed && changingIn(map).some(({ key, value }) => valueAt(deployed.body, [...map.path, key]) !== value))
+      return [];
     const message = `A claim template holds ${formatLabels(changingIn(map))}, which changes with each release. Claim templates are immutable, so every later upgrade will fail.`;
-    const remedy =
-      context.baseline?.mayBeNew(object) === false
-        ? 'Fix it at this value, since removing it is a change too.'
-        : 'Remove it before the first install. Once it is deployed, fix it at this value.';
+    const remedy = deployed
+      ? 'Pin it to this value, since removing it is a change too.'
+      : 'Remove it before the first install. Once it is deployed, pin it to that value.';
     return [finding('release-label-in-claim', 'warning', { object, path: map.path }, message, remedy)];
   });

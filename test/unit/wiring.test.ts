@@ -53,17 +53,20 @@ test('a dead selector is told with its workload, the evidence and the label that
   for (const [manifests, wanted] of [
     [
       [db, service('ring', { app: 'ledger' })],
-      /StatefulSet\/db \(by serviceName\).* app.kubernetes.io\/name in place of app/,
+      /StatefulSet\/db \(by serviceName\).* asks for app=ledger, and its pods have app.kubernetes.io\/name=ledger/,
     ],
-    [[shop(), budget('shop-pdb', { app: 'store' })], /drain.*Deployment\/shop \(by name\), whose pods have app=shop/],
-    [[shop(), policy('allow-to-shop', { podSelector: { matchLabels: { tier: 'web' } } })], /no effect.* no tier/],
-    [[shop(), service('front', { ...SHOP, tier: 'web' })], /\(by label\), whose pods have no tier/],
-    [[shop(), service('front', { [NAME]: 'shop' })], /app in place of app.kubernetes.io\/name/],
+    [
+      [shop(), budget('shop-pdb', { app: 'store' })],
+      /drain.*Deployment\/shop \(by name\), but asks for app=store, and its pods have app=shop/,
+    ],
+    [[shop(), policy('allow-to-shop', { podSelector: { matchLabels: { tier: 'web' } } })], /no effect.* no label tier/],
+    [[shop(), service('front', { ...SHOP, tier: 'web' })], /\(by label\).* no label tier/],
+    [[shop(), service('front', { [NAME]: 'shop' })], /have app=shop/],
     [[shop(), service('front', { app: 'shpo' })], /app=shop/],
     [[shop({ pods: { team: 'a', zone: 'x' } }), service('shop-front', { team: 'a', zone: 'y' })], /zone=x/],
     [
       [shop(), service('front', SHOP), scraper('all', SHOP, [])],
-      /no Service.*Service\/front \(by label\), which has no app/,
+      /no Service.*Service\/front \(by label\).* that has no label app/,
     ],
     [[shop(), scraper('shop', { app: 'store' }, [], { kind: 'PodMonitor' })], /nothing is scraped/],
   ])
@@ -119,9 +122,12 @@ test('it is quiet where the pods get the label at run time', () => {
     [workload('Rollout', 'shop', SHOP, { spec: { strategy } }), asking({ track: 'new' })],
   ])
     assert.equal(dead(manifests), '');
-  assert.match(dead([shop(), asking({ shard: 'one' }), rbac(['get'])]), /no shard/);
-  assert.match(dead([shop(), asking({ [COMPONENT]: 'master' }), rbac(['patch'])]), /no app.kubernetes.io\/component/);
-  assert.match(dead([shop(), asking({ 'statefulset.kubernetes.io/pod-name': 'shop-0' })]), /no statefulset/);
+  assert.match(dead([shop(), asking({ shard: 'one' }), rbac(['get'])]), /no label shard/);
+  assert.match(
+    dead([shop(), asking({ [COMPONENT]: 'master' }), rbac(['patch'])]),
+    /no label app.kubernetes.io\/component/,
+  );
+  assert.match(dead([shop(), asking({ 'statefulset.kubernetes.io/pod-name': 'shop-0' })]), /no label statefulset/);
 });
 
 test('with a cluster, its pods decide whether a selector is dead', () => {
@@ -130,7 +136,7 @@ test('with a cluster, its pods decide whether a selector is dead', () => {
     service('shop', { ...SHOP, ...labels }),
   ]);
   assert.equal(dead(sharded, live(running(shop(), [{ labels: { shard: 'one' } }]))), '');
-  assert.match(dead(leader, live(running(shop()))), /no role/);
+  assert.match(dead(leader, live(running(shop()))), /no label role/);
   assert.equal(dead(leader, live(running(shop(), [{ labels: { role: 'replica' } }]))), '');
   const electing = shop({ podSpec: { containers: [{ name: 'main' }, { name: 'elector' }] } });
   assert.equal(dead([electing, leader[1]], live(running(shop()))), '');
@@ -152,7 +158,7 @@ test('pods of a baseline or another application keep a selector alive', () => {
 test('a deployed selector that loses its pods is told once, with the label', () => {
   const [input, options] = [[shop(), service('shop', { app: 'store' })], { baseline: [shop(), service('shop', SHOP)] }];
   assert.equal(dead(input, options), '');
-  assert.match(toldBy('lost-pods')(input, options), /misses Deployment\/shop, whose pods have app=shop/);
+  assert.match(toldBy('lost-pods')(input, options), /misses Deployment\/shop: its pods have app=shop/);
 });
 
 test('a named target port must be declared, with its protocol', () => {
@@ -199,16 +205,16 @@ const served = [shop({ ports: HTTP }), front('shop')];
 test("a monitor's port is a Service's, or the pods'", () => {
   const [ofPods, anywhere] = [{ kind: 'PodMonitor' }, { spec: { namespaceSelector: { any: true } } }];
   const told = (entry, options?, name = 'shop') => port([served, scraper(name, SHOP, [entry], options)]);
-  assert.match(told({ port: 'http' }), /Service\/shop has none of that name, only stats/);
-  assert.match(told({ targetPort: 'stats' }), /Deployment\/shop has none/);
-  assert.match(told({ port: 'stats' }, ofPods), /Deployment\/shop has none of that name, only http/);
+  assert.match(told({ port: 'http' }), /Service\/shop declares only stats/);
+  assert.match(told({ targetPort: 'stats' }), /Deployment\/shop declares only http/);
+  assert.match(told({ port: 'stats' }, ofPods), /Deployment\/shop declares only http/);
   assert.match(told({ port: 'http' }, anywhere), /^warning/);
   assert.equal(told({ port: 'http' }, anywhere, 'everything'), '');
   for (const entry of [
     { port: 'stats' },
     { port: 'st.*' },
     { targetPort: 'http' },
-    { targetPort: 1 },
+    { targetPort: 8080 },
     { port: 7 },
     'odd',
   ])
@@ -238,7 +244,7 @@ test('pods are scraped twice through two Services, or by two monitors of one Pro
 test("an autoscaler's target must be of the workload's kind and group", () => {
   const target = (kind, apiVersion = 'apps/v1', name = 'shop') => autoscaler('scaler', { apiVersion, kind, name });
   const set = workload('StatefulSet', 'shop', { app: 'set' });
-  assert.match(scale([set, target('Deployment')]), /not there.*StatefulSet\/shop.*kind: StatefulSet/);
+  assert.match(scale([set, target('Deployment')]), /not there.*is a StatefulSet.*kind: StatefulSet/);
   assert.match(scale([workload('Rollout', 'shop', SHOP), target('Rollout')]), /apiVersion: argoproj.io/);
   assert.match(scale([set, target('Deployment')], { baseline: shop() }), /this sync leaves out/);
   assert.match(
@@ -324,6 +330,7 @@ test('a release label in a claim template is told, with advice that fits a deplo
   const versioned = set({ annotations: { 'app.kubernetes.io/version': '1.2' } });
   assert.match(claim(versioned), /version=1.2.*Remove it before/);
   assert.match(claim(versioned, { baseline: versioned }), /removing it is a change too/);
+  assert.equal(claim(versioned, { baseline: set({ annotations: { 'app.kubernetes.io/version': '1.1' } }) }), '');
   assert.equal(claim([set({ labels: { chart: 'db' } }), job('once', { 'helm.sh/chart': 'db-1' })]), '');
 });
 
@@ -331,7 +338,71 @@ test('a Service that a renamed workload leaves behind is told', () => {
   const [own, lost] = [{ ...SHOP, [NAME]: 'shop' }, toldBy('lost-pods')];
   const baseline = [shop({ pods: own }), service('shop', own)];
   const renamed = (selector, image?) => [deployment('front', selector, { image }), service('shop', own)];
-  assert.match(lost(renamed(SHOP), { baseline }), /misses Deployment\/front, whose pods have app in place of app/);
+  assert.match(lost(renamed(SHOP), { baseline }), /misses Deployment\/front: its pods have no label app.kube/);
   assert.match(lost(renamed({ tier: 'front' }, 'example.com/shop:2'), { baseline }), /misses Deployment\/front/);
   assert.equal(lost(renamed({ tier: 'front' }), { baseline }), '');
+});
+
+test('a policy is not meant for its own peer, and a peer is dead only by a slip', () => {
+  const letting = (name, subject, peer) =>
+    policy(name, {
+      podSelector: { matchLabels: subject },
+      ingress: [{ from: [{ podSelector: { matchLabels: peer } }] }],
+    });
+  assert.equal(dead([shop(), letting('allow-shop', { app: 'db' }, SHOP)]), '');
+  assert.equal(dead([shop(), letting('shop', SHOP, { app: 'gateway' })]), '');
+  assert.match(dead([shop(), letting('all', {}, { app: 'shpo' })]), /cuts off.*app=shpo/);
+});
+
+test("a selector that repeats a workload's own labels, or a part of its name, is meant for it", () => {
+  assert.match(dead([shop({ labels: { team: 'a' } }), budget('keep', { team: 'a' })]), /no label team/);
+  const cache = deployment('cache', { app: 'shop-cache', tier: 'memory' });
+  assert.match(dead([cache, service('front', { ...SHOP, tier: 'memory' })]), /app=shop-cache/);
+  assert.equal(dead([cache, service('front', SHOP)]), '');
+});
+
+test("an operator's labels, and those that its resource lists, are no dead selector and no unknown port", () => {
+  const listing = object('example.com/v1', 'Database', 'orders', { spec: { pods: { labels: { tier: 'db' } } } });
+  const asking = service('shop-db', { ...SHOP, tier: 'db' }, { targetPort: 'sql' });
+  assert.equal(dead([shop(), asking, listing]) + port([shop(), asking, listing]), '');
+  assert.equal(dead([shop(), service('shop', { 'example.com/cluster': 'shop' })]), '');
+  assert.equal(
+    port([shop({ pods: { tier: 'db' } }), service('db', { tier: 'db' }, { targetPort: 'sql' }), listing]),
+    '',
+  );
+});
+
+test('whoever refuses dead selectors has the sync refused that makes one', () => {
+  const options = { baseline: [shop(), service('shop', SHOP)], config: { rules: { 'dead-selector': 'error' } } };
+  assert.match(dead([shop(), service('shop', { app: 'store' })], options), /^error/);
+});
+
+test("a sidecar excuses no misspelt port, and Prometheus needs a port's number declared too", () => {
+  const meshed = [
+    shop({ ports: HTTP }),
+    object('v1', 'Namespace', 'default', {}, { labels: { 'istio-injection': 'enabled' } }),
+  ];
+  assert.match(port([meshed, service('shop', SHOP, { targetPort: 'htpp' })]), /htpp/);
+  assert.equal(port([meshed, service('shop', SHOP, { targetPort: 'https' })]), '');
+  assert.match(
+    port([served, scraper('shop', SHOP, [{ targetPort: 9100 }])]),
+    /9100, but Deployment\/shop declares only 8080/,
+  );
+});
+
+test("a Rollout's two Services are no double scrape", () => {
+  const rollout = workload('Rollout', 'shop', SHOP, { ports: HTTP });
+  assert.equal(twice([rollout, front('stable'), front('canary'), scraper('shop', SHOP, [{ port: 'stats' }])]), '');
+});
+
+test("a common label in the workloads' selectors shows where a peer got it from, unless neighbours share it", () => {
+  const told = (labels) => {
+    const peer = { podSelector: { matchLabels: { tier: 'gateway', ...labels } } };
+    return stray([
+      deployment('shop', { ...SHOP, ...labels }, { labels }),
+      policy('in', { ingress: [{ from: [peer] }] }, { labels }),
+    ]);
+  };
+  assert.match(told({ team: 'blue' }), /team=blue/);
+  assert.equal(told({ env: 'prod' }), '');
 });

@@ -1,5 +1,5 @@
 import { splitType } from '../../kubernetes/api-types.ts';
-import { nameOf, objectId } from '../../kubernetes/objects.ts';
+import { objectId } from '../../kubernetes/objects.ts';
 import { AUTOSCALERS, scaleTargetOf } from '../../kubernetes/references.ts';
 import { WORKLOAD_KINDS } from '../../kubernetes/workloads/kinds.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
@@ -16,14 +16,21 @@ export const checkAutoscalers: Check = (context) => {
   const { inventory, baseline } = context;
   return eachOwn(subjectsOfType(inventory, Object.keys(AUTOSCALERS)), context, ({ object }) => {
     const { type, name, path } = scaleTargetOf(object);
-    const [{ kind }, id] = [splitType(type), objectId(type, object.namespace, name)];
+    const [{ kind, group }, id] = [splitType(type), objectId(type, object.namespace, name)];
     // A custom resource may be in another application, and make the workload of its name.
     if (!KINDS.includes(kind) || isOpaque(type) || inventory.get(id)) return [];
     const other = SCALABLE.map((each) => inventory.get(objectId(each, object.namespace, name))).find(Boolean);
     if (!other) return [];
-    const left = baseline?.inventory.get(id) ? ', which this sync leaves out' : ', which is not there';
-    const message = `Its target is ${type}/${name}${left}. So it does not scale ${nameOf(other)}, the workload of that name.`;
-    const remedy = `Set apiVersion: ${other.apiVersion} and kind: ${other.kind} in the target.`;
+    const left = baseline?.inventory.get(id) ? 'this sync leaves out' : 'is not there';
+    const [asked, actual] =
+      kind === other.kind
+        ? [`in ${group ? `the group ${group}` : 'the core group'}`, `has apiVersion: ${other.apiVersion}`]
+        : [`named ${name}`, `is a ${other.kind}`];
+    const message = `Its target is a ${kind} ${asked}, which ${left}. The workload ${name} ${actual}, so it is never scaled.`;
+    const isPerNode = other.kind === 'DaemonSet' && object.kind !== 'VerticalPodAutoscaler';
+    const remedy = isPerNode
+      ? 'Remove it: a DaemonSet has no replicas.'
+      : `Set apiVersion: ${other.apiVersion} and kind: ${other.kind} in the target.`;
     return [finding('wrong-scale-target', 'warning', { object, path }, message, remedy)];
   });
 };

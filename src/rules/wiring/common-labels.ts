@@ -13,6 +13,8 @@ import { eachOwn, type Sight, type WiringCheck } from './sight.ts';
 
 const REMEDY =
   "If kustomize's commonLabels put it there, use labels with includeTemplates, which leaves selectors alone.";
+/** The other applications of a namespace mostly have the same value for these. */
+const SHARED_KEY = /(^|\/)(env|environment|stage|part-of|project|cluster|region)$/;
 const SLICES = 'EndpointSlice.discovery.k8s.io';
 
 const commonLabels = memoize(({ objects }: Inventory): Label[] =>
@@ -57,6 +59,14 @@ function checkService(selector: Selector, { inventory, baseline }: Sight): Findi
 const isFromHelm = ({ labels }: KubeObject): boolean =>
   labels.has('helm.sh/chart') || ['app.kubernetes.io/managed-by', 'heritage'].some((key) => labels.get(key) === 'Helm');
 
+/** As commonLabels leaves them, and the labels transformer does not. */
+function isInOwnSelectors(labels: readonly Label[], inventory: Inventory): boolean {
+  const own = inventory.selectors.find(
+    ({ object, location }) => location.role === 'controller' && inventory.owns(object),
+  );
+  return own !== undefined && labels.some((label) => pins(own.query, label) && !SHARED_KEY.test(label.key));
+}
+
 /** A peer or an affinity term that is for other applications' pods. */
 function checkForeign(selector: Selector, { inventory, baseline, running }: Sight): Finding[] {
   const { object, query, scope } = selector;
@@ -71,6 +81,7 @@ function checkForeign(selector: Selector, { inventory, baseline, running }: Sigh
     deployed?.query.key === rest.key,
     isNarrow &&
       (scope === 'any' || inventory.reach(selector, rest).length > 0 || running?.matching(selector, rest).length),
+    isNarrow && isInOwnSelectors(common, inventory),
     // It would have to be both this application and another.
     common.some(({ key }) => NAMING_KEYS.includes(key)) &&
       pinnedLabels(rest).some(({ key }) => NAMING_KEYS.includes(key)),
@@ -78,7 +89,15 @@ function checkForeign(selector: Selector, { inventory, baseline, running }: Sigh
   if (!signs.some(Boolean)) return [];
   const cost = selector.location.role === 'peer' ? 'their traffic is cut off' : 'the scheduler does not see them';
   const message = `The selector ${formatQuery(query)} is for pods outside the input, yet asks for ${formatLabels(common)}, which this application puts on all its objects. Unless those pods have that too, ${cost}.`;
-  return [finding('stray-selector-label', 'warning', selector, message, `Take it out of this selector. ${REMEDY}`)];
+  return [
+    finding(
+      'stray-selector-label',
+      'warning',
+      selector,
+      message,
+      `${isNarrow ? 'Take it out of this selector' : "Put those pods' own label in its place"}. ${REMEDY}`,
+    ),
+  ];
 }
 
 export const checkCommonLabels: WiringCheck = (sight) =>

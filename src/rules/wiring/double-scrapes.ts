@@ -28,7 +28,9 @@ function routesTo(selector: Selector, target: Value | undefined, inventory: Inve
     .flatMap((workload) => {
       const named = containerPorts(workload).find((each) => child(each, 'name') === target);
       const port = typeof target === 'string' ? child(named, 'containerPort') : target;
-      return typeof port === 'number' && !workload.kind.runsToCompletion ? { workload, port } : [];
+      // A Rollout points its stable and canary Services at different pods.
+      const isSplit = inventory.controllersOf(workload).some(({ object }) => object.type === 'Rollout.argoproj.io');
+      return typeof port === 'number' && !workload.kind.runsToCompletion && !isSplit ? { workload, port } : [];
     });
 }
 

@@ -1,14 +1,14 @@
 // Whom a selector that selects nothing was meant for.
-import { diffChars } from 'diff';
 import { groupBy, memoize, unique, words } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
-import { holds, queryOf, type Requirement } from '../../kubernetes/selectors/query.ts';
+import { holds, matches, needsLabel, queryOf, type Requirement } from '../../kubernetes/selectors/query.ts';
 import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { NAMING_KEYS } from '../../kubernetes/naming-keys.ts';
 import { stemOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { governedBy } from '../selectors/owners.ts';
+import { isMisspelt, isPartOf } from './spelling.ts';
 
 export interface Candidate {
   /** A workload or, for a selector of Services, a Service. */
@@ -29,7 +29,7 @@ const WHOSE_KEYS = [...NAMING_KEYS, ...words('app.kubernetes.io/instance release
 const KIND_WORDS = new Set(
   words(`
     svc service headless hl internal external public private lb nodeport http https grpc tcp udp metrics peers discovery
-    pdb budget poddisruptionbudget netpol networkpolicy network policy np allow deny to from ingress egress
+    pdb budget poddisruptionbudget netpol networkpolicy network policy np allow deny to ingress egress
     monitor servicemonitor podmonitor scrape monitoring deployment deploy statefulset sts daemonset ds`),
 );
 
@@ -47,7 +47,7 @@ export function namesakesOf({ object }: Selector, targets: readonly Labelled[]):
 }
 
 /** Whether another object of the selector's kind selects it. */
-function hasItsOwn(
+export function hasItsOwn(
   { object: { type }, location }: Selector,
   { object, labels }: Labelled,
   inventory: Inventory,
@@ -58,30 +58,32 @@ function hasItsOwn(
     .some(([each]) => each.object.type === type && each.query.requirements.length > 0);
 }
 
-/** Letters apart, as a slip leaves them. Another number or last letter is another shard. */
-function isMisspelt(wanted: string, actual: string | undefined): boolean {
-  const countOf = (text: string): string => text.match(/\d+|-\w$/g)?.join() ?? '';
-  if (actual === undefined || actual.length < 4 || countOf(wanted) !== countOf(actual)) return false;
-  return diffChars(wanted, actual, { ignoreCase: true, maxEditLength: 2 }) !== undefined;
-}
+const offIn = ({ query }: Selector, { labels }: Labelled): Requirement[] =>
+  query.requirements.filter((each) => !holds(each, labels));
 
-/** All that is off is a slip, or else its name starts with the target's and it asks for no other application. */
-function byLikeness(selector: Selector, targets: readonly Labelled[], inventory: Inventory): Labelled[] {
-  const { object, query } = selector;
-  return (targets.length > MAX_CANDIDATES ? [] : targets).filter((target) => {
-    const off = query.requirements.filter((each) => !holds(each, target.labels));
-    const isPrefix = object.name.startsWith(`${stemOf(target.object.name)}-`);
-    if (off.every(({ key, values }) => values.some((value) => isMisspelt(value, target.labels.get(key)))))
-      return isPrefix || !hasItsOwn(selector, target, inventory);
-    const isOurs = off.length < query.requirements.length && !off.some(({ key }) => WHOSE_KEYS.includes(key));
-    return isPrefix && isOurs && !isSibling(selector, target, inventory);
-  });
+const differsOnlyBy = (isSlip: typeof isMisspelt, selector: Selector, target: Labelled): boolean =>
+  offIn(selector, target).every(({ key, values }) => values.some((value) => isSlip(value, target.labels.get(key))));
+
+function isAlike(selector: Selector, target: Labelled, inventory: Inventory): boolean {
+  const { object, query, location } = selector;
+  const off = offIn(selector, target);
+  const met = query.requirements.filter((each) => needsLabel(each) && !off.includes(each));
+  const isPrefix = object.name.startsWith(`${stemOf(target.object.name)}-`);
+  const isFree = (): boolean => isPrefix || !hasItsOwn(selector, target, inventory);
+  if (differsOnlyBy(isMisspelt, selector, target)) return isFree();
+  if (met.some(({ key }) => !WHOSE_KEYS.includes(key)) && differsOnlyBy(isPartOf, selector, target)) return isFree();
+  // A peer is mostly for other applications.
+  if (location.role === 'peer') return false;
+  // It repeats the workload's own labels, and not its pods'.
+  if (matches(query, target.object.labels)) return true;
+  const isOurs = met.length > 0 && !off.some(({ key }) => WHOSE_KEYS.includes(key));
+  return isPrefix && isOurs && !isSibling(selector, target, inventory);
 }
 
 /** Charts leave the budget or monitor of a part that is switched off. The other parts are not what that is for. */
 function isSibling(selector: Selector, target: Labelled, inventory: Inventory): boolean {
   const { object, labels } = target;
-  const off = selector.query.requirements.filter((each) => each.operator === 'In' && !holds(each, labels));
+  const off = offIn(selector, target).filter(({ operator }) => operator === 'In');
   const isNamedFor = (value: string): boolean =>
     selector.object.name.includes(value.replace(/.*-/, '').slice(0, STEM_LENGTH)) && !object.name.includes(value);
   const parts = off.filter(({ key }) => !NAMING_KEYS.includes(key));
@@ -111,20 +113,30 @@ function byLabel(selector: Selector, inventory: Inventory): Labelled[] {
   return [...unique(found).filter((each) => !isAnothers(each) && !isSibling(selector, each, inventory)), ...fronts];
 }
 
+/** A policy is often named for the client that it lets in. */
+function peersOf({ object, location }: Selector, inventory: Inventory): Set<Labelled> {
+  const peers = inventory
+    .selectorsIn(object)
+    .filter(
+      (each) =>
+        location.role === 'subject' && each.location.role === 'peer' && each.query.requirements.some(needsLabel),
+    );
+  return new Set(peers.flatMap((each) => inventory.selectedBy(each).slice(0, MAX_CANDIDATES)));
+}
+
 /** The strongest evidence first, and then the nearest miss. */
 export function candidatesFor(selector: Selector, inventory: Inventory): Candidate[] {
-  const inScope = inventory.selectedBy(selector, EVERYTHING);
+  const [inScope, peers] = [inventory.selectedBy(selector, EVERYTHING), peersOf(selector, inventory)];
   const rank = (evidence: Candidate['evidence'], targets: readonly Labelled[]): Candidate[] =>
     targets
-      .map((target) => ({
-        target,
-        evidence,
-        off: selector.query.requirements.filter((each) => !holds(each, target.labels)),
-      }))
+      .filter((target) => !peers.has(target))
+      .map((target) => ({ target, evidence, off: offIn(selector, target) }))
       .sort((a, b) => a.off.length - b.off.length);
+  const alike = inScope.length > MAX_CANDIDATES ? [] : inScope.filter((each) => isAlike(selector, each, inventory));
+  if (selector.location.role === 'peer') return rank('label', alike);
   return [
     ...rank('serviceName', selectsServices(selector) ? [] : governedBy(selector, inScope as readonly Workload[])),
     ...rank('name', namesakesOf(selector, inScope).slice(0, MAX_CANDIDATES)),
-    ...rank('label', [...byLabel(selector, inventory), ...byLikeness(selector, inScope, inventory)]),
+    ...rank('label', [...byLabel(selector, inventory), ...alike]),
   ];
 }

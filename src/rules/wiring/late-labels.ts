@@ -18,7 +18,7 @@ const isInjectedKey = globs(
 );
 /** What an election or a failover makes of a pod. */
 const STANDING = /master|primary|leader|replica|slave|standby|follower|secondary|active|sealed|initiali[sz]ed|ready/i;
-const STATIC_KEYS = /^(app\.kubernetes\.io\/|helm\.sh\/|(release|heritage|component)$)/;
+const STATIC_KEYS = /^(app\.kubernetes\.io\/|helm\.sh\/|(release|heritage|component|control-plane)$)/;
 
 /** By the kind of workload, where it names labels that its controller gives to some of its pods. */
 const DECLARED: Readonly<Record<string, string>> = { 'Rollout.argoproj.io': 'strategy' };

@@ -1,7 +1,7 @@
 // Ports that are asked for by a name which nothing declares.
 import { flatMap, memoize, unique } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
-import type { KubeObject } from '../../kubernetes/objects.ts';
+import { objectId, type KubeObject } from '../../kubernetes/objects.ts';
 import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
 import { runTimeMatch } from '../../kubernetes/selectors/run-time.ts';
 import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
@@ -9,10 +9,13 @@ import { podAnnotationsOf, podSpecOf, workloadOf, type Workload } from '../../ku
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { child, isMapping, itemsAt, textAt, valueAt, type Value } from '../../manifests/value.ts';
 import { names, some } from '../phrases.ts';
-import { finding, type Finding, type Severity, type Subject } from '../rule.ts';
+import { finding, type Finding } from '../rule.ts';
+import { mayBeOperators } from './custom-pods.ts';
 import { namesakesOf } from './intended.ts';
+import { mayComeLater } from './late-labels.ts';
 import { scrapesIn, type Scrape } from './monitors.ts';
 import { eachOwn, MAX_REACH, type Sight, type WiringCheck } from './sight.ts';
+import { isMisspelt } from './spelling.ts';
 
 /** Ports of sidecars that a whole namespace may get, with no mark on the pod. */
 const INJECTED_PORT = /^(http-envoy-prom|http-metrics-envoy|linkerd-|dapr-|envoy-|kuma-)/;
@@ -35,16 +38,28 @@ export const containerPorts = memoize((workload: Workload): Value[] => {
 
 const portsOfAll = memoize((workloads: readonly Workload[]) => flatMap(workloads, containerPorts));
 
-function isNamed(port: Value, name: string, protocol?: Value): boolean {
+/** A number is a container's port. */
+type Asked = string | number;
+
+function isNamed(port: Value, asked: Asked, protocol?: Value): boolean {
   const fits = (value: Value | undefined, wanted: Value): boolean =>
     value === wanted || isOpaque(value) || isOpaque(wanted);
-  return !isMapping(port) || (fits(port.name, name) && fits(protocolOf(port), protocol ?? protocolOf(port)));
+  if (!isMapping(port)) return true;
+  return (
+    fits(typeof asked === 'number' ? port.containerPort : port.name, asked) &&
+    fits(protocolOf(port), protocol ?? protocolOf(port))
+  );
 }
 
-function mayGetPort(workload: Workload, name: string, { running }: Sight): boolean {
+function mayGetPort(workload: Workload, asked: Asked, { inventory, running }: Sight): boolean {
   const pods = running?.of(workload) ?? [];
   if (pods.length > 0 || running?.isAll) return pods.length === 0;
-  const marks = [...workload.labels, ...podAnnotationsOf(workload)];
+  const name = String(asked);
+  // A proxy's "https" is no slip for "http".
+  const isSlipFor = (own: string): boolean => !name.startsWith(own) && isMisspelt(name, own);
+  if (containerPorts(workload).some((port) => isSlipFor(textAt(port, ['name'])))) return false;
+  const { labels = [], annotations = [] } = inventory.get(objectId('Namespace', '', workload.object.namespace)) ?? {};
+  const marks = [...workload.labels, ...podAnnotationsOf(workload), ...labels, ...annotations];
   return (
     INJECTED_PORT.test(name) ||
     marks.some(([key, value]) => ASKS_FOR_SIDECAR.test(key) && !/^(false|disabled)$/.test(value))
@@ -52,11 +67,17 @@ function mayGetPort(workload: Workload, name: string, { running }: Sight): boole
 }
 
 /** The workloads under the selector, if none of them has the port or may get it. */
-function lacking(selector: Selector, name: string, protocol: Value | undefined, sight: Sight): readonly Workload[] {
+function lacking(selector: Selector, name: Asked, protocol: Value | undefined, sight: Sight): readonly Workload[] {
   const { inventory, baseline, running } = sight;
-  const reach = runTimeMatch(selector, inventory)?.workloads ?? inventory.reach(selector);
+  const match = runTimeMatch(selector, inventory);
+  const reach = match
+    ? match.workloads
+        .slice(0, MAX_REACH + 1)
+        .filter((workload) => match.runTime.every((each) => mayComeLater(each, workload, sight)))
+    : inventory.reach(selector);
   const has = (ports: readonly Value[]): boolean => ports.some((port) => isNamed(port, name, protocol));
   if (reach.length > MAX_REACH || has(portsOfAll(reach)) || reach.every(({ kind }) => kind.runsToCompletion)) return [];
+  if (selector.query.requirements.every((each) => mayBeOperators(each, inventory))) return [];
   // A port that a deployed template has goes with that template. Any other was injected, or is another maker's.
   const deployed = reach.flatMap((each) => baseline?.deployedWorkload(each) ?? []);
   const pods = has(flatMap(deployed, containerPorts)) ? [] : (running?.matching(selector, selector.query) ?? []);
@@ -64,19 +85,12 @@ function lacking(selector: Selector, name: string, protocol: Value | undefined, 
   return reach.some((each) => mayGetPort(each, name, sight)) ? [] : reach;
 }
 
-function report(
-  at: Subject,
-  severity: Severity,
-  asked: string,
-  holders: readonly Labelled[],
-  ports: readonly Value[],
-  cost: string,
-): Finding {
-  const describe = (port: Value): string => withProtocol(textAt(port, ['name']), port);
-  const known = unique(ports.filter((port) => child(port, 'name')).map(describe));
-  const instead = known.length > 0 ? `only ${some(known, String)}` : 'and no other named port';
-  const message = `It asks for the port ${asked}. ${names(holders)} ${holders.length > 1 ? 'have' : 'has'} none of that name, ${instead}. So ${cost}.`;
-  return finding('unknown-port', severity, at, message, 'Give the port one name in both places.');
+/** Reads on from "It asks for the port". */
+function describeLack(asked: Asked, holders: readonly Labelled[], ports: readonly Value[]): string {
+  const key = typeof asked === 'number' ? 'containerPort' : 'name';
+  const known = unique(ports.filter((port) => child(port, key)).map((port) => withProtocol(textAt(port, [key]), port)));
+  const instead = known.length > 0 ? `only ${some(known, String)}` : key === 'name' ? 'no named port' : 'no port';
+  return `${asked}, but ${names(holders)} ${holders.length > 1 ? 'declare' : 'declares'} ${instead}`;
 }
 
 const scrapedServices = memoize(
@@ -97,32 +111,53 @@ function checkService(selector: Selector, sight: Sight): Finding[] {
     const cost = `its port ${textAt(port, ['port'])} has no ${isDirect ? 'SRV record' : 'endpoints'}`;
     const asked = withProtocol(textAt(port, ['targetPort']), port);
     const at = { object, path: ['spec', 'ports', index, 'targetPort'] };
-    return report(at, isDirect ? 'note' : 'warning', asked, reach, portsOfAll(reach), cost);
+    const message = `It asks for the port ${describeLack(asked, reach, portsOfAll(reach))}. So ${cost}.`;
+    return finding(
+      'unknown-port',
+      isDirect ? 'note' : 'warning',
+      at,
+      message,
+      'Use a name that the pods declare, or declare this one.',
+    );
   });
 }
 
-function checkScrape({ object, path, selector, entry }: Scrape, sight: Sight): Finding[] {
+function checkScrape({ object, path, selector, scraper, entry }: Scrape, sight: Sight): Finding[] {
   const { inventory } = sight;
-  const key = entry.port ? 'port' : 'targetPort';
+  const key = ['port', 'portNumber'].find((each) => entry[each]) ?? 'targetPort';
   const [name, targets] = [entry[key], inventory.selectedBy(selector)];
   if (targets.length > MAX_REACH) return [];
   // One that looks everywhere may well be for others too.
   const isGeneral =
     (selector.scope === 'any' || selector.query.requirements.length === 0) &&
     namesakesOf(selector, targets).length === 0;
-  if (typeof name !== 'string' || !PLAIN_NAME.test(name) || targets.length === 0 || isGeneral) return [];
+  // Prometheus finds only the ports that a container declares, even by number.
+  const isAsked =
+    typeof name === 'string'
+      ? PLAIN_NAME.test(name)
+      : typeof name === 'number' && key !== 'port' && scraper === 'prometheus';
+  if (!isAsked || targets.length === 0 || isGeneral) return [];
+  const asked = name as Asked;
+  const place = selectsServices(selector) && key === 'port' ? 'the Service' : 'the pods';
+  const remedy = `Use the ${typeof name === 'number' ? 'number' : 'name'} of a port of ${place}, or add this port there.`;
   const say = (holders: readonly Labelled[], ports: readonly Value[]): Finding[] => [
-    report({ object, path: [...path, key] }, 'warning', name, holders, ports, 'nothing is scraped there'),
+    finding(
+      'unknown-port',
+      'warning',
+      { object, path: [...path, key] },
+      `It asks for the port ${describeLack(asked, holders, ports)}. So nothing is scraped there.`,
+      remedy,
+    ),
   ];
   if (selectsServices(selector) && key === 'port') {
     const ports = flatMap(targets, (each) => servicePorts(each.object));
     const isHidden = targets.some((each) => isOpaque(valueAt(each.object.body, ['spec', 'ports'])));
-    return isHidden || ports.some((port) => isNamed(port, name)) ? [] : say(targets, ports);
+    return isHidden || ports.some((port) => isNamed(port, asked)) ? [] : say(targets, ports);
   }
   const overPods = selectsServices(selector)
     ? targets.map((each) => inventory.selectorsIn(each.object)[0])
     : [selector];
-  const reaches = overPods.map((each) => (each ? lacking(each, name, undefined, sight) : []));
+  const reaches = overPods.map((each) => (each ? lacking(each, asked, undefined, sight) : []));
   const reach = unique(reaches.flat());
   return reaches.every((each) => each.length > 0) ? say(reach, portsOfAll(reach)) : [];
 }
