@@ -1,6 +1,7 @@
 import { load, Schema, Type, YAMLException, type EventType, type LoadOptions, type State } from 'js-yaml';
 import { CannotRun } from '../errors.ts';
 import { LIMITS } from './limits.ts';
+import { hasPlaceholder } from './placeholders.ts';
 import { Respelled, respellingAt } from './respell.ts';
 import { typePlainScalar } from './scalars.ts';
 import { child, isMapping, type Value } from './value.ts';
@@ -121,7 +122,8 @@ export function parseChunk(chunk: Chunk, allowRepeats = false): Parsed {
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = chunk.line + (error.mark?.line ?? 0);
-    if (error.reason !== 'duplicated mapping key') throw new CannotRun(`${chunk.file}:${line}: ${explain(error)}`);
+    if (error.reason !== 'duplicated mapping key')
+      throw new CannotRun(`${chunk.file}:${line}: ${explain(error, chunk.text)}`);
     if ([/^kind:/gm, /^apiVersion:/gm].every((key) => (chunk.text.match(key)?.length ?? 0) > 1)) {
       throw new CannotRun(`${chunk.file}:${line}: a second object starts here with no "---" line before it`);
     }
@@ -129,10 +131,34 @@ export function parseChunk(chunk: Chunk, allowRepeats = false): Parsed {
   }
 }
 
-function explain({ reason, mark }: YAMLException): string {
+/** For text that a template makes. `undefined` unless it is one YAML value, within the limits. */
+export function parseValue(text: string): Value | undefined {
+  const chunk = { file: '', line: 1, text };
+  try {
+    const { value } = parseChunk(chunk);
+    new AliasBudget().charge(chunk, value);
+    return value;
+  } catch (error) {
+    if (error instanceof CannotRun) return undefined;
+    throw error;
+  }
+}
+
+/** In brackets, or on a line of its own, a placeholder is no YAML until it is filled in. */
+function isAtPlaceholder({ reason, mark }: YAMLException, text: string): boolean {
+  const lines = text.split('\n', (mark?.line ?? -1) + 1);
+  if (reason.includes('flow collection') && lines.at(-1)?.startsWith('${', mark.column - 1)) return true;
+  // The parser may give up only at the next line.
+  return lines.slice(-2).some((line) => hasPlaceholder(line) && line.trimStart().startsWith('${'));
+}
+
+function explain(error: YAMLException, text: string): string {
+  const { reason, mark } = error;
   if (reason.startsWith('nesting exceeded')) return `nesting is deeper than the limit of ${LIMITS.depth} levels`;
   if (reason.startsWith('merge keys exceeded')) return 'merge keys expand beyond the alias limit';
   if (reason.startsWith('null byte')) return 'the text holds a NUL byte: save it as UTF-8';
+  if (isAtPlaceholder(error, text))
+    return 'a ${…} placeholder here is not YAML until it is filled in. Substitute the variables first, as "clusterctl generate" or "envsubst" does, or put it in quotes';
   // The parser quotes alias and tag names, and an unquoted password that starts with * or ! is one.
   const cause = /alias|tag/.test(reason)
     ? `${reason.replace(/\s*(!<|"|: ).*/s, '')} (quote a value that starts with * or !)`

@@ -12,10 +12,34 @@ export function isOpaque(value: unknown): boolean {
   return typeof value === 'string' && (hasPlaceholder(value) || value.startsWith('ENC['));
 }
 
+/** One that holds no other. The groups are its variable, and its default if it has one. */
+const INNERMOST = /(?<!\$)\$\{([A-Za-z_]\w*)(?:(?::[-=]|=)((?:[^$}]|\$(?!\{))*)|(?:[^\w$}](?:[^$}]|\$(?!\{))*)?)\}/g;
+const MAX_NESTING = 8;
+
+function replaceInnermost(text: string, replace: (whole: string, name: string, fallback?: string) => string): string {
+  let result = text;
+  for (let depth = 0; depth < MAX_NESTING && hasPlaceholder(result); depth++)
+    result = result.replace(INNERMOST, replace);
+  return result;
+}
+
 /** The variables in the text, and what is left of it if each is empty. */
 export function partsOf(text: string): { variables: string[]; rest: string } {
-  const expression = /(?<!\$)\$\{([A-Za-z_]\w*)[^}]*\}/g;
-  return { variables: [...text.matchAll(expression)].map(([, name = '']) => name), rest: text.replace(expression, '') };
+  const variables: string[] = [];
+  const rest = replaceInnermost(text, (_, name) => {
+    variables.push(name);
+    return '';
+  });
+  return { variables, rest };
+}
+
+/** The text if no variable that has a default, as in `${VAR:=default}`, is set. Other placeholders stay. */
+export function withDefaults(text: string): string {
+  // Those that stay are disguised meanwhile, so that one around them is innermost in its turn.
+  const disguised = (whole: string): string => `\0${whole.slice(2, -1)}\x01`;
+  return replaceInnermost(text, (whole, _, fallback) => fallback ?? disguised(whole))
+    .replaceAll('\0', '${')
+    .replaceAll('\x01', '}');
 }
 
 function literalEnds(text: string): [start: string, end: string] {
