@@ -1,4 +1,6 @@
-import { rows, type Row } from '../kubernetes/immutability/fields/row.ts';
+import { differences } from '../kubernetes/immutability/differences.ts';
+import { get, listOf, rows, type Maybe, type Row } from '../kubernetes/immutability/fields/row.ts';
+import { without, withValue } from '../manifests/value.ts';
 import { HEALTH_CHECK, MACHINE, MACHINE_GROUPS } from './references.ts';
 
 const machineTemplates = (...providers: string[]): string[] =>
@@ -9,11 +11,24 @@ const template: Row = {
   advice: 'Add a template with a new name and point the reference at it, which replaces the machines.',
 };
 
+const withoutAddressPairs = (spec: Maybe): Maybe =>
+  withValue(
+    spec,
+    ['ports'],
+    listOf(get(spec, 'ports')).map((port) => without(port, 'allowedAddressPairs') ?? null),
+  );
+// A `view` would do too, but would change what locks hold.
+const openStackTemplate: Row = {
+  ...template,
+  allows: (before, after) => differences(withoutAddressPairs(before), withoutAddressPairs(after), []).length === 0,
+};
+
 export const CLUSTER_API_FIELDS = [
   ...rows([...MACHINE_GROUPS, MACHINE, HEALTH_CHECK], 'spec.clusterName'),
   ...rows('ClusterResourceSet.addons.cluster.x-k8s.io', 'spec.clusterSelector'),
   ...rows('ClusterResourceSet.addons.cluster.x-k8s.io', 'spec.strategy', { default: 'ApplyOnce' }),
-  ...rows(machineTemplates('AWS', 'Azure', 'VSphere', 'OpenStack', 'Docker', 'Dev'), 'spec.template.spec', template),
+  ...rows(machineTemplates('AWS', 'Azure', 'VSphere', 'Docker', 'Dev'), 'spec.template.spec', template),
+  ...rows(machineTemplates('OpenStack'), 'spec.template.spec', openStackTemplate),
   ...rows('KubeadmControlPlaneTemplate.controlplane.cluster.x-k8s.io', 'spec.template.spec', template),
   ...rows(machineTemplates('GCP', 'HCloud', 'Proxmox'), 'spec', template),
 ];
