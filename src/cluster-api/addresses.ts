@@ -42,6 +42,15 @@ export function parseSpan(text: string, syntax: AddressSyntax): Span | undefined
   return parseCidr(text) ?? parseRange(text) ?? parseAddress(text);
 }
 
+/** Of a prefix that is written as a number or as an IPv4 netmask. */
+export function prefixLength(written: unknown): number | undefined {
+  if (typeof written === 'number') return written;
+  if (typeof written !== 'string') return undefined;
+  if (/^\d+$/.test(written)) return Number(written);
+  const isMask = ipaddr.IPv4.isValidFourPartDecimal(written);
+  return (isMask ? ipaddr.IPv4.parse(written).prefixLengthFromSubnetMask() : null) ?? undefined;
+}
+
 export function overlaps(a: Span, b: Span): boolean {
   return a.bits === b.bits && a.first <= b.last && b.first <= a.last;
 }

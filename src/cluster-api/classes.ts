@@ -1,8 +1,6 @@
-import type { Inventory } from '../kubernetes/inventory.ts';
-import { fieldsOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
+import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Path } from '../manifests/value.ts';
 import type { ClassPolicy } from './policy-schema.ts';
-import { CLUSTER_CLASS, findIn, readReference } from './references.ts';
 
 export const REFERENCE_GRANT = 'ReferenceGrant.gateway.networking.k8s.io';
 
@@ -29,15 +27,6 @@ export function classOf(cluster: KubeObject): ClassReference | undefined {
   if (!name || !namespace) return undefined;
   const { path } = namespace.present ? namespace : name;
   return { name: name.string() ?? '', namespace: namespace.string() || cluster.namespace, path };
-}
-
-/** The kind of control plane that the Cluster's class makes, if the class is at hand. */
-export function controlPlaneTypeOfClass(cluster: KubeObject, inventories: readonly Inventory[]): string | undefined {
-  const reference = classOf(cluster);
-  const found = reference && findIn(inventories, objectId(CLUSTER_CLASS, reference.namespace, reference.name));
-  if (!found) return undefined;
-  const template = fieldsOf(found).at(`spec.controlPlane.${isV1beta2(found) ? 'templateRef' : 'ref'}`);
-  return readReference(template, found)?.type.replace('Template.', '.');
 }
 
 /** One and the same grant must name both the Cluster's namespace and the class. */

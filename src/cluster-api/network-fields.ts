@@ -1,6 +1,7 @@
 import { cross, type OneOrMore } from '../kubernetes/rows.ts';
 import type { Field } from '../manifests/field.ts';
 import { mayEqual } from '../manifests/placeholders.ts';
+import { child, type Value } from '../manifests/value.ts';
 import type { AddressSyntax } from './addresses.ts';
 
 /**
@@ -8,8 +9,9 @@ import type { AddressSyntax } from './addresses.ts';
  * - `machines`: a subnet or pool that machines get their addresses from. `address`: one address on that network.
  * - `envelope`: an address space that is mostly empty, such as a VNet. `vpc`: one whose subnets may be carved anywhere.
  * - `alias`: set aside in the infrastructure for pods or services.
+ * - `link`: all that a machine's prefix length makes it take to be on its own link.
  */
-export type NetworkRole = 'pods' | 'services' | 'machines' | 'address' | 'envelope' | 'vpc' | 'alias';
+export type NetworkRole = 'pods' | 'services' | 'machines' | 'address' | 'envelope' | 'vpc' | 'alias' | 'link';
 
 /** Only listed fields are compared: allow-lists, security rules and routes hold CIDRs too, and are no networks. */
 export interface NetworkField {
@@ -17,13 +19,19 @@ export interface NetworkField {
   /** Under `spec`, or under `spec.template.spec` of the kind's template. */
   path: string;
   role: NetworkRole;
-  /** Default `cidr`. The last four are a map of CIDRs, a map of addresses, a `start`/`end`/`subnet` triple, and a name that may be an address. */
-  syntax?: AddressSyntax | 'map' | 'hostMap' | 'pool' | 'name';
+  /** Default `cidr`. The last five are CIDRs with commas between, a map of CIDRs, a map of addresses, a `start`/`end`/`subnet` triple, and a name that may be an address, with or without a port. */
+  syntax?: AddressSyntax | 'commas' | 'map' | 'hostMap' | 'pool' | 'name';
   /** Of addresses that are taken out of it. */
   except?: string;
   when?: (spec: Field) => boolean;
   /** What the provider uses when the field is absent. */
   default?: string | ((spec: Field, field: Field) => string | undefined);
+  /** Its addresses have a prefix length: their own, or else the nearest `prefix` or `netmask` around them. */
+  isPrefixed?: true;
+  /** Whether the map that holds it makes it an `alias`. */
+  isAlias?: (holder: Value | undefined) => boolean;
+  /** Release 0.1 did not read it. So a wrong value in it stops no run, and older locks and roles know nothing of it. */
+  isLater?: true;
 }
 
 type Row = Omit<NetworkField, 'type' | 'path' | 'role'>;
@@ -31,12 +39,12 @@ type Row = Omit<NetworkField, 'type' | 'path' | 'role'>;
 const rows = (types: OneOrMore, paths: OneOrMore, role: NetworkRole, row: Row = {}): NetworkField[] =>
   cross(types, paths, { role, ...row });
 
-const infrastructure = (kind: string): string => `${kind}.infrastructure.cluster.x-k8s.io`;
-const controlPlane = (kind: string): string => `${kind}.controlplane.cluster.x-k8s.io`;
+export const infrastructure = (kind: string): string => `${kind}.infrastructure.cluster.x-k8s.io`;
+export const controlPlane = (kind: string): string => `${kind}.controlplane.cluster.x-k8s.io`;
 const host: Row = { syntax: 'host' };
+const prefixed = (syntax: Row['syntax']): Row => ({ syntax, isPrefixed: true });
 
 export const KUBEADM_CONTROL_PLANE = controlPlane('KubeadmControlPlane');
-export const KUBEADM_DEFAULT_SERVICES = '10.96.0.0/12';
 const EKS = controlPlane('AWSManagedControlPlane');
 const ROSA = controlPlane('ROSAControlPlane');
 const AKS = infrastructure('AzureManagedControlPlane');
@@ -85,12 +93,45 @@ const azure = [
   }),
 ];
 
+const ORACLE = infrastructure('OCICluster');
+const ORACLE_MANAGED = infrastructure('OCIManagedCluster');
+export const OKE = infrastructure('OCIManagedControlPlane');
+const ORACLE_SUBNETS: ReadonlyMap<string | undefined, string> = new Map([
+  ['control-plane', '10.0.0.0/29'],
+  ['control-plane-endpoint', '10.0.0.8/29'],
+  ['service-lb', '10.0.0.32/27'],
+  ['worker', '10.0.64.0/20'],
+]);
+const makesItsVcn = (spec: Field): boolean => !spec.at('networkSpec.skipNetworkManagement').value;
+const oracleSubnets = (spec: Field): Field[] => spec.each('networkSpec.vcn.subnets[]');
+const oracleDefaults = (isAdded: (role: string | undefined) => boolean): string[] =>
+  [...ORACLE_SUBNETS].flatMap(([role, cidr]) => (isAdded(role) ? cidr : []));
+
+const oracle = [
+  ...rows([ORACLE, ORACLE_MANAGED], 'networkSpec.vcn.cidrs[]', 'envelope'),
+  ...rows([ORACLE, ORACLE_MANAGED], 'networkSpec.vcn.cidr', 'envelope', {
+    when: (spec) => spec.each('networkSpec.vcn.cidrs[]').length === 0,
+    default: (spec) => (makesItsVcn(spec) ? '10.0.0.0/16' : undefined),
+  }),
+  ...rows([ORACLE, ORACLE_MANAGED], 'networkSpec.vcn.subnets[].cidr', 'machines', {
+    isAlias: (subnet) => child(subnet, 'role') === 'pod',
+    default: (spec, { path }) =>
+      makesItsVcn(spec)
+        ? ORACLE_SUBNETS.get(oracleSubnets(spec)[Number(path.at(-2))]?.key('role').string())
+        : undefined,
+  }),
+];
+
 /** Subnets that a provider adds when the manifest has none of their role. */
 export const IMPLIED_SUBNETS: Readonly<Record<string, (spec: Field) => string[]>> = {
   [AZURE]: (spec) => [
     ...(azureSubnets(spec, 'control-plane', 'cluster').length > 0 ? [] : ['10.0.0.0/16']),
     ...(azureSubnets(spec, 'node', 'cluster').length > 0 ? [] : ['10.1.0.0/16']),
   ],
+  [ORACLE]: (spec) =>
+    oracleDefaults((role) => makesItsVcn(spec) && oracleSubnets(spec).every((each) => each.key('role').value !== role)),
+  [ORACLE_MANAGED]: (spec) =>
+    oracleDefaults((role) => makesItsVcn(spec) && oracleSubnets(spec).length === 0 && role !== 'control-plane'),
 };
 
 const GCP = ['GCPCluster', 'GCPManagedCluster'].map(infrastructure);
@@ -122,11 +163,11 @@ const VSPHERE = infrastructure('VSphereMachine');
 const others = [
   ...rows(infrastructure('OpenStackCluster'), OPENSTACK_SUBNETS, 'machines'),
   ...rows(infrastructure('OpenStackMachine'), 'ports[].fixedIPs[].ipAddress', 'machines', host),
-  ...rows(VSPHERE, 'network.devices[].ipAddrs[]', 'machines', host),
+  ...rows(VSPHERE, 'network.devices[].ipAddrs[]', 'machines', prefixed('host')),
   ...rows(VSPHERE, ['network.devices[].gateway4', 'network.devices[].gateway6'], 'address', host),
   ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.cidrBlock', 'envelope', onHetzner('10.0.0.0/16')),
   ...rows(infrastructure('HetznerCluster'), 'hcloudNetwork.subnetCidrBlock', 'machines', onHetzner('10.0.0.0/24')),
-  ...rows(infrastructure('ProxmoxCluster'), onProxmox('addresses[]'), 'machines', { syntax: 'any' }),
+  ...rows(infrastructure('ProxmoxCluster'), onProxmox('addresses[]'), 'machines', prefixed('any')),
   ...rows(infrastructure('ProxmoxCluster'), onProxmox('gateway'), 'address', host),
 ];
 
@@ -134,15 +175,54 @@ export const METAL3_POOL = 'IPPool.ipam.metal3.io';
 const IN_CLUSTER_POOLS = ['InClusterIPPool.ipam.cluster.x-k8s.io', 'GlobalInClusterIPPool.ipam.cluster.x-k8s.io'];
 
 const pools = [
-  ...rows(IN_CLUSTER_POOLS, 'addresses[]', 'machines', { syntax: 'any', except: 'excludedAddresses[]' }),
-  ...rows(IN_CLUSTER_POOLS, '', 'machines', { syntax: 'pool' }),
-  ...rows(METAL3_POOL, 'pools[]', 'machines', { syntax: 'pool' }),
+  ...rows(IN_CLUSTER_POOLS, 'addresses[]', 'machines', { ...prefixed('any'), except: 'excludedAddresses[]' }),
+  ...rows(IN_CLUSTER_POOLS, '', 'machines', prefixed('pool')),
+  ...rows(METAL3_POOL, 'pools[]', 'machines', prefixed('pool')),
   ...rows([...IN_CLUSTER_POOLS, METAL3_POOL], 'gateway', 'address', host),
   ...rows(METAL3_POOL, 'preAllocations', 'machines', { syntax: 'hostMap' }),
   ...rows(METAL3_POOL, 'pools[].gateway', 'address', host),
 ];
 
-export const NETWORK_FIELDS: readonly NetworkField[] = [...aws, ...azure, ...gcp, ...others, ...pools];
+const LINODE_VPC = infrastructure('LinodeVPC');
+const IBM_VPC_SUBNETS = ['network.controlPlaneSubnets[].cidr', 'network.workerSubnets[].cidr'];
+const IBM_DHCP = ['dhcpServer.cidr', 'network.provision.dhcpServer.cidr'];
+
+const later = [
+  ...oracle,
+  ...rows(infrastructure('IBMVPCCluster'), IBM_VPC_SUBNETS, 'machines'),
+  ...rows(infrastructure('IBMPowerVSCluster'), [...IBM_DHCP, 'vpcSubnets[].cidr'], 'machines', { syntax: 'any' }),
+  // Linode routes pods inside the subnet, which is all of 10.0.0.0/8 in its templates.
+  ...rows(LINODE_VPC, 'subnets[].ipv4', 'envelope'),
+  ...rows(infrastructure('LinodeCluster'), 'network.nodeBalancerBackendIPv4Range', 'address'),
+  ...rows(infrastructure('LinodeMachine'), 'interfaces[].ipamAddress', 'machines', host),
+  ...rows(infrastructure('CloudStackCluster'), 'failureDomains[].zone.network.gateway', 'address', prefixed('host')),
+  ...rows(infrastructure('CloudStackCluster'), 'failureDomains[].zone.network.vpc.cidr', 'envelope'),
+  ...rows(infrastructure('CloudStackMachine'), 'networks[].ip', 'machines', host),
+  ...rows(infrastructure('OpenStackCluster'), ['apiServerFixedIP', 'apiServer.fixedIP'], 'address', host),
+  ...rows(KUBEADM_CONTROL_PLANE, 'kubeadmConfigSpec.clusterConfiguration.controlPlaneEndpoint', 'address', {
+    syntax: 'name',
+  }),
+  ...rows(controlPlane('RKE2ControlPlane'), 'registrationAddress', 'address', { syntax: 'name' }),
+].map((row): NetworkField => ({ ...row, isLater: true }));
+
+export const NETWORK_FIELDS: readonly NetworkField[] = [...aws, ...azure, ...gcp, ...others, ...pools, ...later];
+
+const AWS_SWITCHES = ['network.vpc.id', 'network.vpc.ipamPool'];
+const ORACLE_SWITCHES = ['networkSpec.skipNetworkManagement', 'networkSpec.vcn.subnets[].role'];
+
+/** The fields that hold no address, but that conditions, defaults and traits in this file read. */
+export const NETWORK_SWITCHES: Readonly<Record<string, readonly string[]>> = {
+  [infrastructure('AWSCluster')]: AWS_SWITCHES,
+  [EKS]: [...AWS_SWITCHES, 'vpcCni.disable', 'disableVPCCNI'],
+  [AZURE]: ['networkSpec.subnets[].role', 'bastionSpec.azureBastion'],
+  [AKS]: ['networkPlugin', 'networkPluginMode'],
+  [infrastructure('AzureMachine')]: ['networkInterfaces[].privateIPConfigs'],
+  [GKE]: ['clusterNetwork.useIPAliases'],
+  [infrastructure('HetznerCluster')]: ['hcloudNetwork.enabled'],
+  [ORACLE]: ORACLE_SWITCHES,
+  [ORACLE_MANAGED]: ORACLE_SWITCHES,
+  [OKE]: ['clusterPodNetworkOptions[].cniType'],
+};
 
 /** On a Cluster, its infrastructure and its control plane, whatever their kind. */
 export const ENDPOINT_FIELD = { path: 'controlPlaneEndpoint.host', role: 'address', syntax: 'name' } as const;
@@ -157,9 +237,17 @@ export interface NetworkTraits {
   strictServices?: boolean;
 }
 
+const NATIVE_PODS: NetworkTraits = { unread: ['pods'], flat: true };
+
 export const NETWORK_TRAITS: Readonly<Record<string, (spec: Field) => NetworkTraits>> = {
   [EKS]: (spec) => ({
-    unread: spec.at('vpcCni.disable').boolean() || spec.key('disableVPCCNI').boolean() ? [] : ['pods'],
+    ...(spec.at('vpcCni.disable').boolean() || spec.key('disableVPCCNI').boolean() ? {} : NATIVE_PODS),
+    strictServices: true,
+  }),
+  [OKE]: (spec) => ({
+    ...(spec.each('clusterPodNetworkOptions[].cniType').some(({ value }) => value === 'FLANNEL_OVERLAY')
+      ? {}
+      : NATIVE_PODS),
     strictServices: true,
   }),
   [ROSA]: () => ({ unread: ['pods', 'services'] }),
@@ -172,8 +260,10 @@ export const NETWORK_TRAITS: Readonly<Record<string, (spec: Field) => NetworkTra
   }),
 };
 
+type References = Readonly<Record<string, readonly { path: string; type?: string }[]>>;
+
 /** From a kind to the objects that it takes addresses from. `type` is for a reference that names no kind. */
-export const NETWORK_REFERENCES: Readonly<Record<string, readonly { path: string; type?: string }[]>> = {
+export const NETWORK_REFERENCES: References = {
   [KUBEADM_CONTROL_PLANE]: [
     { path: 'machineTemplate.infrastructureRef' },
     { path: 'machineTemplate.spec.infrastructureRef' },
@@ -193,4 +283,20 @@ export const NETWORK_REFERENCES: Readonly<Record<string, readonly { path: string
       type: METAL3_POOL,
     })),
   ),
+};
+
+const TO_MACHINES = [
+  'machineTemplate.infrastructureRef',
+  'machineTemplate.spec.infrastructureRef',
+  'infrastructureRef',
+  'infrastructureTemplate',
+].map((path) => ({ path }));
+
+/** Those that release 0.1 did not follow. */
+export const LATER_REFERENCES: References = {
+  ...Object.fromEntries(
+    ['RKE2', 'KThrees', 'K0s', 'Talos'].map((name) => [controlPlane(`${name}ControlPlane`), TO_MACHINES]),
+  ),
+  [infrastructure('LinodeCluster')]: [{ path: 'vpcRef', type: LINODE_VPC }],
+  [infrastructure('LinodeMachine')]: [{ path: 'vpcRef', type: LINODE_VPC }],
 };

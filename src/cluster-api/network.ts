@@ -1,26 +1,31 @@
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { Field } from '../manifests/field.ts';
-import { isOpaque } from '../manifests/placeholders.ts';
-import { contains, overlaps, parseSpan, subtract, type Span } from './addresses.ts';
-import { controlPlaneTypeOfClass } from './classes.ts';
 import {
   ENDPOINT_FIELD,
   KUBEADM_CONTROL_PLANE,
-  KUBEADM_DEFAULT_SERVICES,
+  LATER_REFERENCES,
+  NETWORK_REFERENCES,
+  NETWORK_SWITCHES,
   NETWORK_TRAITS,
   type NetworkTraits,
 } from './network-fields.ts';
-import { assumed, providerRanges, readRanges, toRange, type Range } from './ranges.ts';
-import { filledReference, findIn, MACHINE, membersOf, partsOf, specOf } from './references.ts';
+import { findOverlaps, overlapKey, type Overlap } from './overlaps.ts';
+import { located, partsInSight, type Part, type Parts, type View } from './parts.ts';
+import { withPlaceholderDefaults } from './placeholder-defaults.ts';
+import { placeholdersAlong, providerRanges, readRanges, toRange, unlessOdd, type Range } from './ranges.ts';
+import { filledReference, findIn, MACHINE, membersOf, specOf, type Reference } from './references.ts';
+import type { Spot } from './topology/spots.ts';
+import { UNEVALUATED } from './topology/template.ts';
+import { VIRTUAL_ROLES, virtualRanges } from './virtual-ranges.ts';
 
-export interface Overlap {
-  /** The pod or service range, which is the one to move. */
-  virtual: Range;
-  other: Range;
-  /** False where a side is a default, or the machines may or may not be in the part that overlaps. */
-  certain: boolean;
-}
+/** Something that was not compared. */
+export type Gap =
+  | { cause: 'placeholder' | 'unevaluated' | 'unreadable' | 'disagreement'; range: Range }
+  | { cause: 'external' | 'unresolved'; spot: Spot }
+  | { cause: 'missing'; reference: Reference }
+  | { cause: 'unset'; roles: readonly Range['role'][] }
+  | { cause: 'no-machines' };
 
 export interface Network {
   ranges: Range[];
@@ -29,21 +34,18 @@ export interface Network {
   overlaps: Overlap[];
   /** kubeadm's own ranges, where they differ from the Cluster's. */
   disagreements: Range[];
+  /** The most telling first. */
+  gaps: Gap[];
+  /** The Cluster's class and its templates, as far as they are in sight. */
+  sources: readonly KubeObject[];
 }
 
-const VIRTUAL = [
-  { role: 'pods', kubeadmKey: 'podSubnet' },
-  { role: 'services', kubeadmKey: 'serviceSubnet' },
-] as const;
-
-function kubeadmRanges(controlPlane: KubeObject | undefined, { role, kubeadmKey }: (typeof VIRTUAL)[number]): Range[] {
-  if (controlPlane?.type !== KUBEADM_CONTROL_PLANE) return [];
-  const field = fieldsOf(controlPlane).at(`spec.kubeadmConfigSpec.clusterConfiguration.networking.${kubeadmKey}`);
-  const list = field.string() ?? '';
-  // A placeholder's default may hold commas of its own.
-  return (isOpaque(list) ? [list] : list.split(','))
-    .filter(Boolean)
-    .map((text) => toRange(role, text.trim(), 'cidr', controlPlane, field.path));
+/** Where objects are looked up. Each is taken from the first inventory that has it. */
+export interface Sight {
+  inventories: readonly [Inventory, ...Inventory[]];
+  nodeCidrs: readonly string[];
+  /** Those in which MachineDeployments and the like count. Default: all. */
+  withMembersOf?: readonly Inventory[];
 }
 
 function machineAddresses(machine: KubeObject): Range[] {
@@ -54,108 +56,115 @@ function machineAddresses(machine: KubeObject): Range[] {
     .filter(({ state }) => state === 'written');
 }
 
-function meet(a: Range, b: Range): boolean {
-  return a.spans.some((span) => b.spans.some((other) => overlaps(span, other)));
-}
-
-function findOverlaps(ranges: readonly Range[], { flat, strictServices }: NetworkTraits): Overlap[] {
-  const ofRole = (...roles: Range['role'][]): Range[] => ranges.filter(({ role }) => roles.includes(role));
-  const isAliased = (range: Range): boolean =>
-    ofRole('alias').some(({ spans }) => spans.some((alias) => range.spans.every((span) => contains(alias, span))));
-  // With no subnets written out, the provider may put machines anywhere in the VPC.
-  const openVpcs = ofRole('vpc').filter(
-    (vpc) => !ofRole('machines').some((subnet) => subnet.object === vpc.object && meet(subnet, vpc)),
-  );
-  const against = (virtual: Range): Range[] => {
-    if (virtual.role === 'services')
-      return [...ofRole('machines', 'address'), ...(strictServices ? ofRole('vpc', 'alias') : openVpcs)];
-    return [
-      ...ofRole('services'),
-      ...(flat || isAliased(virtual) ? [] : [...ofRole('machines', 'address'), ...openVpcs]),
-    ];
-  };
-  return ofRole('pods', 'services').flatMap((virtual) =>
-    against(virtual)
-      .filter((other) => meet(virtual, other))
-      .map((other) => {
-        const isExact = other.role !== 'vpc' || (virtual.role === 'services' && strictServices === true);
-        return { virtual, other, certain: isExact && virtual.state === 'written' && other.state === 'written' };
-      }),
-  );
-}
-
-function traitsOf(parts: readonly KubeObject[], cluster: KubeObject, type: string): NetworkTraits {
+function traitsOf(parts: readonly Part[], cluster: KubeObject, controlPlaneType: string): NetworkTraits {
+  const read = ({ type, spec }: { type: string; spec: Field }): NetworkTraits | undefined =>
+    NETWORK_TRAITS[type]?.(spec);
+  const all = parts.map(({ object }) => unlessOdd(() => read(specOf(object))));
   // A managed control plane that is not in the input still has its kind's defaults.
-  const unseen = parts.some((part) => part.type === type)
-    ? []
-    : [{ type, spec: new Field(undefined, [], cluster.origin, '') }];
-  const all = [...parts.map(specOf), ...unseen].flatMap(({ type, spec }) => NETWORK_TRAITS[type]?.(spec) ?? []);
+  if (!parts.some(({ object }) => object.type === controlPlaneType))
+    all.push(read({ type: controlPlaneType, spec: new Field(undefined, [], cluster.origin, '') }));
   return {
-    unread: all.flatMap(({ unread }) => unread ?? []),
-    flat: all.some(({ flat }) => flat),
-    strictServices: all.some(({ strictServices }) => strictServices),
+    unread: all.flatMap((each) => each?.unread ?? []),
+    flat: all.some((each) => each?.flat),
+    strictServices: all.some((each) => each?.strictServices),
   };
 }
 
-/** One Cluster's ranges and their overlaps. Infrastructure is never compared with infrastructure, nor one Cluster with another. */
-export function networkOf(
+/** Where a patch that was not evaluated sets a field that decides which ranges count. */
+function unevaluatedSwitches(object: KubeObject): Range[] {
+  const { type, body } = object;
+  // The topology controller keeps a control plane's own reference to its machines.
+  const references = /ControlPlane\./.test(type) ? [] : (NETWORK_REFERENCES[type] ?? LATER_REFERENCES[type] ?? []);
+  return [...(NETWORK_SWITCHES[type] ?? []), ...references.flatMap(({ path }) => [path, `${path}.name`])]
+    .flatMap((path) => placeholdersAlong({ value: body.spec, path: ['spec'] }, path))
+    .filter(([, text]) => text.includes(UNEVALUATED))
+    .map(([path, text]) => toRange('machines', text, 'cidr', object, path));
+}
+
+function rangesIn({ object, made, isLater }: Part): Range[] {
+  return [
+    ...providerRanges(object, isLater),
+    ...(made && !/(Cluster|ControlPlane)\./.test(object.type)
+      ? []
+      : readRanges({ ...ENDPOINT_FIELD, isLater: isLater || undefined }, fieldsOf(object).key('spec'), object)),
+    ...(made ? unevaluatedSwitches(object) : []),
+  ];
+}
+
+function gapsIn(
+  { compared, disagreements }: Pick<Network, 'compared' | 'disagreements'>,
+  { topology, missing }: Parts,
+  { flat }: NetworkTraits,
+  isDeclared: boolean,
+): Gap[] {
+  const has = (role: Range['role']): boolean => compared.some((range) => range.role === role);
+  const unset = VIRTUAL_ROLES.filter((role) => !has(role) && !(role === 'pods' && flat));
+  const gaps: (Gap | false | undefined)[] = [
+    ...compared.map((range): Gap | false =>
+      range.state === 'open'
+        ? { cause: range.text.includes(UNEVALUATED) ? 'unevaluated' : 'placeholder', range }
+        : range.state === 'unreadable' && { cause: 'unreadable', range },
+    ),
+    topology?.external && { cause: 'external', spot: topology.external.spot },
+    !has('pods') && !has('services') && { cause: 'unset', roles: unset },
+    // Whoever declares the machines' network answers for what is out of sight.
+    ...(isDeclared ? [] : missing).map((reference): Gap => ({ cause: 'missing', reference })),
+    ...(isDeclared ? [] : (topology?.unresolved ?? [])).map((spot): Gap => ({ cause: 'unresolved', spot })),
+    !has('machines') && !has('vpc') && { cause: 'no-machines' },
+    unset.length > 0 && { cause: 'unset', roles: unset },
+    ...disagreements.map((range): Gap => ({ cause: 'disagreement', range })),
+  ];
+  return gaps.filter((gap) => gap !== false && gap !== undefined);
+}
+
+function networkIn(
   cluster: KubeObject,
-  inventories: readonly [Inventory, ...Inventory[]],
-  nodeCidrs: readonly string[],
-  withMembersOf: readonly Inventory[] = inventories,
+  { inventories, nodeCidrs, withMembersOf = inventories }: Sight,
+  view: View,
 ): Network {
   const members = withMembersOf
     .flatMap((inventory) => membersOf(cluster, inventory))
     .filter((member) => findIn(inventories, member.id) === member);
-  const parts = partsOf(cluster, inventories, members);
-  const controlPlaneRef = filledReference(cluster, 'controlPlaneRef', inventories);
-  const controlPlaneType =
-    controlPlaneRef?.type ?? controlPlaneTypeOfClass(cluster, inventories) ?? KUBEADM_CONTROL_PLANE;
-  const traits = traitsOf(parts, cluster, controlPlaneType);
-  const controlPlane = parts.find(({ id }) => id === controlPlaneRef?.id);
-  const spec = fieldsOf(cluster).key('spec');
-  const disagreements: Range[] = [];
-  const own = VIRTUAL.flatMap((kind) => {
-    const written = readRanges({ role: kind.role, path: `clusterNetwork.${kind.role}.cidrBlocks[]` }, spec, cluster);
-    const inKubeadm = kubeadmRanges(controlPlane, kind);
-    const differs = ({ text, state }: Range): boolean =>
-      state === 'written' && written.every((range) => range.state === 'written' && range.text !== text);
-    if (written.length > 0) disagreements.push(...inKubeadm.filter(differs));
-    if (written.length + inKubeadm.length > 0) return written.length > 0 ? written : inKubeadm;
-    return kind.role === 'services' && controlPlaneType === KUBEADM_CONTROL_PLANE
-      ? [assumed('services', KUBEADM_DEFAULT_SERVICES, cluster, ['spec', 'clusterNetwork', 'services'])]
-      : [];
+  const found = partsInSight(cluster, inventories, members, view);
+  const { parts, topology } = found;
+  const reference = filledReference(cluster, 'controlPlaneRef', inventories);
+  const type = reference?.type ?? topology?.controlPlaneType ?? KUBEADM_CONTROL_PLANE;
+  const traits = traitsOf(parts, cluster, type);
+  const plane = parts.find(({ object, made }) => (made ? object.type === type : object.id === reference?.id));
+  const { ranges: own, disagreements } = virtualRanges(view(cluster), {
+    type,
+    object: plane?.object,
+    isLater: plane?.isLater ?? false,
+    locate: (range) => (plane ? located(range, plane, topology) : range),
   });
   const running = inventories
     .flatMap((inventory) => membersOf(cluster, inventory))
-    .filter(({ type }) => type === MACHINE);
+    .filter((member) => member.type === MACHINE);
   const others = [
-    ...parts.flatMap((part) => [
-      ...providerRanges(part),
-      ...readRanges(ENDPOINT_FIELD, fieldsOf(part).key('spec'), part),
-    ]),
+    ...parts.flatMap((part) => rangesIn(part).map((range) => located(range, part, topology))),
     ...nodeCidrs.map((text) => toRange('machines', text, 'any')),
     ...running.flatMap(machineAddresses),
   ];
   const compared = [...own.filter(({ role }) => !traits.unread?.some((each) => each === role)), ...others];
-  return { ranges: [...own, ...others], compared, overlaps: findOverlaps(compared, traits), disagreements };
+  return {
+    ranges: [...own, ...others],
+    compared,
+    overlaps: findOverlaps(compared, traits),
+    disagreements,
+    gaps: gapsIn({ compared, disagreements }, found, traits, nodeCidrs.length > 0),
+    sources: topology?.sources ?? [],
+  };
 }
 
-/** Names an overlap by its two ranges, wherever they are set. */
-export function overlapKey({ virtual, other }: Overlap): string {
-  return `${virtual.role} ${virtual.text} with ${other.text}`;
-}
-
-/** Whether the keys name this overlap, or a wider one of the same range: shrinking or respelling a pool adds nothing. */
-export function isAmong(overlap: Overlap, keys: ReadonlySet<string>): boolean {
-  if (keys.has(overlapKey(overlap))) return true;
-  const { virtual, other } = overlap;
-  const span = virtual.spans[0] as Span;
-  const covered = [...keys].flatMap((key) => {
-    const [, role, own = '', against = ''] = /^(\w+) (\S+) with (.+)$/.exec(key) ?? [];
-    const before = parseSpan(own, 'cidr');
-    const isSame = role === virtual.role && before && contains(before, span) && contains(span, before);
-    return (isSame && parseSpan(against, 'any')) || [];
-  });
-  return other.spans.flatMap((each) => subtract(each, covered)).every((rest) => !overlaps(rest, span));
+/** One Cluster's ranges and their overlaps, with those that its placeholders' defaults would bring. */
+export function networkOf(cluster: KubeObject, sight: Sight): Network {
+  const read = new Set<KubeObject>();
+  const network = networkIn(cluster, sight, (object) => (read.add(object), object));
+  if (network.gaps.length === 0 || [...read].every((object) => withPlaceholderDefaults(object) === object))
+    return network;
+  const known = new Set(network.overlaps.map(overlapKey));
+  const byDefault = (unlessOdd(() => networkIn(cluster, sight, withPlaceholderDefaults))?.overlaps ?? [])
+    .filter((overlap) => !known.has(overlapKey(overlap)))
+    .map((overlap): Overlap => ({ ...overlap, doubt: 'placeholder', isLater: true }));
+  return { ...network, overlaps: [...network.overlaps, ...byDefault] };
 }

@@ -1,9 +1,10 @@
 import { groupBy } from '../collections.ts';
+import { CannotRun } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Field } from '../manifests/field.ts';
-import { isOpaque } from '../manifests/placeholders.ts';
-import { valueAt, type Path } from '../manifests/value.ts';
-import { formatAddress, parseSpan, subtract, type AddressSyntax, type Span } from './addresses.ts';
+import { isOpaque, partsOf } from '../manifests/placeholders.ts';
+import { child, parsePath, valueAt, type Path, type Value } from '../manifests/value.ts';
+import { formatAddress, parseSpan, prefixLength, subtract, type AddressSyntax, type Span } from './addresses.ts';
 import { IMPLIED_SUBNETS, NETWORK_FIELDS, type NetworkField, type NetworkRole } from './network-fields.ts';
 import { specOf } from './references.ts';
 
@@ -11,13 +12,21 @@ import { specOf } from './references.ts';
 export interface Range {
   role: NetworkRole;
   text: string;
-  /** `assumed` is a default, `open` holds a placeholder. The last two have no spans. */
-  state: 'written' | 'assumed' | 'open' | 'malformed';
+  /** `assumed` is a default, `open` holds a placeholder, `unreadable` has an odd shape. The last three have no spans. */
+  state: 'written' | 'assumed' | 'open' | 'malformed' | 'unreadable';
   spans: readonly Span[];
   /** Absent for a range from the config or the command line. */
   object?: KubeObject;
   path?: Path;
+  /** The object that a class makes with it. `object` is then where it is written. */
+  madeIn?: KubeObject;
+  /** An external patch may yet change it. */
+  isPatchable?: boolean;
+  /** Release 0.1 did not see it. */
+  isLater?: boolean;
 }
+
+export type RangeField = Omit<NetworkField, 'type'>;
 
 export function toRange(role: NetworkRole, text: string, as: AddressSyntax, object?: KubeObject, path?: Path): Range {
   const span = parseSpan(text, as);
@@ -42,7 +51,12 @@ function readPool(role: NetworkRole, pool: Field, object: KubeObject): Range[] {
   return [toRange(role, `${first}-${last}`, 'any', object, pool.path)];
 }
 
-function readValue({ role, syntax = 'cidr' }: Omit<NetworkField, 'type'>, field: Field, object: KubeObject): Range[] {
+/** A placeholder among other letters than an address has is part of a name. */
+const mayBeAddress = (text: string): boolean => text.startsWith('ENC[') || /^[\da-f.:]*$/i.test(partsOf(text).rest);
+
+function readValue(row: RangeField, field: Field, object: KubeObject): Range[] {
+  const { syntax = 'cidr' } = row;
+  const role = row.isAlias?.(valueAt(object.body, field.path.slice(0, -1))) ? 'alias' : row.role;
   if (syntax === 'pool') return readPool(role, field, object);
   if (syntax === 'map' || syntax === 'hostMap')
     return [...field.stringMap()].map(([key, text]) =>
@@ -50,43 +64,104 @@ function readValue({ role, syntax = 'cidr' }: Omit<NetworkField, 'type'>, field:
     );
   const text = field.string();
   if (text === undefined || (text === '' && typeof field.path.at(-1) !== 'number')) return [];
-  const range = toRange(role, text, syntax === 'name' ? 'host' : syntax, object, field.path);
-  return syntax === 'name' && range.state !== 'written' ? [] : [range];
+  if (syntax === 'commas')
+    return text
+      .split(',')
+      .filter(Boolean)
+      .map((each) => toRange(role, each.trim(), 'cidr', object, field.path));
+  if (syntax !== 'name') return [toRange(role, text, syntax, object, field.path)];
+  const range = toRange(role, text.replace(/^(?:([\d.]+)|\[(.+)\]):\d+$/, '$1$2'), 'host', object, field.path);
+  return range.state === 'written' ? [range] : [];
 }
 
-export function readRanges(row: Omit<NetworkField, 'type'>, spec: Field, object: KubeObject): Range[] {
+/** The placeholders at a dotted path, or that stand for a list or a map on the way there. */
+export function placeholdersAlong({ value, path }: Pick<Field, 'value' | 'path'>, dotted: string): [Path, string][] {
+  const search = (item: Value | undefined, at: Path, [step, ...rest]: readonly string[]): [Path, string][] => {
+    if (typeof item === 'string') return isOpaque(item) ? [[at, item]] : [];
+    if (step === undefined || item === undefined) return [];
+    if (step !== '[]') return search(child(item, step), [...at, step], rest);
+    return Array.isArray(item) ? item.flatMap((each, index) => search(each, [...at, index], rest)) : [];
+  };
+  return search(value, path, parsePath(dotted));
+}
+
+function linkOf({ text, spans: [span], path = [] }: Range, { syntax }: RangeField, object: KubeObject): Range[] {
+  if (!span) return [];
+  const around = path.flatMap((_, up) => ['prefix', 'netmask'].map((key) => [...path.slice(0, path.length - up), key]));
+  const own = syntax === 'host' ? /\/(\d+)$/.exec(text)?.[1] : undefined;
+  const at = own === undefined ? around.find((each) => valueAt(object.body, each)) : path;
+  const written = own ?? (at && valueAt(object.body, at));
+  if (typeof written === 'string' && isOpaque(written)) return [toRange('link', written, 'cidr', object, at)];
+  const whole = parseSpan(`${formatAddress(span.bits, span.first)}/${prefixLength(written)}`, 'cidr');
+  if (!whole || whole.first === whole.last) return [];
+  return [toRange('link', `${formatAddress(span.bits, whole.first)}/${prefixLength(written)}`, 'cidr', object, at)];
+}
+
+function readStrictly(row: RangeField, spec: Field, object: KubeObject): Range[] {
   if (row.when && !row.when(spec)) return [];
   const excluded =
-    row.except === undefined ? [] : readRanges({ ...row, path: row.except, except: undefined }, spec, object);
+    row.except === undefined
+      ? []
+      : readStrictly({ role: row.role, syntax: row.syntax, path: row.except }, spec, object);
   // While an exclusion cannot be read, what is left of the pool is not known.
   const unread = excluded.filter(({ state }) => state !== 'written');
   if (unread.length > 0) return unread;
   const holes = excluded.flatMap(({ spans }) => spans);
+  const open = placeholdersAlong(spec, row.path)
+    .filter(([, text]) => row.syntax !== 'name' || mayBeAddress(text))
+    .map(([path, text]) => toRange(row.role, text, 'cidr', object, path));
+  const isHidden = ({ path }: Field): boolean =>
+    path.some((_, index) => isOpaque(valueAt(object.body, path.slice(0, index + 1))));
   const isList = row.path.endsWith('[]');
-  return spec.each(isList ? row.path.slice(0, -2) : row.path).flatMap((holder) => {
-    // A placeholder may stand for the whole list, or for a map above it.
-    const hidden = holder.path.map((_, index) => valueAt(object.body, holder.path.slice(0, index + 1))).find(isOpaque);
-    if (typeof hidden === 'string' && row.syntax !== 'name')
-      return [toRange(row.role, hidden, 'cidr', object, holder.path)];
-    const found = (isList ? holder.items() : [holder]).flatMap((field) => readValue(row, field, object));
-    const fallback =
-      found.length > 0 ? undefined : typeof row.default === 'function' ? row.default(spec, holder) : row.default;
-    if (fallback !== undefined) return [assumed(row.role, fallback, object, holder.path)];
-    return found.map((range) => ({ ...range, spans: range.spans.flatMap((span) => subtract(span, holes)) }));
+  const found = spec.each(isList ? row.path.slice(0, -2) : row.path).flatMap((holder) => {
+    const fields = isList ? holder.items() : [holder];
+    const written = fields.filter((field) => !isHidden(field)).flatMap((field) => readValue(row, field, object));
+    if (written.length > 0 || [holder, ...fields].some(isHidden)) return written;
+    const fallback = typeof row.default === 'function' ? row.default(spec, holder) : row.default;
+    return fallback === undefined ? [] : [assumed(row.role, fallback, object, holder.path)];
   });
+  const links = row.isPrefixed ? found.flatMap((range) => linkOf(range, row, object)) : [];
+  return [
+    ...open,
+    ...found.map((range) => ({ ...range, spans: range.spans.flatMap((span) => subtract(span, holes)) })),
+    ...new Map(links.map((link) => [link.text, { ...link, isLater: true }])).values(),
+  ];
+}
+
+/** `undefined` where a field has the wrong type. */
+export function unlessOdd<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof CannotRun) return undefined;
+    throw error;
+  }
+}
+
+/** A wrong type stops the run, unless the row is a later one. */
+export function readRanges(row: RangeField, spec: Field, object: KubeObject): Range[] {
+  if (!row.isLater) return readStrictly(row, spec, object);
+  const path = [...spec.path, ...parsePath(row.path.replace(/\[\].*/, ''))];
+  const odd: Range = { role: row.role, text: '', state: 'unreadable', spans: [], object, path };
+  return (unlessOdd(() => readStrictly(row, spec, object)) ?? [odd]).map((range) => ({ ...range, isLater: true }));
 }
 
 const rowsByType = groupBy(NETWORK_FIELDS, ({ type }) => type);
 
-export function holdsRanges({ type }: KubeObject): boolean {
+export function holdsRanges({ type }: Pick<KubeObject, 'type'>): boolean {
   return rowsByType.has(type) || rowsByType.has(type.replace('MachineTemplate.', 'Machine.'));
 }
 
-/** What the table of providers' fields finds in one object. */
-export function providerRanges(object: KubeObject): Range[] {
-  const { type, spec } = specOf(object);
+/** What the table of providers' fields finds in one object. With `isLater`, every row counts as a later one. */
+export function providerRanges(object: KubeObject, isLater = false): Range[] {
+  if (!holdsRanges(object)) return [];
+  const rows = rowsByType.get(object.type.replace('MachineTemplate.', 'Machine.')) ?? [];
+  const isLenient = isLater || rows.every((row) => row.isLater);
+  const { type, spec } = (isLenient ? unlessOdd(() => specOf(object)) : specOf(object)) ?? {};
+  if (!type || !spec) return [];
+  const implied = unlessOdd(() => IMPLIED_SUBNETS[type]?.(spec)) ?? [];
   return [
-    ...(rowsByType.get(type) ?? []).flatMap((row) => readRanges(row, spec, object)),
-    ...(IMPLIED_SUBNETS[type]?.(spec) ?? []).map((cidr) => assumed('machines', cidr, object, spec.path)),
+    ...rows.flatMap((row) => readRanges(isLater ? { ...row, isLater } : row, spec, object)),
+    ...implied.map((cidr) => ({ ...assumed('machines', cidr, object, spec.path), isLater: isLenient })),
   ];
 }

@@ -162,6 +162,7 @@ export function toReport(verdict: Verdict): Report {
   const { results, findings, survey } = verdict;
   const clusters = results
     .flatMap(({ networks }) => networks)
+    .filter(({ isOwn }) => isOwn)
     .map((each) => ({ namespace: each.cluster.namespace, name: each.cluster.name, conditions: [conditionOf(each)] }));
   return {
     reportVersion: 1,

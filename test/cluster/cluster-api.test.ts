@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { folderWith, ROOT, run, writeFiles } from '../support/cli.ts';
 import {
+  classOf,
   classUser,
   cluster,
   grant,
@@ -11,6 +12,8 @@ import {
   namespaceWith,
   policy,
   provider,
+  templateOf,
+  topologyCluster,
   workers,
   reportOf,
 } from '../support/cluster-api.ts';
@@ -24,7 +27,7 @@ const RBAC = 'rbac.authorization.k8s.io';
 const PODS = '172.20.0.0/16';
 
 function crd(kind, group, version) {
-  const plural = `${kind.toLowerCase()}s`;
+  const plural = kind.toLowerCase().replace(/s$/, 'se') + 's';
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const spec = {
     group,
@@ -37,9 +40,11 @@ function crd(kind, group, version) {
 }
 
 const CRDS = [
-  ...['Cluster', 'Machine', 'MachineDeployment'].map((kind) => crd(kind, 'cluster.x-k8s.io', 'v1beta2')),
+  ...['Cluster', 'Machine', 'MachineDeployment', 'ClusterClass'].map((kind) =>
+    crd(kind, 'cluster.x-k8s.io', 'v1beta2'),
+  ),
   crd('ClusterResourceSet', 'addons.cluster.x-k8s.io', 'v1beta2'),
-  crd('OpenStackCluster', INFRA, 'v1beta1'),
+  ...['OpenStackCluster', 'OpenStackClusterTemplate', 'OCICluster'].map((kind) => crd(kind, INFRA, 'v1beta1')),
   crd('ReferenceGrant', 'gateway.networking.k8s.io', 'v1'),
 ];
 
@@ -57,10 +62,10 @@ test.before(async () => {
 test.after(() => plane.kubectl(['delete', '-f', '-'], CRDS));
 
 /** A namespace with the manifests, and an account that has the role there and in `platform`, or else everywhere. */
-async function tenant(manifests, { everywhere = false } = {}) {
+async function tenant(manifests, { everywhere = false, role = 'syncguard-cluster-api' } = {}) {
   const namespace = await plane.newNamespace();
   const body = {
-    roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: 'syncguard-cluster-api' },
+    roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: role },
     subjects: [{ kind: 'ServiceAccount', name: 'reader', namespace }],
   };
   const bindings = everywhere
@@ -89,8 +94,35 @@ const infra = provider('OpenStackCluster', { managedSubnets: [{ cidr: '172.20.8.
 test('deployed infrastructure and Machines are compared, and a standing overlap only warns', async () => {
   const { live } = await tenant([cluster({ pods: PODS, infra }), infra, machine('172.30.0.7')]);
   assert.equal(await live([cluster({ pods: PODS, infra }), workers('a')]), ['warning network-overlap']);
-  assert.equal(await live(cluster({ pods: '172.30.0.0/16', infra })), ['error network-overlap']);
-  assert.equal(await live(cluster({ pods: '172.31.0.0/16', infra })), []);
+  assert.equal(await live(cluster({ pods: '172.30.0.0/16', infra })), [
+    'error network-overlap',
+    'warning cluster-renumbered',
+  ]);
+  assert.equal(await live(cluster({ pods: '172.31.0.0/16', infra })), ['warning cluster-renumbered']);
+});
+
+const classOn = (cidr) => classOf({ infra: templateOf('OpenStackCluster', { managedSubnets: [{ cidr }] }) });
+
+test("a Cluster's class, and a template's Clusters, are read from the cluster", async () => {
+  const { live } = await tenant([topologyCluster(), classOn('172.30.0.0/24')]);
+  assert.equal(await live(topologyCluster()), []);
+  assert.equal(await live(topologyCluster({ name: 'new', pods: '172.30.0.0/16' })), ['error network-overlap']);
+  assert.equal(await live(classOn('172.20.8.0/24')[1]), ['error network-overlap', 'warning cluster-renumbered']);
+});
+
+test('a role that may not list classes or the later providers still works, but not one that lacks the rest', async () => {
+  const rules = [
+    {
+      apiGroups: ['cluster.x-k8s.io', 'addons.cluster.x-k8s.io'],
+      resources: ['clusters', 'machines', 'machinedeployments', 'clusterresourcesets'],
+      verbs: ['list'],
+    },
+  ];
+  await plane.apply('', object(`${RBAC}/v1`, 'ClusterRole', 'older-reader', { rules }));
+  const { live } = await tenant([topologyCluster(), classOn('172.20.8.0/24')], { role: 'older-reader' });
+  assert.equal(await live(topologyCluster()), []);
+  assert.equal(await live(cluster({ name: 'new', pods: PODS, infra: provider('OCICluster', {}) })), []);
+  assert.match(await live(cluster({ pods: PODS, infra })).catch(({ message }) => message), 'openstackclusters');
 });
 
 test("a label that another tool set stays, and a neighbour's class is not judged blind", async () => {

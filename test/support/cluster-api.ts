@@ -45,6 +45,65 @@ export function classUser(namespace, { className = 'standard', from = 'platform'
   return cluster({ namespace, ...options, spec: { topology, ...options.spec } });
 }
 
+/** The template `standard` of a provider's kind. */
+export function templateOf(type, spec, options) {
+  const made = provider(type.replace(/^\w+/, '$&Template'), { template: { spec } }, options);
+  return { ...made, metadata: { ...made.metadata, name: 'standard' } };
+}
+
+/** The class `standard`, then its templates. It has workers of the class `small`, and a pool of the class `spot`. */
+export function classOf({
+  infra,
+  controlPlane,
+  controlMachines,
+  machines,
+  bootstrap,
+  pool,
+  variables,
+  patches,
+  ...options
+}) {
+  const isOld = options.version === 'v1beta1';
+  const ref = (template) => template && { [isOld ? 'ref' : 'templateRef']: refTo(template, 'v1beta1') };
+  const group = (name, infrastructure) => {
+    const refs = { infrastructure: ref(infrastructure), bootstrap: ref(bootstrap) };
+    return [{ class: name, ...(isOld ? { template: refs } : refs) }];
+  };
+  const spec = {
+    infrastructure: ref(infra),
+    controlPlane: { ...ref(controlPlane), machineInfrastructure: ref(controlMachines) },
+    workers: { machineDeployments: group('small', machines), machinePools: group('spot', pool) },
+    variables: Object.entries(variables ?? {}).map(([name, openAPIV3Schema]) => ({
+      name,
+      schema: { openAPIV3Schema },
+    })),
+    patches,
+  };
+  const templates = new Set([infra, controlPlane, controlMachines, machines, bootstrap, pool].filter(Boolean));
+  return [core('ClusterClass', 'standard', spec, options), ...templates];
+}
+
+/** A patch of one template. `matchResources` defaults to the infrastructure cluster. */
+export function patchOf(
+  { apiVersion, kind },
+  operations,
+  { matchResources = { infrastructureCluster: true }, ...more } = {},
+) {
+  const jsonPatches = [operations]
+    .flat()
+    .map(({ op = 'add', path, ...rest }) => ({ op, path: `/spec/template/spec${path}`, ...rest }));
+  return { name: 'network', ...more, definitions: [{ selector: { apiVersion, kind, matchResources }, jsonPatches }] };
+}
+
+export const valuesOf = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
+
+/** A Cluster of the class `standard` in its own namespace. */
+export function topologyCluster({ values = {}, topology, ...options } = {}) {
+  const reference = options.version === 'v1beta1' ? { class: 'standard' } : { classRef: { name: 'standard' } };
+  const spec = { topology: { ...reference, version: 'v1.33.0', variables: valuesOf(values), ...topology } };
+  return cluster({ pods: '172.20.0.0/16', ...options, spec });
+}
+
 export function grant(to, { namespace = 'platform', name, kind = 'Cluster' } = {}) {
   const group = 'cluster.x-k8s.io';
   const spec = { from: [{ group, kind, namespace: to }], to: [{ group, kind: 'ClusterClass', name }] };

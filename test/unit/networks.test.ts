@@ -43,6 +43,7 @@ function linked(type, spec, options = {}) {
   const { version } = options;
   const made = kind.endsWith('Machine') ? template(kind, spec) : provider(type, spec);
   if (type === METAL3) return [cluster(options), provider(type, { ...spec, clusterName: 'edge' })];
+  if (kind === 'LinodeVPC') return [linked('LinodeCluster', { vpcRef: { name: 'edge' } }, options), made];
   if (kind.endsWith('IPPool')) {
     const infra = template('VSphereMachine', { network: { devices: [{ addressesFromPools: [refTo(made)] }] } });
     return [cluster(options), workers('workers', { infra, version }), infra, made];
@@ -62,6 +63,7 @@ function nest(path, value, into = {}) {
 const FORMS = {
   cidr: (net) => `${net}.8.0/24`,
   host: (net) => `${net}.8.1`,
+  endpoint: (net) => `${net}.8.1:6443`,
   range: (net) => `${net}.8.10-${net}.8.20`,
   pool: (net) => ({ start: `${net}.8.10`, end: `${net}.8.20` }),
   map: (net) => ({ first: `${net}.8.0/24` }),
@@ -75,25 +77,28 @@ const AWS = {
   'network.vpc.secondaryCidrBlocks[].ipv4CidrBlock': 'cidr',
 };
 const GCP = { 'network.subnets[].cidrBlock': 'cidr', 'network.subnets[].secondaryCidrBlocks': 'map quiet' };
+const ORACLE = {
+  'networkSpec.vcn.cidr': 'cidr',
+  'networkSpec.vcn.cidrs[]': 'cidr',
+  'networkSpec.vcn.subnets[].cidr': 'cidr',
+};
 const IPAM = { 'addresses[]': 'range', '': 'pool', gateway: 'host' };
 
 /** For each field: its form, and what a service range on top of it gives if that is no refusal. */
 const ROWS = {
   AWSCluster: {
     ...AWS,
-    'network.vpc.cidrBlock': 'cidr warned',
-    'network.vpc.ipv6.cidrBlock': 'cidr warned',
     'network.vpc.secondaryCidrBlocks[].ipv4CidrBlock': 'cidr quiet',
   },
   AWSManagedControlPlane: { ...AWS, secondaryCidrBlock: 'cidr' },
   ROSAControlPlane: { 'network.machineCIDR': 'cidr', 'network.podCIDR': 'cidr', 'network.serviceCIDR': 'cidr' },
   AzureCluster: {
-    'networkSpec.vnet.cidrBlocks[]': 'cidr quiet',
+    'networkSpec.vnet.cidrBlocks[]': 'cidr',
     'networkSpec.subnets[].cidrBlocks[]': 'cidr',
     'bastionSpec.azureBastion.subnet.cidrBlocks[]': 'cidr',
     'networkSpec.apiServerLB.frontendIPs[].privateIP': 'host',
   },
-  AzureManagedControlPlane: { 'virtualNetwork.cidrBlock': 'cidr quiet', 'virtualNetwork.subnet.cidrBlock': 'cidr' },
+  AzureManagedControlPlane: { 'virtualNetwork.cidrBlock': 'cidr', 'virtualNetwork.subnet.cidrBlock': 'cidr' },
   GCPCluster: GCP,
   GCPManagedCluster: GCP,
   GCPManagedControlPlane: {
@@ -107,6 +112,8 @@ const ROWS = {
     'subnets[].filter.cidr': 'cidr',
     'primarySubnet.filter.cidr': 'cidr',
     nodeCidr: 'cidr',
+    apiServerFixedIP: 'host',
+    'apiServer.fixedIP': 'host',
   },
   OpenStackMachine: { 'ports[].fixedIPs[].ipAddress': 'host' },
   VSphereMachine: {
@@ -114,7 +121,7 @@ const ROWS = {
     'network.devices[].gateway4': 'host',
     'network.devices[].gateway6': 'host',
   },
-  HetznerCluster: { 'hcloudNetwork.cidrBlock': 'cidr quiet', 'hcloudNetwork.subnetCidrBlock': 'cidr' },
+  HetznerCluster: { 'hcloudNetwork.cidrBlock': 'cidr', 'hcloudNetwork.subnetCidrBlock': 'cidr' },
   ProxmoxCluster: Object.fromEntries(
     ['ipv4Config', 'ipv6Config', 'zoneConfig[].ipv4Config', 'zoneConfig[].ipv6Config'].flatMap((config) => [
       [`${config}.addresses[]`, 'range'],
@@ -124,6 +131,24 @@ const ROWS = {
   InClusterIPPool: IPAM,
   GlobalInClusterIPPool: IPAM,
   IPPool: { 'pools[]': 'pool', gateway: 'host', 'pools[].gateway': 'host', preAllocations: 'hosts' },
+  OCICluster: ORACLE,
+  OCIManagedCluster: ORACLE,
+  IBMVPCCluster: { 'network.controlPlaneSubnets[].cidr': 'cidr', 'network.workerSubnets[].cidr': 'cidr' },
+  IBMPowerVSCluster: {
+    'dhcpServer.cidr': 'cidr',
+    'network.provision.dhcpServer.cidr': 'cidr',
+    'vpcSubnets[].cidr': 'cidr',
+  },
+  LinodeVPC: { 'subnets[].ipv4': 'cidr' },
+  LinodeCluster: { 'network.nodeBalancerBackendIPv4Range': 'cidr' },
+  LinodeMachine: { 'interfaces[].ipamAddress': 'host' },
+  CloudStackCluster: {
+    'failureDomains[].zone.network.gateway': 'host',
+    'failureDomains[].zone.network.vpc.cidr': 'cidr',
+  },
+  CloudStackMachine: { 'networks[].ip': 'host' },
+  KubeadmControlPlane: { 'kubeadmConfigSpec.clusterConfiguration.controlPlaneEndpoint': 'endpoint' },
+  RKE2ControlPlane: { registrationAddress: 'endpoint' },
 };
 
 /** What turns a field on, and the range to meet it where the Cluster's is not read. */
@@ -136,7 +161,7 @@ function surroundings(kind, path) {
   };
 }
 
-for (const { type, path } of NETWORK_FIELDS) {
+for (const { type, path, isLater } of NETWORK_FIELDS) {
   const [kind] = type.split('.');
   test(`${kind} ${path}: overlapping, clean and malformed`, () => {
     assert.ok(ROWS[kind]?.[path], 'the row has no case');
@@ -144,10 +169,10 @@ for (const { type, path } of NETWORK_FIELDS) {
     for (const version of VERSIONS) {
       const run = (net) =>
         sync(linked(type, nest(path, FORMS[form](net), surroundings(kind, path)), { services: PODS, version }));
-      assert.equal(run('172.20').said('network-overlap'), { refused: REFUSED, warned: WARNED, quiet: QUIET }[outcome]);
+      assert.equal(run('172.20').said('network-overlap'), { refused: REFUSED, quiet: QUIET }[outcome]);
       const clean = run('172.30');
       assert.equal([clean.said('network-overlap'), clean.refused, clean.unchanged], [QUIET, false, true]);
-      assert.equal(run('172.300').said('malformed-range'), REFUSED);
+      assert.equal(run('172.300').said('malformed-range'), form === 'endpoint' ? QUIET : isLater ? WARNED : REFUSED);
     }
   });
 }
@@ -171,6 +196,28 @@ const metal3 = (network) => [
   provider('Metal3DataTemplate', { networkData: { networks: { ipv4: [network] } } }),
   provider(METAL3, { pools: [{ subnet: INSIDE }] }),
 ];
+
+const proxmox = (prefix) =>
+  linked('ProxmoxCluster', { ipv4Config: { addresses: ['172.20.0.9-172.20.0.20'], prefix } }, { pods: INSIDE });
+const vcn = (...subnets) => ({ networkSpec: { vcn: { subnets } } });
+const oke = (cniType, role = 'worker', ranges = pods) => {
+  const infra = provider('OCIManagedCluster', vcn({ role, cidr: INSIDE }));
+  return [linked('OCIManagedControlPlane', { clusterPodNetworkOptions: [{ cniType }] }, { ...ranges, infra }), infra];
+};
+const fixed = template('VSphereMachine', { network: { devices: [{ ipAddrs: ['172.20.0.9'] }] } });
+const k3s = (serverConfig, cidr) => {
+  const infra = openStack(cidr);
+  return [
+    linked(
+      `KThreesControlPlane.${CONTROL}`,
+      { kthreesConfigSpec: { serverConfig } },
+      { ...pods, services: APART, infra },
+    ),
+    infra,
+  ];
+};
+const k0s = (network, options) =>
+  linked(`K0sControlPlane.${CONTROL}`, { k0sConfigSpec: { k0s: { spec: { network } } } }, options);
 
 const CASES = {
   'pods over services': [cluster({ pods: PODS, services: INSIDE }), REFUSED],
@@ -255,6 +302,59 @@ const CASES = {
     linked('HetznerCluster', { hcloudNetwork: { enabled: false, subnetCidrBlock: INSIDE } }, pods),
     QUIET,
   ],
+  'a range inside a VPC that lists no subnets': [
+    linked('AWSCluster', { network: { vpc: { cidrBlock: PODS } } }, { pods: INSIDE }),
+    WARNED,
+  ],
+  "the machines' prefix": [proxmox(16), WARNED],
+  'a prefix that stops short': [proxmox(24), QUIET],
+  "a vSphere address's own prefix": [
+    linked('VSphereMachine', { network: { devices: [{ ipAddrs: ['172.20.0.9/16'] }] } }, { pods: INSIDE }),
+    WARNED,
+  ],
+  "a Metal3 pool's prefix": [
+    linked(METAL3, { prefix: 16, pools: [{ start: '172.20.0.9', end: '172.20.0.20' }] }, { pods: INSIDE }),
+    WARNED,
+  ],
+  "CloudStack's netmask": [
+    linked(
+      'CloudStackCluster',
+      { failureDomains: [{ zone: { network: { gateway: '172.20.0.1', netmask: '255.255.0.0' } } }] },
+      { pods: INSIDE },
+    ),
+    WARNED,
+  ],
+  'Linode pods in the subnet': [
+    linked('LinodeVPC', { subnets: [{ ipv4: '10.0.0.0/8' }] }, { pods: '10.192.0.0/10' }),
+    QUIET,
+  ],
+  "Oracle's default worker subnet": [linked('OCICluster', {}, { pods: '10.0.64.0/24' }), WARNED],
+  'an Oracle subnet with no range': [linked('OCICluster', vcn({ role: 'worker' }), { pods: '10.0.64.0/24' }), WARNED],
+  'an Oracle network that is not managed': [
+    linked('OCICluster', { networkSpec: { skipNetworkManagement: true } }, { pods: '10.0.0.0/16' }),
+    QUIET,
+  ],
+  "pods in Oracle's pod subnet": [linked('OCICluster', vcn({ role: 'pod', cidr: PODS }), pods), QUIET],
+  'OKE with native pods': [oke('OCI_VCN_IP_NATIVE'), QUIET],
+  'OKE services in the pod subnet': [oke('OCI_VCN_IP_NATIVE', 'pod', { services: PODS }), REFUSED],
+  'OKE with Flannel': [oke('FLANNEL_OVERLAY'), REFUSED],
+  "RKE2's default services": [linked(`RKE2ControlPlane.${CONTROL}`, {}, { pods: '10.43.0.0/17' }), WARNED],
+  "RKE2's default pods": [linked(`RKE2ControlPlane.${CONTROL}`, {}, { services: '10.42.0.0/17' }), WARNED],
+  "RKE2's machines": [
+    [linked(`RKE2ControlPlane.${CONTROL}`, { infrastructureRef: refTo(fixed) }, pods), fixed],
+    REFUSED,
+  ],
+  "k3s's defaults, which the Cluster's ranges do not replace": [k3s({}, '10.43.0.0/24'), WARNED],
+  "k3s's own range": [k3s({ serviceCidr: '10.50.0.0/16' }, '10.50.0.0/24'), REFUSED],
+  "k0s's own range": [k0s({ podCIDR: '172.30.0.0/15' }, { ...pods, services: APART }), REFUSED],
+  "k0s's own range, in place of the Cluster's": [k0s({ podCIDR: APART }, { ...pods, services: INSIDE }), QUIET],
+  "Talos's default pods": [linked(`TalosControlPlane.${CONTROL}`, {}, { services: '10.244.0.0/24' }), WARNED],
+  "a placeholder's default": [linked('OpenStackCluster', openStack('${NODES:=172.20.8.0/24}').spec, pods), WARNED],
+  'a default inside a default': [cluster({ pods: '${A:-${B:=172.20.0.0/16}}', services: INSIDE }), WARNED],
+  'a whole list as a default': [
+    cluster({ spec: { clusterNetwork: { pods: { cidrBlocks: '${PODS:=["10.0.0.0/8"]}' } } } }),
+    WARNED,
+  ],
   'an allow-list': [linked('OpenStackCluster', { apiServerLoadBalancer: { allowedCIDRs: [PODS] } }, pods), QUIET],
 };
 
@@ -276,6 +376,49 @@ test('an unknown network is not checked, which is not clean', () => {
     assert.equal([overlaps(input), reason(input)], [QUIET, 'MachineNetworkUnknown']);
     assert.match(sync(input).findings.find(({ rule }) => rule === 'not-compared').message, 'not checked');
   }
+});
+
+test('the condition is True only when everything was compared', () => {
+  const infra = openStack(APART);
+  const withPlane = (kind, spec) => [linked(`${kind}.${CONTROL}`, spec, { ...pods, infra }), infra];
+  const patches = {
+    controlPlaneConfig: { controlplane: { strategicPatches: ['cluster: {network: {serviceSubnets: []}}'] } },
+  };
+  const endpoint = (host) => [cluster({ ...pods, infra, spec: { controlPlaneEndpoint: { host } } }), infra];
+  for (const [input, expected] of [
+    [withPlane('RKE2ControlPlane', {}), 'NoOverlap'],
+    [withPlane('OtherControlPlane', {}), 'RangesUnknown'],
+    [withPlane('TalosControlPlane', patches), 'RangesUnknown'],
+    [[cluster({ infra }), infra], 'RangesUnknown'],
+    [[cluster({ ...pods, infra }), infra, workers('workers', { infra: fixed })], 'MachineNetworkUnknown'],
+    [linked('AWSCluster', { network: { subnets: '${SUBNETS}' } }, pods), 'Placeholder'],
+    [endpoint('${ADDRESS}'), 'Placeholder'],
+    [endpoint('${NAME}.example.com'), 'NoOverlap'],
+    [linked('OCICluster', { networkSpec: { vcn: { subnets: 5 } } }, pods), 'MachineNetworkUnknown'],
+  ])
+    assert.is(reason(input), expected, toYaml(input));
+});
+
+test('a deployed Cluster that is renumbered is warned of', () => {
+  const at = (cidr, options = pods) => linked('OpenStackCluster', openStack(cidr).spec, options);
+  const addresses = (range) => linked('ProxmoxCluster', { ipv4Config: { addresses: [range], prefix: 24 } }, pods);
+  const baseline = at(APART);
+  for (const [input, expected, before = baseline] of [
+    [at(APART), QUIET],
+    [at(APART, { pods: '172.21.0.0/16' }), WARNED],
+    [at(APART, { pods: '172.20.0.0/15' }), WARNED],
+    [at(APART, { ...pods, services: '172.21.0.0/16' }), WARNED],
+    [at(APART, { pods: '172.20.0.1/16', services: '10.96.0.0/12' }), QUIET],
+    [at(APART, { pods: [PODS, 'fd00::/48'] }), QUIET],
+    [at(APART, { pods: '${PODS}' }), QUIET],
+    [at('172.31.0.0/16'), WARNED],
+    [at('172.30.0.0/15'), QUIET],
+    [at('172.30.0.0/17'), QUIET],
+    [addresses('172.30.0.50-172.30.0.60'), QUIET, addresses('172.30.0.10-172.30.0.20')],
+    [addresses('172.30.1.50-172.30.1.60'), WARNED, addresses('172.30.0.10-172.30.0.20')],
+    [at('172.31.0.0/16'), QUIET, 'first-install'],
+  ])
+    assert.equal(sync(input, { baseline: before }).said('cluster-renumbered'), expected, toYaml(input));
 });
 
 test('malformed ranges are refused, in an object that no Cluster leads to as well', () => {
@@ -303,7 +446,7 @@ test('malformed ranges are refused, in an object that no Cluster leads to as wel
 test('a placeholder hides only itself', () => {
   for (const clusterNetwork of [
     '${NETWORK}',
-    { pods: { cidrBlocks: '${PODS:=["10.0.0.0/8"]}' } },
+    { pods: { cidrBlocks: '${PODS:=["172.20.0.0/16"]}' } },
     { pods: { cidrBlocks: ['10.${N}.0.0/16'] } },
   ]) {
     const input = cluster({ spec: { clusterNetwork } });

@@ -1,15 +1,22 @@
 import type { RuleInfo } from '../../rules/rule.ts';
 import { checkClassAccess } from './class-access.ts';
 import { checkClassFields } from './class-fields.ts';
+import { checkKubeletLabels } from './kubelet-labels.ts';
 import { checkMachineSelectors, checkNodeKeys, checkReselections } from './machine-metadata.ts';
 
 export const CLUSTER_API_RULES = {
   'network-overlap': {
     severity: 'error',
     summary:
-      "A Cluster's pod range, service range and machines' network overlap. It is a warning where one side is an assumed default, or the deployed cluster has the overlap already.",
+      "A Cluster's pod range, service range and machines' network overlap. The machines' network may come from a ClusterClass. It is a warning where one side is not certain, such as a default, or the deployed cluster has the overlap already.",
     consequence: 'Traffic to the shared addresses goes astray, and only at times.',
     remedy: 'Use the free range that the finding suggests.',
+  },
+  'cluster-renumbered': {
+    severity: 'warning',
+    summary: "A deployed Cluster's pod range, service range or machines' network changes.",
+    consequence: 'Running nodes, pods and Services keep their old addresses, so old and new may not reach each other.',
+    remedy: 'Restore the range, and build a new cluster for the new one.',
   },
   'malformed-range': {
     severity: 'error',
@@ -59,6 +66,14 @@ export const CLUSTER_API_RULES = {
     consequence: 'The Nodes do not get it.',
     remedy: 'Set it on the machine template, or list it in `propagate`.',
     checks: [checkNodeKeys],
+  },
+  'forbidden-kubelet-label': {
+    severity: 'warning',
+    summary:
+      "A bootstrap config, a control plane or a class's patch gives the kubelet a label that it may not set, such as `node-role.kubernetes.io/worker`.",
+    consequence: 'The kubelet does not start, so the machine never joins.',
+    remedy: "Set the label in the Machines' metadata, or use a domain of your own.",
+    checks: [checkKubeletLabels],
   },
   'machine-reselection': {
     severity: 'warning',

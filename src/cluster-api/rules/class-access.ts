@@ -1,6 +1,7 @@
 import { globs } from '../../globs.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { matches, queryOf, requireLabel } from '../../kubernetes/selectors/query.ts';
+import { isOpaque, mayEqual, withDefaults } from '../../manifests/placeholders.ts';
 import type { Context } from '../../rules/context.ts';
 import { finding, type Check, type Finding } from '../../rules/rule.ts';
 import { classOf, grants, REFERENCE_GRANT, type ClassReference } from '../classes.ts';
@@ -52,7 +53,7 @@ const describe = ({ name, namespace }: ClassReference): string => `ClusterClass 
 function judgeRebase(cluster: KubeObject, reference: ClassReference, { baseline }: Context): Finding[] {
   const deployed = baseline?.deployed(cluster);
   const before = deployed && classOf(deployed);
-  if (!before || describe(before) === describe(reference)) return [];
+  if (!before || (mayEqual(before.name, reference.name) && mayEqual(before.namespace, reference.namespace))) return [];
   const message = `It moves from ${describe(before)} to ${describe(reference)}. That is a rebase, which can replace every machine.`;
   const remedy = 'Check that both classes exist and are compatible.';
   return [finding('cluster-rebase', 'warning', { object: cluster, path: reference.path }, message, remedy)];
@@ -67,6 +68,24 @@ function judgeAccess(
   if (isAllowed(cluster, reference, policies ?? [], trusted)) return [];
   const at = { object: cluster, path: reference.path };
   const use = `It uses ${describe(reference)} from the namespace ${cluster.namespace}`;
+  const mayBeOwn = mayEqual(reference.namespace, cluster.namespace);
+  const byDefault = [reference.namespace, cluster.namespace].map(withDefaults);
+  if (!policies && mayBeOwn && (byDefault.some(isOpaque) || byDefault[0] === byDefault[1])) {
+    const message = `${use}. A placeholder decides whether that is another namespace, so it was not checked.`;
+    return [finding('not-compared', 'note', at, message)];
+  }
+  if (policies && mayBeOwn) {
+    const message = `${use}. A placeholder may name any namespace, so the clusterClasses policy cannot allow it.`;
+    return [
+      finding(
+        'cluster-class-denied',
+        'error',
+        at,
+        message,
+        "Write the namespace out, or leave it out to mean the Cluster's own.",
+      ),
+    ];
+  }
   if (!policies) {
     const message = `${use}. Cluster API lets anyone do that, with that class's templates and credentials.`;
     const remedy = 'Say who may use it under clusterClasses in the config.';

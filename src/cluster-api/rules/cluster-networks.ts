@@ -1,35 +1,122 @@
-import { unique } from '../../collections.ts';
-import type { Inventory } from '../../kubernetes/inventory.ts';
+import { memoize, unique } from '../../collections.ts';
+import { Inventory } from '../../kubernetes/inventory.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
+import type { RuleId } from '../../rules/catalogue.ts';
 import type { Context } from '../../rules/context.ts';
-import { isAmong, networkOf, overlapKey, type Network, type Overlap } from '../network.ts';
-import { CLUSTER } from '../references.ts';
+import { isWaived } from '../../rules/waivers.ts';
+import { networkOf, type Network, type Sight } from '../network.ts';
+import { isAmong, overlapKey, type Overlap } from '../overlaps.ts';
+import { unlessOdd } from '../ranges.ts';
+import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
+import { fromRecord, renumberings, toRecord, type Renumbering } from '../renumbering.ts';
 
 /** One Cluster's network, as the output leaves it. */
 export interface ClusterNetwork extends Network {
   cluster: KubeObject;
+  /** False for one that is in sight, and is built from a class or a template of the input. */
+  isOwn: boolean;
   /** The overlaps that the deployed cluster has already. */
   standing: readonly Overlap[];
+  /** Those that it may have already: the lock could not record them. */
+  unrecorded: readonly Overlap[];
+  renumbered: readonly Renumbering[];
+  /** A finding may be on its class, and the Cluster's own annotation still waives it. */
+  waives: readonly RuleId[];
 }
 
-function deployedOverlaps(cluster: KubeObject, { inventory, baseline, settings }: Context): ReadonlySet<string> {
+const CLUSTER_RULES = ['network-overlap', 'malformed-range', 'cluster-renumbered'] as const;
+
+type History = Pick<ClusterNetwork, 'standing' | 'unrecorded' | 'renumbered'>;
+const NO_HISTORY: History = { standing: [], unrecorded: [], renumbered: [] };
+
+const withoutNeighbors = memoize((inventory: Inventory) => new Inventory(inventory.objects, [], []));
+
+/** What the input alone shows, which is all that a lock may rest on. */
+function lockable(cluster: KubeObject, inventory: Inventory): Network {
+  return networkOf(cluster, { inventories: [withoutNeighbors(inventory)], nodeCidrs: [] });
+}
+
+function historyInLock(cluster: KubeObject, { overlaps }: Network, { inventory, baseline }: Context): History {
+  if (!inventory.owns(cluster)) return { ...NO_HISTORY, unrecorded: overlaps };
   const deployed = baseline?.deployed(cluster);
-  if (!baseline || !deployed) return new Set();
-  if (baseline.snapshot.isAbridged) return new Set(baseline.snapshot.records?.get(deployed.id)?.overlaps);
-  const { overlaps } = networkOf(deployed, [baseline.inventory, inventory], settings.nodeCidrs, [baseline.inventory]);
-  return new Set(overlaps.map(overlapKey));
+  const record = deployed && baseline?.snapshot.records?.get(deployed.id);
+  if (!record) return NO_HISTORY;
+  const keys = new Set(record.overlaps);
+  const standing = overlaps.filter((each) => isAmong(each, keys));
+  const later = overlaps.filter((each) => each.isLater && !standing.includes(each));
+  const { networks } = record;
+  if (!networks) return { ...NO_HISTORY, standing, unrecorded: later };
+  const own = lockable(cluster, inventory);
+  const recordable = new Set(own.overlaps.map(overlapKey));
+  const hasMoved = ({ virtual }: Overlap): boolean =>
+    virtual.object === cluster && toRecord([virtual]).some((each) => !networks.includes(each));
+  const unrecorded = later.filter((each) => !recordable.has(overlapKey(each)) && !hasMoved(each));
+  return { standing, unrecorded, renumbered: renumberings(fromRecord(networks), own.compared) };
+}
+
+function historyOf(cluster: KubeObject, network: Network, context: Context): History {
+  const { inventory, baseline, settings } = context;
+  if (!baseline) return NO_HISTORY;
+  if (baseline.snapshot.isAbridged) return historyInLock(cluster, network, context);
+  // Another application's Cluster is not in this one's baseline, but runs on what that holds.
+  const runsOnDeployed = !inventory.owns(cluster) && network.sources.some((each) => baseline.deployed(each));
+  const deployed = baseline.deployed(cluster) ?? (runsOnDeployed ? cluster : undefined);
+  if (!deployed) return NO_HISTORY;
+  const inventories = [baseline.inventory, inventory] as const;
+  const sight = { inventories, nodeCidrs: settings.nodeCidrs, withMembersOf: [baseline.inventory] };
+  const before = unlessOdd(() => networkOf(deployed, sight));
+  const keys = new Set(before?.overlaps.map(overlapKey));
+  return {
+    standing: network.overlaps.filter((each) => isAmong(each, keys)),
+    unrecorded: [],
+    renumbered: renumberings(before?.compared ?? [], network.compared),
+  };
+}
+
+/** The neighbours' Clusters and the deployed ones that the input has a class or a template of. */
+function dependents({ inventory, baseline }: Context, sight: Sight): [KubeObject, Network][] {
+  const deployed = baseline && !baseline.snapshot.isAbridged ? baseline.inventory.ofType(CLUSTER) : [];
+  const replaced = new Set(inventory.ownOfType(CLUSTER).map((cluster) => baseline?.deployed(cluster)?.id));
+  const others = [...inventory.ofType(CLUSTER), ...deployed.filter(({ id }) => !inventory.get(id))].filter(
+    (cluster) => !inventory.owns(cluster) && !replaced.has(cluster.id),
+  );
+  const mayBeSource = ({ type }: KubeObject): boolean =>
+    type === CLUSTER_CLASS || /Template\..*cluster\.x-k8s\.io$/.test(type);
+  if (others.length === 0 || !inventory.objects.some(mayBeSource)) return [];
+  return others.flatMap((cluster): [KubeObject, Network][] => {
+    const network = unlessOdd(() => networkOf(cluster, sight));
+    return network?.sources.some((each) => inventory.owns(each)) ? [[cluster, network]] : [];
+  });
 }
 
 export function clusterNetworks(context: Context): ClusterNetwork[] {
   const { inventory, baseline, settings } = context;
-  return inventory.ownOfType(CLUSTER).map((cluster) => {
-    const network = networkOf(cluster, baseline ? [inventory, baseline.inventory] : [inventory], settings.nodeCidrs);
-    const known = network.overlaps.length > 0 ? deployedOverlaps(cluster, context) : new Set<string>();
-    return { ...network, cluster, standing: network.overlaps.filter((each) => isAmong(each, known)) };
-  });
+  const sight: Sight = {
+    inventories: baseline ? [inventory, baseline.inventory] : [inventory],
+    nodeCidrs: settings.nodeCidrs,
+  };
+  const own = inventory.ownOfType(CLUSTER).map((cluster) => [cluster, networkOf(cluster, sight)] as const);
+  return [...own, ...dependents(context, sight)].map(([cluster, network]) => ({
+    ...network,
+    ...historyOf(cluster, network, context),
+    cluster,
+    isOwn: inventory.owns(cluster),
+    waives: CLUSTER_RULES.filter((rule) => isWaived(cluster, rule, settings)),
+  }));
 }
 
-/** What a lock records of them. Running Machines are no part of the input. */
-export function overlapsToLock({ standing }: ClusterNetwork, inventory: Inventory): string[] {
-  return unique(standing.filter(({ other: { object } }) => !object || inventory.owns(object)).map(overlapKey)).sort();
+/** What a lock records of it. Running Machines and other applications' classes are no part of the input. */
+export function networkToLock(
+  { cluster, isOwn, standing, unrecorded }: ClusterNetwork,
+  inventory: Inventory,
+): { overlaps?: string[]; networks?: string[] } {
+  if (!isOwn) return {};
+  const own = lockable(cluster, inventory);
+  const recordable = new Set(own.overlaps.map(overlapKey));
+  const isInInput = (overlap: Overlap): boolean => {
+    const { object, isLater } = overlap.other;
+    return isLater ? recordable.has(overlapKey(overlap)) : !object || inventory.owns(object);
+  };
+  const overlaps = unique([...standing, ...unrecorded].filter(isInInput).map(overlapKey)).sort();
+  return { overlaps: overlaps.length > 0 ? overlaps : undefined, networks: toRecord(own.compared) };
 }
