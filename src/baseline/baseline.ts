@@ -47,6 +47,8 @@ export interface DeploymentRecord {
   rolledOut?: Labels;
   /** The network overlaps that a Cluster is deployed with. */
   overlaps?: readonly string[];
+  /** A Cluster's ranges. Absent from a lock that could record neither them nor a class's overlaps. */
+  networks?: readonly string[];
   /** Fingerprints of earlier states whose change was accepted. */
   accepted?: readonly string[];
 }

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Snapshot } from '../baseline/baseline.ts';
 import { remainsOf } from '../baseline/orphans.ts';
-import { clusterApiListings } from '../cluster-api/listings.ts';
+import { classListings, clusterApiListings } from '../cluster-api/listings.ts';
 import { cachedUnlessFailed, memoize, unique } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { isClusterScoped } from '../kubernetes/api-types.ts';
@@ -26,6 +26,8 @@ export interface Listing {
   apiVersion?: string;
   /** Absent where other applications' objects count too. */
   names?: string[];
+  /** If the server refuses it, the snapshot names it as unseen. */
+  isOptional?: boolean;
 }
 
 export interface LiveOptions {
@@ -83,7 +85,13 @@ export function listingsFor(input: readonly KubeObject[], settings: Settings, ap
       );
     const listing = listings.get(key) ?? { type, namespace, names: [] };
     listing.names?.push(name);
-    listings.set(key, { ...listing, apiVersion });
+    const isNeeded = listing.isOptional && isCompared(object, settings, applier);
+    listings.set(key, { ...listing, apiVersion, ...(isNeeded && { isOptional: false }) });
+  }
+  for (const listing of classListings(input)) {
+    const key = `${listing.type} ${listing.namespace}`;
+    const needed = listings.get(key);
+    listings.set(key, needed ? { ...needed, names: undefined } : listing);
   }
   return [...listings.values()];
 }
@@ -137,7 +145,13 @@ export async function readLive(
   const listings = wanted.filter((_, index) => allowed[index]);
   const unseen = wanted.filter((each) => !listings.includes(each)).map(({ type, namespace }) => ({ type, namespace }));
   const listOnce = (listing: Listing): Promise<KubeObject[]> =>
-    cachedUnlessFailed(shared, JSON.stringify(listing), () => read(resources, listing));
+    cachedUnlessFailed(shared, JSON.stringify(listing), () => read(resources, listing)).catch(
+      async (error: unknown) => {
+        if (!listing.isOptional || !(await import('./client.ts')).hasStatus(error, 403)) throw error;
+        unseen.push({ type: listing.type, namespace: listing.namespace });
+        return [];
+      },
+    );
   // Even with nothing to list, an unreachable cluster is never an empty one.
   await resources.find('Service');
   const lists = await Promise.all(listings.map((listing) => limit(() => listOnce(listing)))).finally(() =>

@@ -1,4 +1,4 @@
-import { overlapsToLock } from '../cluster-api/rules/cluster-networks.ts';
+import { networkToLock } from '../cluster-api/rules/cluster-networks.ts';
 import { unique } from '../collections.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { isHook } from '../kubernetes/sync-markers.ts';
@@ -15,7 +15,7 @@ import type { LockResult } from './update.ts';
 export function toLock(analysis: Analysis): Map<string, LockEntry> {
   const { inventory, baseline, networks, host } = analysis;
   const relevance = relevanceOf(analysis);
-  const overlapsOf = new Map(networks.map((each) => [each.cluster, overlapsToLock(each, inventory)]));
+  const networkOf = new Map(networks.map((each) => [each.cluster, networkToLock(each, inventory)]));
   // With no pods running, a rollout shows nothing about the pods that a Service would have.
   const awaited = analysis.decisions.flatMap((each) =>
     each.type === 'declined' && each.reason === 'harm' && each.harm.reason === 'no-endpoints' ? each.owners : [],
@@ -33,7 +33,7 @@ export function toLock(analysis: Analysis): Map<string, LockEntry> {
       ([key, value]) => running && relevance.isSelected(key) && running.get(key) === value,
     );
     lock.set(lockKey(object), {
-      overlaps: overlapsOf.get(object)?.length ? overlapsOf.get(object) : undefined,
+      ...networkOf.get(object),
       apiVersion: object.apiVersion,
       fields: Object.keys(fields).length > 0 ? fields : undefined,
       rolledOut: rolledOut.length > 0 ? Object.fromEntries(rolledOut) : undefined,
@@ -49,6 +49,11 @@ function asVagueAs(fields: Value | undefined, other: Value | undefined): Value |
 }
 
 function isCurrent(held: LockEntry | undefined, due: LockEntry | undefined, object: KubeObject | undefined): boolean {
+  // An entry from before `networks` could not record them, nor every overlap.
+  if (held && !held.networks && due?.networks) {
+    const overlaps = held.overlaps?.filter((each) => due.overlaps?.includes(each));
+    return isCurrent(held, { ...due, networks: undefined, overlaps }, object);
+  }
   const metadata = object && workloadOf(object)?.labelsPath.slice(0, -1);
   const blurred = (entry: LockEntry | undefined, other: LockEntry | undefined): LockEntry | undefined => {
     if (!metadata || !entry?.fields) return entry;

@@ -21,6 +21,7 @@ const entrySchema = z.strictObject({
   fields: fields.optional().describe('The fields that the rules compare, at their places in the object.'),
   rolledOut: labels.optional().describe('Labels that were seen, or stated to be, on all its pods.'),
   overlaps: texts.optional().describe('Network overlaps that the Cluster is deployed with.'),
+  networks: texts.optional().describe("The Cluster's ranges, as far as the input gives them."),
   accepted: texts.optional().describe('Fingerprints of earlier immutable fields whose change was accepted.'),
 });
 
@@ -120,10 +121,12 @@ export function lockOf(snapshot: Snapshot): Lock | undefined {
 
 export function lockSnapshot(lock: Lock, name: string, namespace: string): LockSnapshot {
   const entries = [...entriesById(lock, name, namespace).values()];
-  const records = entries.map(({ object, entry: { rolledOut, overlaps, accepted } }): [string, DeploymentRecord] => [
-    object.id,
-    { isUnconfirmed: true, rolledOut: new Map(Object.entries(rolledOut ?? {})), overlaps, accepted },
-  ]);
+  const records = entries.map(
+    ({ object, entry: { rolledOut, overlaps, networks, accepted } }): [string, DeploymentRecord] => [
+      object.id,
+      { isUnconfirmed: true, rolledOut: new Map(Object.entries(rolledOut ?? {})), overlaps, networks, accepted },
+    ],
+  );
   const objects = entries.map(({ object }) => object);
   return { source: 'lock', name, objects, isAbridged: true, isPartial: true, records: new Map(records), lock };
 }
