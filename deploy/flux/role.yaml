@@ -167,6 +167,7 @@ rules:
   - apiGroups:
       - cluster.x-k8s.io
     resources:
+      - clusterclasses
       - clusters
       - machinedeployments
       - machinehealthchecks
@@ -179,9 +180,21 @@ rules:
       - controlplane.cluster.x-k8s.io
     resources:
       - awsmanagedcontrolplanes
+      - awsmanagedcontrolplanetemplates
+      - k0scontrolplanes
+      - k0scontrolplanetemplates
+      - k0smotroncontrolplanes
+      - k0smotroncontrolplanetemplates
+      - kthreescontrolplanes
+      - kthreescontrolplanetemplates
       - kubeadmcontrolplanes
       - kubeadmcontrolplanetemplates
+      - rke2controlplanes
+      - rke2controlplanetemplates
       - rosacontrolplanes
+      - rosacontrolplanetemplates
+      - taloscontrolplanes
+      - taloscontrolplanetemplates
     verbs:
       - list
   - apiGroups:
@@ -212,27 +225,56 @@ rules:
       - infrastructure.cluster.x-k8s.io
     resources:
       - awsclusters
+      - awsclustertemplates
       - awsmachinetemplates
       - azureclusters
+      - azureclustertemplates
       - azuremachines
       - azuremachinetemplates
       - azuremanagedcontrolplanes
+      - azuremanagedcontrolplanetemplates
+      - cloudstackclusters
+      - cloudstackclustertemplates
+      - cloudstackmachines
+      - cloudstackmachinetemplates
       - devmachinetemplates
       - dockermachinetemplates
       - gcpclusters
+      - gcpclustertemplates
       - gcpmachinetemplates
       - gcpmanagedclusters
+      - gcpmanagedclustertemplates
       - gcpmanagedcontrolplanes
+      - gcpmanagedcontrolplanetemplates
       - gcpmanagedmachinepools
+      - gcpmanagedmachinepooltemplates
       - hcloudmachinetemplates
       - hetznerclusters
+      - hetznerclustertemplates
+      - ibmpowervsclusters
+      - ibmpowervsclustertemplates
+      - ibmvpcclusters
+      - ibmvpcclustertemplates
+      - linodeclusters
+      - linodeclustertemplates
+      - linodemachines
+      - linodemachinetemplates
+      - linodevpcs
       - metal3datatemplates
       - metal3machines
       - metal3machinetemplates
+      - ociclusters
+      - ociclustertemplates
+      - ocimanagedclusters
+      - ocimanagedclustertemplates
+      - ocimanagedcontrolplanes
+      - ocimanagedcontrolplanetemplates
       - openstackclusters
+      - openstackclustertemplates
       - openstackmachines
       - openstackmachinetemplates
       - proxmoxclusters
+      - proxmoxclustertemplates
       - proxmoxmachines
       - proxmoxmachinetemplates
       - vspheremachines

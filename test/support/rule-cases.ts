@@ -124,6 +124,18 @@ export const RULE_CASES: Record<RuleId, { failing: Run; passing: Run }> = {
   },
   'stale-lock': { failing: [[web(), apart], { locked: web() }], passing: [web(), { locked: web() }] },
   'network-overlap': { failing: [subnet('172.20.8.0/24')], passing: [subnet('172.30.8.0/24')] },
+  'cluster-renumbered': {
+    failing: [subnet('172.31.8.0/24'), { baseline: subnet('172.30.8.0/24') }],
+    passing: [subnet('172.30.8.0/23'), { baseline: subnet('172.30.8.0/24') }],
+  },
+  'forbidden-kubelet-label': {
+    failing: [
+      provider('RKE2Config.bootstrap.cluster.x-k8s.io', { agentConfig: { nodeLabels: ['kubernetes.io/role=a'] } }),
+    ],
+    passing: [
+      provider('RKE2Config.bootstrap.cluster.x-k8s.io', { agentConfig: { nodeLabels: ['example.com/role=a'] } }),
+    ],
+  },
   'malformed-range': { failing: [subnet('172.30.8.0/33')], passing: [subnet('172.30.8.0/24')] },
   'foreign-cluster-class': { failing: [classUser('team-a')], passing: [classUser('platform')] },
   'cluster-class-denied': {
