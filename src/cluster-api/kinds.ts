@@ -2,6 +2,7 @@ import {
   fromTemplate,
   loses,
   OWN_METADATA,
+  type ChangeEffect,
   type Flow,
   type KindFacts,
   type TemplateLocation,
@@ -9,21 +10,39 @@ import {
 import { KUBEADM_CONTROL_PLANE } from './network-fields.ts';
 import { CLUSTER, CLUSTER_CLASS, MACHINE_DEPLOYMENT } from './references.ts';
 
+const RKE2_CONTROL_PLANE = 'RKE2ControlPlane.controlplane.cluster.x-k8s.io';
+const TALOS_CONTROL_PLANE = 'TalosControlPlane.controlplane.cluster.x-k8s.io';
+export const K0S_CONTROL_PLANE = 'K0sControlPlane.controlplane.cluster.x-k8s.io';
+
+/** The control planes that make Machines. */
+export const CONTROL_PLANES: readonly string[] = [
+  KUBEADM_CONTROL_PLANE,
+  RKE2_CONTROL_PLANE,
+  K0S_CONTROL_PLANE,
+  TALOS_CONTROL_PLANE,
+];
+
 /** Steps of a flow that are Machines, from which some keys go on to Nodes. */
 export const MACHINE_STEPS = ['Machine', 'Machine (if the provider makes them)'] as const;
 
 const machines = [MACHINE_STEPS[0], 'infrastructure machine', 'bootstrap config'];
 const poolMachines = [MACHINE_STEPS[1]];
 const inPlace = (path: string, to: string[]): Flow => ({ path, to, effect: 'in place' });
-const topology = (controlPlane: string, workers: string, tails: string[]): Flow[] => [
+const topology = (plane: string, workers: string, tails: string[]): Flow[] => [
   OWN_METADATA,
-  inPlace(controlPlane, ['control plane', ...machines]),
+  inPlace(plane, ['control plane', ...machines]),
   ...tails.flatMap((tail) => [
     inPlace(`${workers}.machineDeployments[].${tail}`, ['MachineDeployment', 'MachineSet', ...machines]),
     inPlace(`${workers}.machinePools[].${tail}`, ['MachinePool', ...poolMachines]),
   ]),
 ];
 const machineTemplate = (path: string): TemplateLocation => ({ path, makes: 'machines' });
+const controlPlane = (effect: ChangeEffect): KindFacts => ({
+  templates: [{ ...machineTemplate('spec.machineTemplate'), change: { effect } }],
+  flows: [OWN_METADATA, { path: 'spec.machineTemplate.metadata', to: machines, effect }],
+  // It cannot be made, since it must name the infrastructure.
+  withoutTemplate: ['it has no spec.machineTemplate', 'Move its infrastructure reference there.'],
+});
 const machineGroup = (...flows: Flow[]): KindFacts => ({
   templates: [machineTemplate('spec.template')],
   recreation: { cost: 'all its machines are deleted and made again' },
@@ -50,6 +69,18 @@ export const CLUSTER_API_KINDS: ReadonlyMap<string, KindFacts> = new Map<string,
       templates: [machineTemplate('spec.machineTemplate')],
       recreation: loses("the cluster's etcd"),
       flows: [OWN_METADATA, inPlace('spec.machineTemplate.metadata', machines)],
+    },
+  ],
+  [RKE2_CONTROL_PLANE, controlPlane('in place')],
+  [K0S_CONTROL_PLANE, controlPlane('only new machines')],
+  [
+    TALOS_CONTROL_PLANE,
+    {
+      ...controlPlane('in place'),
+      withoutTemplate: [
+        'without spec.machineTemplate, which v1alpha3 lacks, it has no field for the metadata of its Machines',
+        "For Nodes, patch machine.nodeLabels or machine.nodeAnnotations in Talos's own config.",
+      ],
     },
   ],
   [

@@ -6,8 +6,7 @@ import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { holds, readLabelSelector, type LabelQuery } from '../kubernetes/selectors/query.ts';
 import type { Path } from '../manifests/value.ts';
 import { CLUSTER_NAME_KEY, clusterApiLabelValue } from './defaulting.ts';
-import { CLUSTER_API_KINDS, MACHINE_SELECTORS } from './kinds.ts';
-import { KUBEADM_CONTROL_PLANE } from './network-fields.ts';
+import { CLUSTER_API_KINDS, CONTROL_PLANES, K0S_CONTROL_PLANE, MACHINE_SELECTORS } from './kinds.ts';
 import { CLUSTER, clusterReference } from './references.ts';
 
 /** Machines that are made from one template. */
@@ -26,6 +25,9 @@ const NAME_KEYS: Readonly<Record<string, string>> = {
   MachineSet: `${PREFIX}/set-name`,
   MachinePool: `${PREFIX}/pool-name`,
   KubeadmControlPlane: `${PREFIX}/control-plane-name`,
+  RKE2ControlPlane: `${PREFIX}/control-plane-name`,
+  K0sControlPlane: `${PREFIX}/control-plane-name`,
+  TalosControlPlane: `${PREFIX}/control-plane-name`,
   machineDeployments: `topology.${PREFIX}/deployment-name`,
   machinePools: `topology.${PREFIX}/pool-name`,
 };
@@ -36,19 +38,19 @@ const clustersByControlPlane = memoize((inventory: Inventory) =>
 
 function clusterNameOf(object: KubeObject, inventory: Inventory): string {
   if (object.type === CLUSTER) return object.name;
-  if (object.type !== KUBEADM_CONTROL_PLANE) return fieldsOf(object).at('spec.clusterName').string() ?? '';
+  if (!CONTROL_PLANES.includes(object.type)) return fieldsOf(object).at('spec.clusterName').string() ?? '';
   return clustersByControlPlane(inventory).get(object.id)?.[0]?.name ?? object.labels.get(CLUSTER_NAME_KEY) ?? '';
 }
 
 export function machineSourcesOf(object: KubeObject, inventory: Inventory): MachineSource[] {
   return templatesOf(object, CLUSTER_API_KINDS.get(object.type)).map(({ template }) => {
     const isTopology = object.type === CLUSTER;
-    const isControlPlane = object.type === KUBEADM_CONTROL_PLANE || template.path.at(-1) === 'controlPlane';
+    const isControlPlane = CONTROL_PLANES.includes(object.type) || template.path.at(-1) === 'controlPlane';
     const name = isTopology ? (template.key('name').string() ?? '') : object.name;
     const nameKey = NAME_KEYS[isTopology ? String(template.path.at(-2)) : object.kind];
     const added = new Map([[CLUSTER_NAME_KEY, clusterNameOf(object, inventory)]]);
     if (nameKey) added.set(nameKey, clusterApiLabelValue(name));
-    if (isControlPlane) added.set(`${PREFIX}/control-plane`, '');
+    if (isControlPlane) added.set(`${PREFIX}/control-plane`, object.type === K0S_CONTROL_PLANE ? 'true' : '');
     if (isTopology) added.set(`topology.${PREFIX}/owned`, '');
     const labels = template.at('metadata.labels');
     const all = withLabels(labels.stringMap(), listLabels(added));

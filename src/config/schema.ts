@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { parseSpan } from '../cluster-api/addresses.ts';
 import { classPolicy } from '../cluster-api/policy-schema.ts';
+import { CHANGE_EFFECTS } from '../kubernetes/kind-facts.ts';
 import { ROLES, SCOPES, SYNTAXES } from '../kubernetes/selectors/locations.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
 
@@ -25,6 +26,30 @@ const selectorLocation = z.strictObject({
   empty: z.enum(['all', 'none']).default('all').describe('What an empty selector selects.'),
   readOnly: z.boolean().default(false).describe('Report the selector, but never edit it.'),
 });
+
+const templateLocation = z
+  .strictObject({
+    group,
+    kind,
+    path: path.describe('Of the map that holds the labels and annotations, such as spec.podMetadata.'),
+    requires: path
+      .optional()
+      .describe('The start of the path that must be in the manifest. Default: all but its last key.'),
+    makes: z.enum(['pods', 'machines']).default('pods'),
+    effect: z.enum(CHANGE_EFFECTS).default('restarts pods').describe('What a change to them does.'),
+  })
+  .refine((row) => /^(?!metadata\b)[^.]+\./.test(row.path), {
+    path: ['path'],
+    error: 'expected a path below the top level and outside metadata, such as spec.podMetadata',
+  })
+  .refine(
+    ({ path, requires }) =>
+      !requires || (`${path}.`.startsWith(`${requires}.`) && !path.includes('[]', requires.length)),
+    {
+      path: ['requires'],
+      error: 'expected the start of the path, with all its lists',
+    },
+  );
 
 const immutableField = z.strictObject({
   group,
@@ -89,6 +114,8 @@ export const configSchema = z
       .describe('The severity of each rule. An error refuses the sync.'),
     scaffoldLabels: z.array(label).describe('More labels, as key=value, that many unrelated workloads carry.'),
     selectorLocations: z.array(selectorLocation).describe('More places where selectors live.'),
+    templateLocations: z.array(templateLocation).describe('More places to which listed keys travel.'),
+    istioRootNamespace: z.string().min(1).describe("Where Istio's mesh-wide policies are. Default istio-system."),
     immutableFields: z.array(immutableField).describe('More fields that cannot change once deployed.'),
     repository: repository.describe('For check --recursive.'),
   })

@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs';
 import { CLUSTER_API_FIELDS } from '../cluster-api/immutable-fields.ts';
 import { typeFor } from '../kubernetes/api-types.ts';
 import { IMMUTABLE_FIELDS } from '../kubernetes/immutability/fields/index.ts';
-import { SELECTOR_LOCATIONS } from '../kubernetes/selectors/locations.ts';
+import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import { SCAFFOLD_LABELS } from '../kubernetes/well-known-labels.ts';
 import { readSource } from '../manifests/sources.ts';
 import type { Settings } from '../rules/context.ts';
 import type { Config } from './schema.ts';
+import { withTemplates } from './templates.ts';
 
 export const CONFIG_FILE = 'syncguard.yaml';
 
@@ -24,18 +25,22 @@ export function toSettings(namespace: string, ...layers: readonly Config[]): Set
   const builtIn = SELECTOR_LOCATIONS.filter(
     (row) => row.role === 'controller' || !added.some(({ type, path }) => type === row.type && path === row.path),
   );
+  const root = layers.findLast((layer) => layer.istioRootNamespace)?.istioRootNamespace;
+  const inRoot = (row: SelectorLocation): SelectorLocation =>
+    root && row.meshWide ? { ...row, meshWide: { ...row.meshWide, from: root } } : row;
   return {
     namespace,
     isAudit: layers.findLast(({ mode }) => mode)?.mode === 'audit',
     all: flag('all'),
     keepSelectors: flag('keepSelectors'),
     propagate: list((layer) => layer.propagate),
+    configuredKinds: withTemplates(list((layer) => layer.templateLocations).map(typed)),
     nodeCidrs: list((layer) => layer.nodeCidrs),
     clusterClasses: layers.findLast((layer) => layer.clusterClasses)?.clusterClasses,
     trusted: [],
     severities: layers.reduce<Settings['severities']>((all, { rules }) => ({ ...all, ...rules }), {}),
     scaffoldLabels: new Set([...SCAFFOLD_LABELS, ...list((layer) => layer.scaffoldLabels)]),
-    locations: [...builtIn, ...added],
+    locations: [...builtIn.map(inRoot), ...added],
     immutableFields: [
       ...IMMUTABLE_FIELDS,
       ...CLUSTER_API_FIELDS,

@@ -1,9 +1,20 @@
 import { FOR_NODES, MACHINE_STEPS } from '../cluster-api/kinds.ts';
 import { templateFlows } from '../cluster-api/template-flows.ts';
-import type { ChangeEffect } from '../kubernetes/kind-facts.ts';
+import {
+  changeEffectOf,
+  OWN_METADATA,
+  SECTIONS,
+  templatesOf,
+  type ChangeEffect,
+  type Flow,
+  type KindFacts,
+} from '../kubernetes/kind-facts.ts';
+import { ifLegible } from '../kubernetes/legible.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { OWN_ANNOTATIONS } from '../kubernetes/well-known-labels.ts';
+import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { rolloutHold } from '../kubernetes/workloads/rollout.ts';
+import type { Field } from '../manifests/field.ts';
 import { formatPath, valueAt } from '../manifests/value.ts';
 import type { Analysis } from '../pipeline/analyse.ts';
 import { factsOf } from '../rules/kinds.ts';
@@ -19,29 +30,50 @@ export interface Landing {
   isAdded: boolean;
 }
 
+interface Level {
+  flow: Flow;
+  metadata: Field;
+}
+
+const MADE = { pods: ['Pod'], jobs: ['Job'], machines: [MACHINE_STEPS[0]] };
+
+/** The levels that follow from an operator's templates, where no flow is stated for them. */
+function operatorLevels(object: KubeObject, facts: KindFacts | undefined, stated: readonly Level[]): Level[] {
+  const own = { flow: OWN_METADATA, metadata: fieldsOf(object).key('metadata') };
+  const levels = templatesOf(object, facts).flatMap(({ metadata, location: { path, makes, change } }) =>
+    change ? { flow: { path, to: MADE[makes], effect: changeEffectOf(object, change) }, metadata } : [],
+  );
+  const isStated = ({ metadata }: Level): boolean =>
+    stated.some((each) => each.metadata.path.join() === metadata.path.join());
+  return (facts?.templates?.some(({ change }) => change) ? [own, ...levels] : []).filter((each) => !isStated(each));
+}
+
 export function landingsOf(object: KubeObject, { inventory, input, settings }: Analysis): Landing[] {
   const written = input.get(object.id)?.body;
-  const flows = factsOf(object)?.flows ?? templateFlows(object, inventory, settings.immutableFields);
-  return flows.flatMap((flow) =>
-    fieldsOf(object)
-      .each(flow.path)
-      .flatMap((metadata) =>
-        (['labels', 'annotations'] as const).flatMap((section) => {
-          const field = metadata.key(section);
-          return [...field.stringMap()].map(([key, value]): Landing => {
-            const staysHere = flow.path === 'metadata' && OWN_ANNOTATIONS.test(key);
-            const way = section === 'labels' ? flow.to : staysHere ? [] : (flow.annotationsTo ?? flow.to);
-            const reachesNode = MACHINE_STEPS.some((step) => way.includes(step)) && FOR_NODES[section].test(key);
-            return {
-              entry: section === 'labels' ? `${key}=${value}` : key,
-              level: formatPath(field.path),
-              to: reachesNode ? [...way, 'Node'] : way,
-              effect:
-                flow.effect === 'restarts pods' && rolloutHold(object) !== undefined ? 'only new pods' : flow.effect,
-              isAdded: valueAt(written, [...field.path, key]) === undefined,
-            };
-          });
-        }),
-      ),
+  const facts = factsOf(object, settings);
+  const isHeld = WORKLOAD_KINDS.has(object.type) && rolloutHold(object) !== undefined;
+  const effectOf = (passed: ChangeEffect | undefined, { effect }: Flow): ChangeEffect =>
+    passed ?? (isHeld && effect === 'restarts pods' ? 'only new pods' : effect);
+  const stated = (facts?.flows ?? templateFlows(object, inventory, settings.immutableFields)).flatMap((flow) =>
+    (ifLegible(() => fieldsOf(object).each(flow.path)) ?? []).map((metadata) => ({ flow, metadata })),
+  );
+  return [...stated, ...operatorLevels(object, facts, stated)].flatMap(({ flow, metadata }) =>
+    SECTIONS.flatMap((section) => {
+      const path = [...metadata.path, section];
+      return [...(ifLegible(() => metadata.key(section).stringMap()) ?? [])].map(([key, value]): Landing => {
+        const staysHere = flow.path === 'metadata' && OWN_ANNOTATIONS.test(key);
+        const isPassedOn = flow.path === 'metadata' && facts?.passesOn?.keys.test(key);
+        const way =
+          section === 'labels' ? (isPassedOn ? ['Pod'] : flow.to) : staysHere ? [] : (flow.annotationsTo ?? flow.to);
+        const reachesNode = MACHINE_STEPS.some((step) => way.includes(step)) && FOR_NODES[section].test(key);
+        return {
+          entry: section === 'labels' ? `${key}=${value}` : key,
+          level: formatPath(path),
+          to: reachesNode ? [...way, 'Node'] : way,
+          effect: effectOf(section === 'labels' && isPassedOn ? facts?.passesOn?.effect : undefined, flow),
+          isAdded: valueAt(written, [...path, key]) === undefined,
+        };
+      });
+    }),
   );
 }

@@ -16,6 +16,8 @@ interface Branch {
 const EFFECTS: Readonly<Record<ChangeEffect, string>> = {
   'in place': 'a change happens in place',
   'restarts pods': 'a change restarts the pods',
+  'new revision': 'a change makes a new revision',
+  'runs again': 'a change stops the run and starts it again',
   'only new pods': 'a change reaches only new pods',
   'only new Jobs': 'a change reaches only new Jobs',
   immutable: 'it cannot change',

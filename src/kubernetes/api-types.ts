@@ -33,8 +33,11 @@ const CLUSTER_SCOPED: Readonly<Record<string, readonly string[]>> = {
     'CiliumLoadBalancerIPPool',
     'CiliumL2AnnouncementPolicy',
   ],
-  'projectcalico.org': ['GlobalNetworkPolicy'],
-  'crd.projectcalico.org': ['GlobalNetworkPolicy'],
+  'projectcalico.org': ['GlobalNetworkPolicy', 'StagedGlobalNetworkPolicy'],
+  'crd.projectcalico.org': ['GlobalNetworkPolicy', 'StagedGlobalNetworkPolicy'],
+  'crd.antrea.io': ['ClusterNetworkPolicy', 'ClusterGroup', 'Egress'],
+  'apps.kruise.io': ['SidecarSet'],
+  'argoproj.io': ['ClusterWorkflowTemplate'],
   'monitoring.googleapis.com': ['ClusterPodMonitoring'],
   'ipam.cluster.x-k8s.io': ['GlobalInClusterIPPool'],
 };

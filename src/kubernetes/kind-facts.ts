@@ -1,5 +1,6 @@
 import type { Field } from '../manifests/field.ts';
-import type { Mapping } from '../manifests/value.ts';
+import { parsePath, valueAt, type Mapping } from '../manifests/value.ts';
+import { ifLegible } from './legible.ts';
 import { fieldsOf, type KubeObject } from './objects.ts';
 
 /** What is known of a kind, beside its selectors and its immutable fields. */
@@ -11,25 +12,55 @@ export interface KindFacts {
   recreation?: RecreationCost;
   /** Fields that the rules read from the deployed object, which a lock must therefore hold. */
   locked?: readonly string[];
+  /** Globs of keys that its operator reads on the object or sets on the pods. They never travel. */
+  reserved?: readonly string[];
+  /** Labels of the object that its operator gives to the pods by itself. */
+  passesOn?: { keys: RegExp; effect: ChangeEffect };
+  /** Its operator evaluates an annotation that holds this. */
+  evaluates?: string;
+  /** Why it may have no template, and what to do then. */
+  withoutTemplate?: readonly [reason: string, remedy: string];
 }
 
+export const SECTIONS = ['labels', 'annotations'] as const;
+export type Section = (typeof SECTIONS)[number];
+
 export interface TemplateLocation {
-  /** Of the object whose `metadata` is the template's. It must be in the manifest; `metadata` need not. */
+  /** It must be in the manifest. */
   path: string;
+  /** From there to the map of `labels` and `annotations`, which is made if it is absent. Default `metadata`. */
+  metadata?: string;
+  /** With this field the object is to get no such template. */
+  unless?: string;
+  /** Present where a deployed object gets a key only with consent. So it is for every row that an upgrade brings. */
+  change?: TemplateChange;
   /** What is made from it. */
   makes: 'pods' | 'jobs' | 'machines';
   /** Absent from the manifest, it is still there by default, as long as this parent is. */
   impliedBy?: string;
 }
 
-export type ChangeEffect =
-  | 'in place'
-  | 'restarts pods'
-  | 'only new pods'
-  | 'only new Jobs'
-  | 'immutable'
-  | 'only new machines'
-  | 'replaces machines';
+export const CHANGE_EFFECTS = [
+  'in place',
+  'restarts pods',
+  'new revision',
+  'runs again',
+  'only new pods',
+  'only new Jobs',
+  'immutable',
+  'only new machines',
+  'replaces machines',
+] as const;
+export type ChangeEffect = (typeof CHANGE_EFFECTS)[number];
+
+/** What an operator does when a template's labels or annotations change. */
+export interface TemplateChange {
+  effect: ChangeEffect;
+  /** Another effect, where a field is set, or has this value. */
+  except?: { path: string; value?: string; effect: ChangeEffect };
+  /** Path of the number of pods, where a restart takes them in turn. */
+  replicas?: string;
+}
 
 /** Where the labels and annotations at one level of a kind end up. */
 export interface Flow {
@@ -75,15 +106,35 @@ export const OTHER_KINDS: ReadonlyMap<string, KindFacts> = new Map<string, KindF
   ['CustomResourceDefinition.apiextensions.k8s.io', { recreation: loses('every object of its kind') }],
 ]);
 
-export function templatesOf(object: KubeObject, facts?: KindFacts): { template: Field; location: TemplateLocation }[] {
-  const fields = fieldsOf(object);
-  return (facts?.templates ?? []).flatMap((location) =>
-    fields
-      .each(location.path)
-      .filter(
-        (template) =>
-          template.mapping() ?? (location.impliedBy !== undefined && fields.at(location.impliedBy).mapping()),
-      )
-      .map((template) => ({ template, location })),
-  );
+export interface Template {
+  template: Field;
+  /** Holds its `labels` and `annotations`. */
+  metadata: Field;
+  location: TemplateLocation;
+}
+
+function templatesAt(fields: Field, location: TemplateLocation): Template[] {
+  const { path, impliedBy, metadata = 'metadata', unless } = location;
+  if (unless !== undefined && fields.at(unless).present) return [];
+  return fields
+    .each(path)
+    .filter((template) => template.mapping() ?? (impliedBy !== undefined && fields.at(impliedBy).mapping()))
+    .map((template) => ({ template, metadata: template.at(metadata), location }));
+}
+
+function isLegible({ metadata }: Template): boolean {
+  return ifLegible(() => SECTIONS.map((section) => metadata.key(section).stringMap())) !== undefined;
+}
+
+/** An operator's template that has an unexpected shape is left out. */
+export function templatesOf(object: KubeObject, facts?: KindFacts): Template[] {
+  return (facts?.templates ?? []).flatMap((location) => {
+    const read = (): Template[] => templatesAt(fieldsOf(object), location);
+    return location.change ? (ifLegible(read) ?? []).filter(isLegible) : read();
+  });
+}
+
+export function changeEffectOf(object: KubeObject, { effect, except }: TemplateChange): ChangeEffect {
+  const value = except && valueAt(object.body, parsePath(except.path));
+  return except && value && value === (except.value ?? value) ? except.effect : effect;
 }

@@ -50,3 +50,6 @@ export const STAYING_KEYS: readonly string[] = [
 /** Annotations that a Deployment or MachineDeployment does not pass on. */
 export const OWN_ANNOTATIONS =
   /^(kubectl\.kubernetes\.io\/last-applied-configuration|deployment\.kubernetes\.io\/|machinedeployment\.clusters\.x-k8s\.io\/|cluster\.x-k8s\.io\/conversion-data)/;
+
+/** Globs of keys that put a batch object in a queue. On its pods they would queue each of those too. */
+export const QUEUE_KEYS: readonly string[] = ['kueue.x-k8s.io/*'];

@@ -3,8 +3,8 @@ import type { Baseline } from '../baseline/baseline.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { pins } from '../kubernetes/selectors/query.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
-import { valueAt } from '../manifests/value.ts';
 import { METADATA_LABELS, type Edit } from '../rules/rule.ts';
+import { deployedValueAt } from './counterparts.ts';
 import { isDeployedValue } from './downtime.ts';
 import type { Harm } from './harm.ts';
 
@@ -29,7 +29,7 @@ function isNew({ object, path, value }: Edit, baseline: Baseline | undefined): b
   // An identity label goes on the workload with its pods, and a lock records it only on those.
   const isOwnLabel = METADATA_LABELS.every((step, index) => path[index] === step);
   if (isOwnLabel && workloadOf(deployed)?.labels.get(String(path.at(-1))) === value) return false;
-  return !isDeployedValue(value, valueAt(deployed.body, path), baseline.snapshot);
+  return !isDeployedValue(value, deployedValueAt(object, path, deployed), baseline.snapshot);
 }
 
 export function auditHarm(object: KubeObject, proposed: readonly Edit[], baseline: Baseline | undefined): Harm[] {

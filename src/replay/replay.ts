@@ -15,6 +15,7 @@ import type { Edit } from '../rules/rule.ts';
 import { isScaffold, setOf } from '../rules/selectors/collisions.ts';
 import { isForOneStage, possibleVariants } from '../rules/selectors/variants.ts';
 import { auditHarm } from './audit.ts';
+import { deployedValueAt } from './counterparts.ts';
 import { downtimeOf, isDeployedValue, restartsAnyway } from './downtime.ts';
 import { deployedRunTimeMatch, deployedSelectors, gapOf } from './gaps.ts';
 import type { Harm } from './harm.ts';
@@ -124,7 +125,7 @@ function harmsOn(object: KubeObject, edits: readonly Edit[], change: Change, con
   if (!baseline || !edited || object.generated) return [];
   const deployed = baseline.deployed(object);
   const isChange = ({ path, value }: Edit): boolean =>
-    !isDeployedValue(value, valueAt(deployed?.body, path), baseline.snapshot);
+    !isDeployedValue(value, deployed && deployedValueAt(object, path, deployed), baseline.snapshot);
   if (host.consentAdvice && deployed && edits.some(isChange))
     return [{ object, reason: 'no-consent', advice: host.consentAdvice }];
   const known = { ...context, baseline };

@@ -2,6 +2,7 @@ import type { Baseline } from '../baseline/baseline.ts';
 import type { ClassPolicy } from '../cluster-api/policy-schema.ts';
 import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
+import type { KindFacts } from '../kubernetes/kind-facts.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import type { Applier } from '../kubernetes/sync-markers.ts';
@@ -19,6 +20,8 @@ export interface Settings {
   all: boolean;
   keepSelectors: boolean;
   propagate: readonly string[];
+  /** By type, the kinds to which the config adds templates. */
+  configuredKinds: ReadonlyMap<string, KindFacts>;
   nodeCidrs: readonly string[];
   /** Absent when there is no policy, which is not the same as one that allows nothing. */
   clusterClasses?: readonly ClassPolicy[];

@@ -6,6 +6,7 @@ import { CLUSTER_API_KINDS } from '../../src/cluster-api/kinds.ts';
 import { NETWORK_FIELDS } from '../../src/cluster-api/network-fields.ts';
 import { CannotRun } from '../../src/errors.ts';
 import { OTHER_KINDS } from '../../src/kubernetes/kind-facts.ts';
+import { OPERATOR_KINDS } from '../../src/kubernetes/operator-kinds.ts';
 import { SELECTOR_LOCATIONS } from '../../src/kubernetes/selectors/locations.ts';
 import { WORKLOAD_KINDS } from '../../src/kubernetes/workloads/kinds.ts';
 import { editsOf } from '../../src/report/model.ts';
@@ -35,7 +36,11 @@ function ofType(type, name, body, options?) {
 }
 
 function withSelector({ type, path, syntax }) {
-  const selector = { map: SCAFFOLD, calico: "control-plane == 'controller-manager'" }[syntax];
+  const selector = {
+    map: SCAFFOLD,
+    calico: "control-plane == 'controller-manager'",
+    string: 'control-plane=controller-manager',
+  }[syntax];
   const follower = ofType(type, 'a-extra', nest(path, selector ?? { matchLabels: SCAFFOLD }));
   return { input: [follower, deployment('a', SCAFFOLD), deployment('b', SCAFFOLD)] };
 }
@@ -62,7 +67,9 @@ const start = fc.oneof(
   among(Object.values(RULE_CASES).map(({ failing: [input, options] }) => ({ input, ...options }))),
   among(SELECTOR_LOCATIONS.map(withSelector)),
   among(
-    [...WORKLOAD_KINDS, ...CLUSTER_API_KINDS, ...OTHER_KINDS].filter(([, facts]) => facts.templates).map(withTemplate),
+    [...WORKLOAD_KINDS, ...CLUSTER_API_KINDS, ...OTHER_KINDS, ...OPERATOR_KINDS]
+      .filter(([, facts]) => facts.templates)
+      .map(withTemplate),
   ),
   among(NETWORK_FIELDS.map(withNetwork)),
   among(UPDATES.map((update) => ({ input: named(update.new), baseline: named(update.old) }))),

@@ -29,14 +29,13 @@ for (const kind of ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'Rol
     assert.deepEqual(selectorOf(result, `${kind}/a`), APP);
   });
 
-test('a CronJob has two templates, and that of a Job is immutable', () => {
+test('a CronJob has two templates', () => {
   const once = job('a', APP, listed);
   const { jobTemplate } = fixed(
     object('batch/v1', 'CronJob', 'a', { spec: { jobTemplate: { spec: once.spec } } }, listed),
     { config },
   ).get('CronJob/a').spec;
   assert.deepEqual([jobTemplate.metadata, jobTemplate.spec.template.metadata], [carried(), carried(APP)]);
-  assert.ok(fixed(once, { config }).unchanged);
 });
 
 const SKIPPED = {

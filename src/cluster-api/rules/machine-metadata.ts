@@ -1,6 +1,6 @@
 import { appliedPart, isFromServer } from '../../kubernetes/immutability/applied.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
-import { templatesOf } from '../../kubernetes/kind-facts.ts';
+import { templatesOf, type KindFacts } from '../../kubernetes/kind-facts.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { LabelIndex } from '../../kubernetes/selectors/indexes.ts';
 import { formatQuery, matches, readLabelSelector } from '../../kubernetes/selectors/query.ts';
@@ -9,9 +9,8 @@ import type { Context } from '../../rules/context.ts';
 import { otherNames, some } from '../../rules/phrases.ts';
 import { finding, METADATA_LABELS, type Check, type Finding } from '../../rules/rule.ts';
 import { machineTemplateOf } from '../defaulting.ts';
-import { CLUSTER_API_KINDS, FOR_NODES } from '../kinds.ts';
+import { CLUSTER_API_KINDS, CONTROL_PLANES, FOR_NODES } from '../kinds.ts';
 import { machineSelectorsAffected, machineSourcesOf } from '../machine-labels.ts';
-import { KUBEADM_CONTROL_PLANE } from '../network-fields.ts';
 import {
   CLUSTER,
   CLUSTER_CLASS,
@@ -21,7 +20,7 @@ import {
   RESOURCE_SET,
 } from '../references.ts';
 
-const MACHINE_MAKERS = [CLUSTER, KUBEADM_CONTROL_PLANE, ...MACHINE_GROUPS];
+const MACHINE_MAKERS = [CLUSTER, ...CONTROL_PLANES, ...MACHINE_GROUPS];
 
 /** Where a class, or its control plane's template, holds metadata for Machines. */
 const CLASS_LEVELS: Readonly<Record<string, readonly string[]>> = {
@@ -32,15 +31,23 @@ const CLASS_LEVELS: Readonly<Record<string, readonly string[]>> = {
       `spec.workers.${list}[].template.metadata`,
     ]),
   ],
-  'KubeadmControlPlaneTemplate.controlplane.cluster.x-k8s.io': ['spec.template.spec.machineTemplate.metadata'],
+  ...Object.fromEntries(
+    CONTROL_PLANES.map((type) => [type.replace('.', 'Template.'), ['spec.template.spec.machineTemplate.metadata']]),
+  ),
 };
+
+function describeLack(facts: KindFacts | undefined): string {
+  if (!facts?.withoutTemplate)
+    return "Set it on the machine template of the MachineDeployment, the control plane or the Cluster's topology.";
+  const [reason, remedy] = facts.withoutTemplate;
+  return `It cannot be moved, since ${reason}. ${remedy}`;
+}
 
 function strandedKeys(object: KubeObject): Finding[] {
   const isTemplate = /^\w+Template\.\w+\.cluster\.x-k8s\.io$/.test(object.type);
   if (!isTemplate && object.type !== CLUSTER_CLASS && !MACHINE_MAKERS.includes(object.type)) return [];
-  const templates = templatesOf(object, CLUSTER_API_KINDS.get(object.type)).map(({ template }) =>
-    template.key('metadata'),
-  );
+  const facts = CLUSTER_API_KINDS.get(object.type);
+  const templates = templatesOf(object, facts).map(({ metadata }) => metadata);
   const carriers = [...templates, ...(CLASS_LEVELS[object.type] ?? []).flatMap((path) => fieldsOf(object).each(path))];
   const levels = ['metadata', ...(isTemplate ? ['spec.template.metadata'] : [])].map((path) =>
     fieldsOf(object).at(path),
@@ -54,7 +61,7 @@ function strandedKeys(object: KubeObject): Finding[] {
       if (keys.length === 0) return [];
       const remedy = templates[0]
         ? `Set it in ${formatPath(templates[0].key(section).path)}, or list it in propagate.`
-        : "Set it on the machine template of the MachineDeployment, the control plane or the Cluster's topology.";
+        : describeLack(facts);
       const message = `${some(keys, String)} is meant for Nodes, but nothing travels to Machines from ${formatPath(field.path)}.`;
       return finding('stranded-node-key', 'warning', { object, path: field.path }, message, remedy);
     }),

@@ -1,16 +1,45 @@
 import type { Field } from '../../manifests/field.ts';
 import type { SelectorLocation } from './locations.ts';
-import { queryOf, readLabelMap, readLabelSelector, type LabelQuery, type Requirement } from './query.ts';
+import {
+  holds,
+  needsLabel,
+  queryOf,
+  readLabelMap,
+  readLabelSelector,
+  type LabelQuery,
+  type Requirement,
+} from './query.ts';
 
 export interface Reading {
   query: LabelQuery;
   /** Namespaces that the selector itself names, or `any` where it asks about their labels. */
   namespaces?: readonly string[] | 'any';
+  /** Of the namespaces that it looks in, it asks for just these. */
+  within?: readonly string[];
+  serviceAccounts?: readonly string[];
+  /** It also asks for something that is not a pod's label. */
+  asksMore?: boolean;
   /** An expression that is more than a conjunction: its text, since its reach is not worked out. */
   opaque?: string;
 }
 
 const CILIUM_NAMESPACE_KEYS = ['io.kubernetes.pod.namespace', 'io.kubernetes.service.namespace'];
+
+const valuesOf = (all: readonly Requirement[], key: string): readonly string[] | undefined =>
+  all.find((each) => each.key === key && each.operator === 'In')?.values;
+
+/** Sets apart the labels that a network plugin makes up for each pod. */
+function lessMadeUp(
+  all: readonly Requirement[],
+  isMadeUp: (each: Requirement) => boolean,
+  accountKey: string,
+): Reading {
+  return {
+    query: queryOf(all.filter((each) => !isMadeUp(each))),
+    serviceAccounts: valuesOf(all, accountKey),
+    asksMore: all.some((each) => isMadeUp(each) && needsLabel(each)),
+  };
+}
 
 function readCilium(field: Field): Reading {
   const all = readLabelSelector(field).requirements.map((each) => ({
@@ -21,7 +50,11 @@ function readCilium(field: Field): Reading {
     CILIUM_NAMESPACE_KEYS.includes(key) || key.startsWith('io.cilium.k8s.namespace.labels');
   const named = all.find(({ key, operator }) => CILIUM_NAMESPACE_KEYS.includes(key) && operator === 'In');
   return {
-    query: queryOf(all.filter((each) => !isAboutNamespace(each))),
+    ...lessMadeUp(
+      all.filter((each) => !isAboutNamespace(each)),
+      ({ key }) => key.startsWith('io.cilium.k8s.policy.'),
+      'io.cilium.k8s.policy.serviceaccount',
+    ),
     namespaces: named?.values ?? (all.some(isAboutNamespace) ? 'any' : undefined),
   };
 }
@@ -36,10 +69,39 @@ function readCalicoTerm(term: string): Requirement | undefined {
   return { key, operator: operator === '==' || operator === 'in' ? 'In' : 'NotIn', values };
 }
 
+/** A pod inherits its namespace's labels under `pcns.`, and its service account's under `pcsa.`. */
+function isCalicos(term: Requirement): boolean {
+  const ORCHESTRATOR = 'projectcalico.org/orchestrator';
+  if (term.key === ORCHESTRATOR) return holds(term, new Map([[ORCHESTRATOR, 'k8s']]));
+  return /^(projectcalico\.org\/(namespace|serviceaccount)$|pcns\.|pcsa\.)/.test(term.key);
+}
+
 function readCalico(field: Field): Reading {
   const text = field.string() ?? '';
   const written = text.split('&&').map((term) => term.trim());
   const terms = written.filter((term) => term !== '' && term !== 'all()').map(readCalicoTerm);
+  if (!terms.every((term) => term !== undefined)) return { query: queryOf([]), opaque: text };
+  return {
+    ...lessMadeUp(terms, isCalicos, 'projectcalico.org/serviceaccount'),
+    within: valuesOf(terms, 'projectcalico.org/namespace'),
+  };
+}
+
+function readStringTerm(term: string): Requirement | undefined {
+  const [, negated, subject] = /^(!?)\s*([\w./-]+)$/.exec(term) ?? [];
+  if (subject) return { key: subject, operator: negated ? 'DoesNotExist' : 'Exists', values: [] };
+  const [, key, operator, operand = ''] =
+    /^([\w./-]+)\s*(==?|!=)\s*([\w.-]*)$/.exec(term) ?? /^([\w./-]+)\s+(in|notin)\s*\(([\w\s.,-]*)\)$/.exec(term) ?? [];
+  if (!key) return undefined;
+  const values = operand.split(',').map((value) => value.trim());
+  return { key, operator: operator === '!=' || operator === 'notin' ? 'NotIn' : 'In', values };
+}
+
+/** As `kubectl get -l` takes it. */
+function readString(field: Field): Reading {
+  const text = field.string() ?? '';
+  const written = (text.match(/(?:\([^()]*\)|[^,])+/g) ?? []).map((term) => term.trim());
+  const terms = written.filter(Boolean).map(readStringTerm);
   return terms.every((term) => term !== undefined) ? { query: queryOf(terms) } : { query: queryOf([]), opaque: text };
 }
 
@@ -48,4 +110,5 @@ export const DIALECTS: Readonly<Record<NonNullable<SelectorLocation['syntax']>, 
   map: (field) => ({ query: readLabelMap(field) }),
   cilium: readCilium,
   calico: readCalico,
+  string: readString,
 };

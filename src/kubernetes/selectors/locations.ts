@@ -2,7 +2,7 @@ import { cross, inGroup, type OneOrMore } from '../rows.ts';
 import { WORKLOAD_KINDS } from '../workloads/kinds.ts';
 
 export const ROLES = ['controller', 'service', 'budget', 'monitor', 'placement', 'subject', 'peer', 'other'] as const;
-export const SYNTAXES = ['labelSelector', 'map', 'cilium', 'calico'] as const;
+export const SYNTAXES = ['labelSelector', 'map', 'cilium', 'calico', 'string'] as const;
 export const SCOPES = ['own', 'cluster', 'sibling', 'monitor', 'affinity'] as const;
 
 export interface SelectorLocation {
@@ -27,6 +27,15 @@ export interface SelectorLocation {
   absent?: 'all' | 'none';
   /** Read and reported, never edited. */
   readOnly?: boolean;
+  /**
+   * It is also read-only, and bears on no edit that may be deployed already. A lock does not record it, and a reader
+   * need not be allowed to list it. So it is for every row that an upgrade brings.
+   */
+  advisory?: true;
+  /** The field beside the selector that may name its one namespace. */
+  namespaceAt?: string;
+  /** From this namespace it applies to the whole mesh, `always` or only where it selects everything. */
+  meshWide?: { from: string; always?: true };
   /** Policies of one family add up to what a pod may do. Default: the type. */
   family?: string;
 }
@@ -100,16 +109,19 @@ const monitors = [
 const mesh = (...kinds: string[]): string[] => inGroup('networking.istio.io', ...kinds);
 const asMap = (role: Row['role'], row?: Partial<Row>): Row => ({ role, syntax: 'map', ...row });
 const ISTIO_POLICIES = [
-  ...inGroup('security.istio.io', 'AuthorizationPolicy', 'PeerAuthentication', 'RequestAuthentication'),
-  'Telemetry.telemetry.istio.io',
+  ...inGroup('security.istio.io', 'AuthorizationPolicy', 'RequestAuthentication'),
   'WasmPlugin.extensions.istio.io',
-  ...mesh('ProxyConfig'),
 ];
+const ISTIO_DEFAULTS = ['PeerAuthentication.security.istio.io', 'Telemetry.telemetry.istio.io', ...mesh('ProxyConfig')];
+const meshPolicy = asMap('subject', { absent: 'all', meshWide: { from: 'istio-system', always: true } });
+const meshDefault = asMap('subject', { absent: 'all', meshWide: { from: 'istio-system' } });
 const ROUTE_SOURCES = combine(['spec'], ['http[]', 'tcp[]', 'tls[]'], ['match[].sourceLabels']);
 
 const istio = [
-  ...rows(ISTIO_POLICIES, 'spec.selector.matchLabels', asMap('subject', { absent: 'all' })),
-  ...rows(mesh('Sidecar', 'EnvoyFilter'), 'spec.workloadSelector.labels', asMap('subject', { absent: 'all' })),
+  ...rows(ISTIO_POLICIES, 'spec.selector.matchLabels', meshPolicy),
+  ...rows(ISTIO_DEFAULTS, 'spec.selector.matchLabels', meshDefault),
+  ...rows(mesh('EnvoyFilter'), 'spec.workloadSelector.labels', meshPolicy),
+  ...rows(mesh('Sidecar'), 'spec.workloadSelector.labels', meshDefault),
   ...rows(mesh('DestinationRule'), 'spec.workloadSelector.matchLabels', asMap('subject')),
   // A subset filters the endpoints of a Service, so it follows that Service by itself.
   ...rows(mesh('DestinationRule'), 'spec.subsets[].labels', asMap('peer', { readOnly: true })),
@@ -139,10 +151,8 @@ const cilium = [
   ...ciliumRows(['CiliumLoadBalancerIPPool', 'CiliumL2AnnouncementPolicy'], 'spec.serviceSelector', ofServices),
 ];
 
-const CALICO_POLICIES = combine(
-  ['NetworkPolicy', 'GlobalNetworkPolicy'],
-  ['projectcalico.org', 'crd.projectcalico.org'],
-);
+const ofCalico = (...kinds: string[]): string[] => combine(kinds, ['projectcalico.org', 'crd.projectcalico.org']);
+const CALICO_POLICIES = ofCalico('NetworkPolicy', 'GlobalNetworkPolicy');
 const CALICO_PEERS = combine(
   ['spec.ingress[]', 'spec.egress[]'],
   ['source', 'destination'],
@@ -164,10 +174,34 @@ const networks = [
   ...rows('SecurityGroupPolicy.vpcresources.k8s.aws', 'spec.podSelector', { role: 'subject' }),
 ];
 
+const STAGED_POLICIES = ofCalico('StagedNetworkPolicy', 'StagedGlobalNetworkPolicy');
+const STAGED_KUBERNETES_POLICIES = ofCalico('StagedKubernetesNetworkPolicy');
+const antrea = (...kinds: string[]): string[] => inGroup('crd.antrea.io', ...kinds);
+const ANTREA_POLICIES = antrea('NetworkPolicy', 'ClusterNetworkPolicy');
+const ANTREA_SUBJECTS = combine(['spec', 'spec.ingress[]', 'spec.egress[]'], ['appliedTo[].podSelector']);
+const KEDA_SCALERS = inGroup('keda.sh', 'ScaledObject', 'ScaledJob');
+const ofNamedNamespace: Row = { role: 'other', empty: 'none', namespaceAt: 'namespace' };
+
+const advisory = [
+  ...rows(STAGED_POLICIES, 'spec.selector', { ...calico, role: 'subject', absent: 'all' }),
+  ...rows(STAGED_POLICIES, CALICO_PEERS, { ...calico, role: 'peer', scope: 'cluster' }),
+  ...rows(STAGED_KUBERNETES_POLICIES, 'spec.podSelector', { role: 'subject', absent: 'all' }),
+  ...rows([...STAGED_KUBERNETES_POLICIES, ...ANTREA_POLICIES], combine(PEERS, ['podSelector']), {
+    role: 'peer',
+    scope: 'sibling',
+  }),
+  ...rows(ANTREA_POLICIES, ANTREA_SUBJECTS, { role: 'subject', scope: 'sibling' }),
+  ...rows(antrea('Group', 'ClusterGroup'), 'spec.podSelector', { role: 'subject', scope: 'sibling' }),
+  ...rows(antrea('Egress'), 'spec.appliedTo.podSelector', { role: 'subject', scope: 'sibling' }),
+  ...rows('SidecarSet.apps.kruise.io', 'spec.selector', { ...ofNamedNamespace, role: 'subject', scope: 'sibling' }),
+  ...rows(KEDA_SCALERS, 'spec.triggers[].metadata.podSelector', { ...ofNamedNamespace, syntax: 'string' }),
+].map((row): SelectorLocation => ({ ...row, readOnly: true, advisory: true }));
+
 export const SELECTOR_LOCATIONS: readonly SelectorLocation[] = [
   ...builtIn,
   ...monitors,
   ...istio,
   ...networks,
   ...rows('PodUnavailableBudget.policy.kruise.io', 'spec.selector', { role: 'budget' }),
+  ...advisory,
 ];

@@ -1,8 +1,10 @@
 import { groupBy, memoize } from '../../collections.ts';
 import type { Field } from '../../manifests/field.ts';
-import { isOpaque } from '../../manifests/placeholders.ts';
+import { isOpaque, mayEqual } from '../../manifests/placeholders.ts';
 import { child, formatPath, parsePath, valueAt, type Path, type Value } from '../../manifests/value.ts';
+import { ifLegible } from '../legible.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../objects.ts';
+import { podSpecOf, type Workload } from '../workloads/workload.ts';
 import { DIALECTS } from './dialects.ts';
 import type { SelectorLocation } from './locations.ts';
 import { readLabelSelector, type LabelQuery } from './query.ts';
@@ -19,6 +21,10 @@ export interface Selector {
   scope: Scope;
   /** The text of an expression whose reach is not worked out. */
   opaque?: string;
+  /** It selects only pods that run as one of these. */
+  serviceAccounts?: readonly string[];
+  /** Present if it is never edited, and bears on the edits of just these namespaces. Elsewhere it is only reported. */
+  binding?: readonly string[];
 }
 
 export function inScope(scope: Scope, namespace: string): boolean {
@@ -30,7 +36,23 @@ export function selectsServices({ location }: Selector): boolean {
 }
 
 export function isEditable(selector: Selector): boolean {
-  return !selector.location.readOnly && !selector.object.encrypted;
+  return !selector.location.readOnly && !selector.object.encrypted && !selector.binding;
+}
+
+/** Whether an edit of pods in this namespace must leave its reach as it is. */
+export function binds({ binding }: Selector, namespace: string): boolean {
+  return binding?.includes(namespace) ?? true;
+}
+
+/** Whether the workload's pods may run as a service account that the selector asks for. */
+export function admitsAccountOf({ serviceAccounts }: Selector, workload: Workload): boolean {
+  if (!serviceAccounts) return true;
+  const { value: spec } = podSpecOf(workload);
+  const account = child(spec, 'serviceAccountName') || child(spec, 'serviceAccount') || 'default';
+  // A lock holds no pod spec.
+  return (
+    !child(spec, 'containers') || typeof account !== 'string' || serviceAccounts.some((each) => mayEqual(each, account))
+  );
 }
 
 /** The path of the selector's plain `key: value` labels. */
@@ -54,6 +76,8 @@ function namespacesSelectedBy(field: Field): Scope {
 
 function scopeOf(object: KubeObject, location: SelectorLocation, parent: () => Field): Scope {
   const own: Scope = object.namespace === '' ? 'any' : [object.namespace];
+  const named = location.namespaceAt && parent().key(location.namespaceAt).string();
+  if (named) return named === '*' ? 'any' : [named];
   if (location.scope === undefined || location.scope === 'own') return own;
   if (location.scope === 'cluster') return 'any';
   const beside = parent().key('namespaceSelector');
@@ -67,17 +91,29 @@ function scopeOf(object: KubeObject, location: SelectorLocation, parent: () => F
   return selected === 'any' ? selected : [...listed, ...selected];
 }
 
+function isMeshWide({ namespace, body }: KubeObject, { meshWide }: SelectorLocation, query: LabelQuery): boolean {
+  if (meshWide?.from !== namespace || child(body.spec, 'targetRef') || child(body.spec, 'targetRefs')) return false;
+  return meshWide.always ?? query.requirements.length === 0;
+}
+
 function readSelector(object: KubeObject, location: SelectorLocation, field: Field): Selector | undefined {
   if (!field.present && location.absent !== 'all') return undefined;
   const isUnknown = isOpaque(field.value) || isOpaque(child(field.value, 'matchLabels'));
-  const { query, namespaces, opaque } = DIALECTS[location.syntax ?? 'labelSelector'](field);
+  const { query, namespaces, within, serviceAccounts, asksMore, opaque } =
+    DIALECTS[location.syntax ?? 'labelSelector'](field);
   const emptyIsNone = location.empty === 'none' || object.apiVersion === 'policy/v1beta1';
-  if (isUnknown || (query.requirements.length === 0 && emptyIsNone)) return undefined;
+  if (isUnknown || (query.requirements.length === 0 && emptyIsNone && opaque === undefined && !asksMore))
+    return undefined;
   const into = (at: Field, step: Path[number]): Field =>
     typeof step === 'number' ? (at.items()[step] as Field) : at.key(step);
   const { path } = field;
-  const scope = namespaces ?? scopeOf(object, location, () => path.slice(0, -1).reduce(into, fieldsOf(object)));
-  return { object, path, location, query, scope, opaque };
+  // Narrowing it would take it off pods that are not in sight.
+  if (isMeshWide(object, location, query))
+    return { object, path, location, query, scope: 'any', binding: [object.namespace] };
+  const looksIn = namespaces ?? scopeOf(object, location, () => path.slice(0, -1).reduce(into, fieldsOf(object)));
+  const scope = within?.filter((each) => inScope(looksIn, each)) ?? looksIn;
+  const selector = { object, path, location, query, scope, opaque };
+  return location.advisory || asksMore ? { ...selector, serviceAccounts, binding: [] } : selector;
 }
 
 const stepsOf = memoize(({ path }: SelectorLocation) => parsePath(path));
@@ -102,10 +138,14 @@ export const selectorReader = memoize(
       const selectors: Selector[] = [];
       for (const location of byType.get(object.type) ?? []) {
         if (isPlainlyAbsent(object, location)) continue;
-        for (const field of fieldsOf(object).each(location.path)) {
-          const selector = readSelector(object, location, field);
-          if (selector) selectors.push(selector);
-        }
+        const read = (): void => {
+          for (const field of fieldsOf(object).each(location.path)) {
+            const selector = readSelector(object, location, field);
+            if (selector) selectors.push(selector);
+          }
+        };
+        if (location.advisory) ifLegible(read);
+        else read();
       }
       return selectors;
     });

@@ -1,0 +1,161 @@
+import type { ChangeEffect } from '../../kubernetes/kind-facts.ts';
+import { formatLabels } from '../../kubernetes/labels.ts';
+import { nameOf } from '../../kubernetes/objects.ts';
+import { formatPath } from '../../manifests/value.ts';
+import { describeHarm } from '../../replay/harm.ts';
+import { shellWord } from '../../shell.ts';
+import { ALLOW_RESTART } from '../annotations.ts';
+import type { Context } from '../context.ts';
+import { factsOf } from '../kinds.ts';
+import { names, some } from '../phrases.ts';
+import { finding, type Finding } from '../rule.ts';
+import type { DeadEndDecision, Destination, Guard, Obstacle, PropagationDecision } from './decisions.ts';
+
+type Told = readonly [reason: string, remedy?: string];
+
+export const COSTS: Readonly<Record<ChangeEffect, string>> = {
+  'in place': 'a change relabels what is running',
+  'restarts pods': 'a change restarts its pods',
+  'new revision': 'a change rolls out a new revision',
+  'runs again': 'a change stops it and runs it again',
+  'only new pods': 'a change alters its future pods',
+  'only new Jobs': 'a change alters its future Jobs',
+  immutable: 'its template cannot change',
+  'only new machines': 'a change alters its future Machines',
+  'replaces machines': 'a change replaces its Machines',
+};
+
+function describeDoubt(doubt: NonNullable<Guard['doubt']>, { object }: Destination, { baseline, host }: Context): Told {
+  const name = baseline?.snapshot.name;
+  switch (doubt) {
+    case 'no-baseline':
+      return [
+        'no baseline says whether it is deployed',
+        host.baselineAdvice ??
+          'Say what is deployed with --live or --baseline FILE, or that nothing is with --first-install.',
+      ];
+    case 'not-locked':
+      return [
+        `${name} does not say whether it is deployed`,
+        `If it is not, run "syncguard lock --new ${shellWord(nameOf(object))}".`,
+      ];
+    case 'not-read':
+      return [
+        `its kind could not be listed in ${name}`,
+        `Allow listing ${object.type}. Until then it loses any key that an earlier sync gave it.`,
+      ];
+    case 'not-dumped':
+      return [
+        `${name} does not show whether it is deployed`,
+        'Give a baseline that has its kind and its namespace, or use --live.',
+      ];
+  }
+}
+
+function describeGuard({ effect, doubt, takesConsent }: Guard, to: Destination, context: Context): Told {
+  const [state, advice] = doubt ? describeDoubt(doubt, to, context) : ['it is deployed'];
+  const consent =
+    takesConsent && `${advice ? 'Or annotate' : 'Annotate'} it with ${ALLOW_RESTART}: "true" when that is acceptable.`;
+  const remedy =
+    [advice, consent].filter(Boolean).join(' ') || 'The template follows when it is next made under a new name.';
+  return [`${state}, and ${COSTS[effect]}`, remedy];
+}
+
+function describeObstacle(obstacle: Obstacle, to: Destination, context: Context): Told {
+  switch (obstacle.reason) {
+    case 'own-value':
+      return ['the template has a value of its own, which wins', 'Remove one of the two, or make them equal.'];
+    case 'illegal':
+      return [`the API server would reject its ${obstacle.part}`, "Correct it in the object's metadata."];
+    case 'evaluated':
+      return [
+        `its value holds ${obstacle.text}, which the operator would evaluate`,
+        'Set it on the template yourself if that is what you want.',
+      ];
+    case 'guard':
+      return describeGuard(obstacle.guard, to, context);
+    case 'harm':
+      return describeHarm(obstacle.harm);
+    case 'reselects':
+      return [
+        `it would change which ${to.makes} are selected by ${some(obstacle.selectedBy, String)}`,
+        'Set it on the template yourself if that is what you want.',
+      ];
+    case 'identity':
+      return [
+        `its value sets ${names([obstacle.of])} apart, whose selector also matches these pods`,
+        'Give the two workloads different values.',
+      ];
+  }
+}
+
+function whyNowhere({ object, deadEnd }: DeadEndDecision): Told {
+  switch (deadEnd.reason) {
+    case 'stays':
+      return [
+        'a key that steers a controller or tracks ownership never travels',
+        'Set it on the template yourself, or take it off the list.',
+      ];
+    case 'hidden':
+      return [
+        object.encrypted ? 'the document is encrypted' : "a placeholder hides the template's metadata",
+        'Set it on the template yourself.',
+      ];
+    case 'no-template':
+      return (
+        deadEnd.advice ?? [
+          'it has no template in the expected place and shape',
+          'Check its spec, or name the place in templateLocations.',
+        ]
+      );
+    case 'borrows':
+      return [
+        `it runs the template of ${deadEnd.lender ? nameOf(deadEnd.lender) : 'another workload'}`,
+        'Set it on that workload.',
+      ];
+    case 'unknown-kind':
+      return [
+        `no template is known for the kind ${object.type}`,
+        "If it has one, name it in the config's templateLocations.",
+      ];
+  }
+}
+
+function describeDeadEnd(decision: DeadEndDecision): Finding {
+  const { object, section, keys, deadEnd, isNamed } = decision;
+  const [reason, remedy] = whyNowhere(decision);
+  const isSure = isNamed && (deadEnd.reason !== 'unknown-kind' || deadEnd.makesPods);
+  const message = `${some(keys, String)} ${keys.length > 1 ? 'are listed, but go' : 'is listed, but goes'} nowhere: ${reason}.`;
+  return finding('propagation', isSure ? 'warning' : 'note', { object, path: ['metadata', section] }, message, remedy);
+}
+
+export function describe(decision: PropagationDecision, context: Context): Finding[] {
+  if (decision.type === 'goes-nowhere') return [describeDeadEnd(decision)];
+  if (decision.type === 'key-dropped') return [];
+  const { object, section, target, guard } = decision;
+  const [at, place] = [{ object, path: target.path }, formatPath(target.path)];
+  if (decision.type === 'copied') {
+    const entries =
+      section === 'labels' ? formatLabels(decision.entries) : decision.entries.map(({ key }) => key).join(', ');
+    const message = `${context.host.appliesInput ? 'Copy' : 'Copied'} ${entries} to ${place}.`;
+    const remedy =
+      guard?.doubt === 'not-locked' ? `Run "syncguard lock" before you remove ${ALLOW_RESTART}.` : undefined;
+    return [finding('propagation', 'fixed', at, message, remedy)];
+  }
+  const [reason, remedy] = describeObstacle(decision.obstacle, decision, context);
+  if (decision.type === 'value-kept') {
+    const change = `${decision.key} ${object[section].has(decision.key) ? 'has changed' : 'is gone'}`;
+    const message = decision.edits
+      ? `${change}, but ${place} keeps its deployed value: ${reason}.`
+      : `${change}, and the lock does not hold the deployed value to keep in ${place}. ${guard ? 'It is needed, since' : 'Without it,'} ${reason}.`;
+    return [finding('propagation', decision.edits ? 'warning' : 'error', at, message, remedy)];
+  }
+  const { keys, obstacle } = decision;
+  const message = `${some(keys, String)} ${keys.length > 1 ? 'are' : 'is'} not copied to ${place}: ${reason}.`;
+  const { passesOn } = factsOf(object) ?? {};
+  if (obstacle.reason === 'guard' && section === 'labels' && keys.every((key) => passesOn?.keys.test(key)))
+    return [finding('propagation', 'note', at, `${message} Its operator passes the object's labels on by itself.`)];
+  // With no baseline at all, no Job can get a key.
+  const isNote = obstacle.reason === 'guard' && decision.workload && !context.baseline;
+  return [finding('propagation', isNote ? 'note' : 'warning', at, message, remedy)];
+}
