@@ -4,7 +4,7 @@ import type { KubeObject } from './objects.ts';
 import { LabelIndex, SelectorIndex, type Labelled } from './selectors/indexes.ts';
 import type { SelectorLocation } from './selectors/locations.ts';
 import type { LabelQuery } from './selectors/query.ts';
-import { selectorReader, selectsServices, type Selector } from './selectors/selector.ts';
+import { admitsAccountOf, selectorReader, selectsServices, type Selector } from './selectors/selector.ts';
 import { isNeverSynced, type Applier } from './sync-markers.ts';
 import { WORKLOAD_KINDS } from './workloads/kinds.ts';
 import { podCount } from './workloads/rollout.ts';
@@ -106,7 +106,9 @@ export class Inventory {
 
   /** The workloads whose pods the selector selects, or would select with another selector. */
   reach(selector: Selector, query: LabelQuery = selector.query): readonly Workload[] {
-    return selector.opaque !== undefined || selectsServices(selector) ? [] : this.pods.reach(query, selector.scope);
+    if (selector.opaque !== undefined || selectsServices(selector)) return [];
+    const reach = this.pods.reach(query, selector.scope);
+    return selector.serviceAccounts ? reach.filter((workload) => admitsAccountOf(selector, workload)) : reach;
   }
 
   /** The test Pods and delete hooks that it would select while they run. */

@@ -21,11 +21,13 @@ const fingerprint = memoize((reach: readonly Labelled[]): string => {
 export function verifyReach(decisions: readonly Decided[], before: Inventory, after: Inventory): void {
   const expected = flatMap(decisions, (each) => each.expected ?? []);
   const stated = new Map(expected.map(({ selector, reach }) => [selector, reach]));
+  const reselected = new Set(flatMap(decisions, (each) => each.reselects ?? []));
   const later = groupBy(after.selectors, ({ object }) => object.origin);
   const unmatched = new Set(after.selectors);
   const isOff = (was: Selector): boolean => {
     const now = later.get(was.object.origin)?.find(({ path }) => path === was.path || path.join() === was.path.join());
     if (now) unmatched.delete(now);
+    if (was.binding || reselected.has(was)) return false;
     return !sameMembers(now ? after.selectedBy(now) : [], stated.get(was) ?? before.selectedBy(was));
   };
   const missed = before.selectors.find(isOff) ?? [...unmatched].find((added) => after.selectedBy(added).length > 0);

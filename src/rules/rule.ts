@@ -60,6 +60,8 @@ export interface Decided<Type extends string = string> {
   edits?: readonly Edit[];
   /** What each selector that it edits is to reach afterwards. Verification holds the output to that. */
   expected?: readonly { selector: Selector; reach: readonly Labelled[] }[];
+  /** Selectors whose reach it changes only by giving pods what they are deployed with. */
+  reselects?: readonly Selector[];
   /** It stays on record, but makes no edit and no finding. */
   isWaived?: boolean;
   /** Why the replay dropped it. */

@@ -56,7 +56,7 @@ function slimPodSpec(spec: Value | undefined): Mapping {
   // Of init containers, only one that keeps running has ports for a Service.
   const sidecars = listAt(spec, 'initContainers').filter((each) => child(each, 'restartPolicy') === 'Always');
   return {
-    ...pick(spec, 'restartPolicy'),
+    ...pick(spec, 'restartPolicy', 'serviceAccountName'),
     containers: listAt(spec, 'containers').map((each) => pick(each, 'image', 'command', 'args', 'ports')),
     initContainers: sidecars.map((each) => pick(each, 'ports')),
     volumes: listAt(spec, 'volumes').filter((each) => child(each, 'secret') !== undefined),

@@ -4,7 +4,7 @@ import { fieldsOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { LabelIndex, type Labelled } from '../kubernetes/selectors/indexes.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import type { LabelQuery } from '../kubernetes/selectors/query.ts';
-import type { Selector } from '../kubernetes/selectors/selector.ts';
+import { admitsAccountOf, type Selector } from '../kubernetes/selectors/selector.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { declaredPorts, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt } from '../manifests/value.ts';
@@ -60,7 +60,7 @@ export class RunningInventory extends Inventory {
 
   override reach(selector: Selector, query: LabelQuery = selector.query): readonly Workload[] {
     const byTemplate = super.reach(selector, query);
-    return selector.opaque === undefined ? this.union(this.running.reach(query, selector.scope))(byTemplate) : [];
+    return selector.opaque === undefined ? this.union(this.podsMatching(selector, query))(byTemplate) : [];
   }
 
   /** A test Pod that runs now is a pod like any other. */
@@ -70,11 +70,17 @@ export class RunningInventory extends Inventory {
 
   /** The pods that it acts on. One that lacks a Service's named ports is no endpoint. */
   podsUnder(selector: Selector): PodsByWorkload {
-    const pods = this.running.reach(selector.query, selector.scope);
+    const pods = this.podsMatching(selector, selector.query);
     const ports = namedPortsOf(selector.object);
     const hasPort = ({ object }: Pod): boolean =>
       ports?.some((port) => declaredPorts(workloadOf(object) as Workload).has(port)) ?? true;
     return byWorkload(ports ? pods.filter(hasPort) : pods);
+  }
+
+  private podsMatching(selector: Selector, query: LabelQuery): readonly Pod[] {
+    const pods = this.running.reach(query, selector.scope);
+    if (!selector.serviceAccounts) return pods;
+    return pods.filter(({ object }) => admitsAccountOf(selector, workloadOf(object) as Workload));
   }
 
   private workloadBehind(pod: KubeObject): Workload {

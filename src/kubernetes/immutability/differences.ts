@@ -12,7 +12,7 @@ export interface Difference {
   certain: boolean;
 }
 
-const DIGEST_PREFIX = 'digest:';
+export const DIGEST_PREFIX = 'digest:';
 
 /** How a lock stands in for a long text. */
 export function digestOf(text: string): string {

@@ -2,7 +2,7 @@ import { append, cached, groupBy, only, unique } from '../../collections.ts';
 import type { Labels } from '../labels.ts';
 import type { KubeObject } from '../objects.ts';
 import { matches, type LabelQuery } from './query.ts';
-import { inScope, type Scope, type Selector } from './selector.ts';
+import { binds, inScope, type Scope, type Selector } from './selector.ts';
 
 export interface Labelled {
   object: KubeObject;
@@ -169,8 +169,13 @@ export class SelectorIndex {
     return found;
   }
 
-  /** The selectors that reach one of the two sets of labels and not the other, or that might. */
+  /** As `allAffected`, less those that are only reported. */
   affected(before: Labels, after: Labels, namespace: string): Selector[] {
+    return this.allAffected(before, after, namespace).filter((selector) => binds(selector, namespace));
+  }
+
+  /** The selectors that reach one of the two sets of labels and not the other, or that might. */
+  allAffected(before: Labels, after: Labels, namespace: string): Selector[] {
     const changedKeys = [...after.keys()].filter((key) => before.get(key) !== after.get(key));
     const isAsked = (key: string): boolean =>
       [ANY_VALUE, before.get(key), after.get(key)].some((value) => this.asked.get(key)?.has(value));

@@ -3,7 +3,7 @@ import type { Inventory } from '../../kubernetes/inventory.ts';
 import { NAME_KEY, withLabels, type Labels } from '../../kubernetes/labels.ts';
 import { matches, queryOf } from '../../kubernetes/selectors/query.ts';
 import { runTimeMatch } from '../../kubernetes/selectors/run-time.ts';
-import { describeSelector, isEditable, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
+import { binds, describeSelector, isEditable, labelsPath, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { workloadOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { valueAt, type Mapping } from '../../manifests/value.ts';
 import { describeHarm, harmOfEditing, harmOfSetting, type Harm } from '../../replay/harm.ts';
@@ -107,6 +107,9 @@ function followRenames(renames: Renames, context: Context): [Edit[], Map<Workloa
   const edits: Edit[] = [];
   const obstacles = new Map<Workload, RenameObstacle[]>();
   const renamedIn = memoize((reach: Reach) => reach.filter((workload) => renames.has(workload)));
+  const isNotYetRenamed = (workload: Workload): boolean =>
+    context.baseline !== undefined &&
+    context.baseline.deployedWorkload(workload)?.labels.get(NAME_KEY) !== chosenName(workload.object);
   const byOldName = memoize((reach: Reach) => groupBy(reach, ({ labels }) => labels.get(NAME_KEY)));
   const newNames = (workloads: Reach | undefined): string[] | undefined =>
     workloads && unique(workloads.map((each) => (renames.get(each) ?? each.labels).get(NAME_KEY) as string)).sort();
@@ -121,7 +124,9 @@ function followRenames(renames: Renames, context: Context): [Edit[], Map<Workloa
       : intendedBy(selector, context);
     const { fixed = selector.query } = runTimeMatch(selector, inventory) ?? {};
     const moved = renamedIn(concerned).filter(
-      (workload) => matches(fixed, workload.labels) !== matches(fixed, renames.get(workload) as Labels),
+      (workload) =>
+        matches(fixed, workload.labels) !== matches(fixed, renames.get(workload) as Labels) &&
+        (binds(selector, workload.object.namespace) || isNotYetRenamed(workload)),
     );
     if (moved.length === 0) continue;
     const replaced = replaceNames(selector, (name) => newNames(byOldName(concerned).get(name)) ?? [name]);
