@@ -1,7 +1,9 @@
 import { format } from 'prettier';
 import * as z from 'zod';
+import { CONTROL_PLANES } from '../src/cluster-api/kinds.ts';
 import { CLUSTER_API_TYPES } from '../src/cluster-api/listings.ts';
 import { neighborTypes } from '../src/cluster/live.ts';
+import { advisoryTypes } from '../src/cluster/optional.ts';
 import { listRules } from '../src/cluster/rbac.ts';
 import { configSchema } from '../src/config/schema.ts';
 import { toSettings } from '../src/config/settings.ts';
@@ -9,6 +11,7 @@ import { controllerConfigSchema } from '../src/controller/config.ts';
 import { FLUX_TYPES } from '../src/controller/flux-objects.ts';
 import { operatorSchema } from '../src/hosts/argocd/operator.ts';
 import { isClusterScoped } from '../src/kubernetes/api-types.ts';
+import { OPERATOR_KINDS } from '../src/kubernetes/operator-kinds.ts';
 import { WORKLOAD_KINDS } from '../src/kubernetes/workloads/kinds.ts';
 import { lockSchema } from '../src/lock/format.ts';
 import { renderDocuments } from '../src/manifests/render.ts';
@@ -32,8 +35,10 @@ const settings = toSettings('default');
 const compared = [
   ...settings.immutableFields.map(({ type }) => type),
   ...settings.locations.filter(({ readOnly }) => !readOnly).map(({ type }) => type),
+  ...OPERATOR_KINDS.keys(),
+  ...CONTROL_PLANES.filter((type) => !CLUSTER_API_TYPES.includes(type)),
 ];
-const shared = neighborTypes(settings);
+const shared = [...neighborTypes(settings), ...advisoryTypes(settings)];
 const others = compared.filter((type) => !shared.includes(type) && type !== 'Secret');
 
 function readerRole() {

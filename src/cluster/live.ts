@@ -15,6 +15,7 @@ import { valueAt, type Mapping } from '../manifests/value.ts';
 import type { Settings } from '../rules/context.ts';
 import { factsOf } from '../rules/kinds.ts';
 import { STORED_AS } from './rbac.ts';
+import { optionalListings, readOptional } from './optional.ts';
 import type { Resources } from './resources.ts';
 
 const PARALLEL_REQUESTS = 8;
@@ -50,9 +51,10 @@ const editableTypes = memoize(
 
 /** The kinds that make or select pods in a namespace. */
 export function neighborTypes({ locations }: Pick<Settings, 'locations'>): string[] {
-  return unique([...WORKLOAD_KINDS.keys(), ...locations.map(({ type }) => type)]).filter(
-    (type) => !isClusterScoped(type) && type !== 'PodTemplate',
-  );
+  return unique([
+    ...WORKLOAD_KINDS.keys(),
+    ...locations.flatMap(({ type, advisory }) => (advisory ? [] : type)),
+  ]).filter((type) => !isClusterScoped(type) && type !== 'PodTemplate');
 }
 
 /** Whether anything rests on the deployed version of this object. */
@@ -140,8 +142,15 @@ export async function readLive(
     cachedUnlessFailed(shared, JSON.stringify(listing), () => read(resources, listing));
   // Even with nothing to list, an unreachable cluster is never an empty one.
   await resources.find('Service');
-  const lists = await Promise.all(listings.map((listing) => limit(() => listOnce(listing)))).finally(() =>
-    limit.clearQueue(),
+  const optional = optionalListings(input, settings, wanted).map((listing) =>
+    limit(async () => {
+      const objects = !only && (await mayRead(listing)) ? await readOptional(listing, listOnce) : undefined;
+      if (!objects && listing.names) unread.push(listing.type);
+      return objects ?? [];
+    }),
+  );
+  const lists = await Promise.all([...listings.map((listing) => limit(() => listOnce(listing))), ...optional]).finally(
+    () => limit.clearQueue(),
   );
   const ids = new Set(input.map(({ id }) => id));
   const remains = remainsOf(input, lists.flat(), settings.locations);

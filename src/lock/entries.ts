@@ -65,11 +65,14 @@ function isCurrent(held: LockEntry | undefined, due: LockEntry | undefined, obje
 
 export function staleEntries(existing: Lock, { result, lock }: LockResult, name: string): Finding[] {
   const objects = new Map(result.inventory.objects.map((object) => [lockKey(object), object]));
+  const withoutKeys = { ...relevanceOf(result), givenKeysOf: () => [] };
   const isStale = (key: string): boolean => {
     const [held, due, object] = [existing.get(key), lock.get(key), objects.get(key)];
     // Whether a lock holds a hook depends on the host that it was written for, which the pipe does not know.
     const dependsOnHost = object && isHook(object) && !(held && due);
-    return !dependsOnHost && !isCurrent(held, due, object);
+    // An entry that holds only propagated keys is one that earlier releases did not write.
+    const isOptional = !held && object && !project(object, withoutKeys);
+    return !dependsOnHost && !isOptional && !isCurrent(held, due, object);
   };
   const stale = unique([...lock.keys(), ...existing.keys()]).filter(isStale);
   return stale.map((key) => {

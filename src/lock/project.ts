@@ -22,6 +22,7 @@ import {
 import type { Analysis } from '../pipeline/analyse.ts';
 import { downtimeOf } from '../replay/downtime.ts';
 import { factsOf } from '../rules/kinds.ts';
+import { givenKeysOf } from '../rules/propagation/locked.ts';
 
 const MAX_LITERAL_LENGTH = 100;
 
@@ -34,11 +35,15 @@ export interface Relevance {
   isPropagated: (key: string) => boolean;
   restartsWithDowntime: (workload: Workload) => boolean;
   selectorsIn: (object: KubeObject) => readonly Selector[];
+  givenKeysOf: (object: KubeObject) => [Path, Value | undefined][];
 }
 
-export function relevanceOf({ inventory, input, settings }: Analysis): Relevance {
+export function relevanceOf(analysis: Analysis): Relevance {
+  const { inventory, input, settings } = analysis;
   // The input's too: a selector that --keep-selectors holds back waits for its labels.
-  const own = [input, inventory].flatMap((each) => each.selectors.filter(({ object }) => each.owns(object)));
+  const own = [input, inventory].flatMap((each) =>
+    each.selectors.filter(({ object, location }) => each.owns(object) && !location.advisory),
+  );
   const selected = new Set([...IDENTITY_KEYS, ...own.flatMap(({ query }) => query.requirements.map(({ key }) => key))]);
   // Terms and peers are many, and matter only where they were narrowed.
   const matters = ({ object, path, location: { role, readOnly } }: Selector): boolean =>
@@ -51,6 +56,7 @@ export function relevanceOf({ inventory, input, settings }: Analysis): Relevance
     isPropagated: globs(settings.propagate),
     restartsWithDowntime: (workload) => settings.propagate.length > 0 && downtimeOf(workload, inventory) !== undefined,
     selectorsIn: (object) => inventory.selectorsIn(object).filter(matters),
+    givenKeysOf: (object) => givenKeysOf(object, analysis),
   };
 }
 
@@ -100,10 +106,11 @@ export function project(object: KubeObject, relevance: Relevance): Mapping | und
   const workload = workloadOf(object);
   const rows = rowsFor(relevance.immutableFields, object.type);
   const locked = factsOf(object)?.locked ?? [];
+  const given = relevance.givenKeysOf(object);
   const hasRows = rows.some((row) => row.when?.({ old: body, new: body }) ?? true);
-  if (!hasImmutableSelector(object) && !workload && !hasRows && selectors.length + locked.length === 0)
+  if (!hasImmutableSelector(object) && !workload && !hasRows && selectors.length + locked.length + given.length === 0)
     return undefined;
-  const parts = [...immutableParts(object, relevance), ...locked.map((path) => copy(parsePath(path)))];
+  const parts = [...given, ...immutableParts(object, relevance), ...locked.map((path) => copy(parsePath(path)))];
   if (hasImmutableSelector(object)) parts.push(copy(SELECTOR_PATH), copy(['spec', 'workloadRef']));
   if (object.type === 'Service')
     parts.push(

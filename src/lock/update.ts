@@ -6,6 +6,7 @@ import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import { analyse, type Analysis, type Request } from '../pipeline/analyse.ts';
 import { judge, withFindings, type Result } from '../pipeline/findings.ts';
 import { isStopped } from '../rules/gate/gate.ts';
+import { restsOnDeployedKeys } from '../rules/kinds.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import { shellWord } from '../shell.ts';
 import { recordAcceptances } from './acceptance.ts';
@@ -55,9 +56,9 @@ function firstSource(request: Request): Snapshot {
 /** A lock may have been forgotten, so what it lacks counts as deployed the way the input has it, with its pods unknown. */
 function withAssumptions(snapshot: Snapshot, { request, added = [] }: LockRequest): Snapshot {
   const baseline = new Baseline(snapshot, request.objects, request.settings.locations);
-  const assumed = request.objects.filter(
-    (object) => baseline.isUnknown(object) && !added.some(({ id }) => id === object.id),
-  );
+  const isUnknown = (object: KubeObject): boolean =>
+    baseline.isUnknown(object) || (restsOnDeployedKeys(object, request.settings) && !baseline.deployed(object));
+  const assumed = request.objects.filter((object) => isUnknown(object) && !added.some(({ id }) => id === object.id));
   const records = assumed.map(({ id }) => [id, { isUnconfirmed: true, isAssumed: true }] as const);
   return { ...withRecords(withObjects(snapshot, assumed), records), isPartial: false };
 }

@@ -1,0 +1,55 @@
+// Lists that a role from an earlier release may not allow. A run goes on without them.
+import { groupBy, unique } from '../collections.ts';
+import { isClusterScoped } from '../kubernetes/api-types.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { hasPlaceholder } from '../manifests/placeholders.ts';
+import type { Settings } from '../rules/context.ts';
+import { restsOnDeployedKeys } from '../rules/kinds.ts';
+import type { Listing } from './live.ts';
+
+/** The namespaced kinds whose selectors are only reported. */
+export function advisoryTypes({ locations }: Settings): string[] {
+  return unique(locations.flatMap(({ type, advisory }) => (advisory && !isClusterScoped(type) ? type : [])));
+}
+
+/** Beside the `required` ones: the input's own objects that may have been given keys, and more neighbours of pods. */
+export function optionalListings(
+  input: readonly KubeObject[],
+  settings: Settings,
+  required: readonly Listing[],
+): Listing[] {
+  const keyOf = ({ type, namespace }: Listing): string => `${type} ${namespace}`;
+  const own = groupBy(
+    input.filter((object) => !object.generated && restsOnDeployedKeys(object, settings)),
+    keyOf,
+  );
+  const named = [...own.values()].flatMap((objects) =>
+    objects.slice(0, 1).map(({ type, namespace, apiVersion }) => ({
+      type,
+      namespace,
+      apiVersion,
+      names: objects.map(({ name }) => name),
+    })),
+  );
+  const neighbors = required
+    .filter(({ type }) => type === 'Pod')
+    .flatMap(({ namespace }) => advisoryTypes(settings).map((type) => ({ type, namespace })));
+  const taken = new Set(required.map(keyOf));
+  return [...named, ...neighbors].filter((listing) => !taken.has(keyOf(listing)));
+}
+
+/** `undefined` if it is forbidden. Any other failure counts, since keys would come off the pods for a passing fault. */
+export async function readOptional(
+  listing: Listing,
+  read: (listing: Listing) => Promise<KubeObject[]>,
+): Promise<KubeObject[] | undefined> {
+  if (hasPlaceholder(listing.namespace)) return undefined;
+  try {
+    return await read(listing);
+  } catch (error) {
+    // It needs the client, which a render from a lock does not load.
+    const { hasStatus } = await import('./client.ts');
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  }
+}
