@@ -138,15 +138,48 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - agent.k8s.elastic.co
+    resources:
+      - agents
+    verbs:
+      - list
+  - apiGroups:
       - apiextensions.k8s.io
     resources:
       - customresourcedefinitions
     verbs:
       - list
   - apiGroups:
+      - apm.k8s.elastic.co
+    resources:
+      - apmservers
+    verbs:
+      - list
+  - apiGroups:
       - apps
     resources:
       - controllerrevisions
+    verbs:
+      - list
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - clusterworkflowtemplates
+      - cronworkflows
+      - workflows
+      - workflowtemplates
+    verbs:
+      - list
+  - apiGroups:
+      - autoops.k8s.elastic.co
+    resources:
+      - autoopsagentpolicies
+    verbs:
+      - list
+  - apiGroups:
+      - beat.k8s.elastic.co
+    resources:
+      - beats
     verbs:
       - list
   - apiGroups:
@@ -198,15 +231,36 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - crd.antrea.io
+    resources:
+      - groups
+      - networkpolicies
+    verbs:
+      - list
+  - apiGroups:
       - crd.projectcalico.org
     resources:
       - networkpolicies
+      - stagedkubernetesnetworkpolicies
+      - stagednetworkpolicies
     verbs:
       - list
   - apiGroups:
       - discovery.k8s.io
     resources:
       - endpointslices
+    verbs:
+      - list
+  - apiGroups:
+      - elasticsearch.k8s.elastic.co
+    resources:
+      - elasticsearches
+    verbs:
+      - list
+  - apiGroups:
+      - enterprisesearch.k8s.elastic.co
+    resources:
+      - enterprisesearches
     verbs:
       - list
   - apiGroups:
@@ -295,16 +349,62 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - jobset.x-k8s.io
+    resources:
+      - jobsets
+    verbs:
+      - list
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkabridges
+      - kafkaconnects
+      - kafkamirrormaker2s
+      - kafkamirrormakers
+      - kafkanodepools
+      - kafkas
+    verbs:
+      - list
+  - apiGroups:
       - keda.sh
     resources:
       - scaledjobs
+      - scaledobjects
+    verbs:
+      - list
+  - apiGroups:
+      - kibana.k8s.elastic.co
+    resources:
+      - kibanas
+    verbs:
+      - list
+  - apiGroups:
+      - leaderworkerset.x-k8s.io
+    resources:
+      - leaderworkersets
+    verbs:
+      - list
+  - apiGroups:
+      - logstash.k8s.elastic.co
+    resources:
+      - logstashes
+    verbs:
+      - list
+  - apiGroups:
+      - maps.k8s.elastic.co
+    resources:
+      - elasticmapsservers
     verbs:
       - list
   - apiGroups:
       - monitoring.coreos.com
     resources:
+      - alertmanagers
       - podmonitors
+      - prometheusagents
+      - prometheuses
       - servicemonitors
+      - thanosrulers
     verbs:
       - list
   - apiGroups:
@@ -349,6 +449,12 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - packageregistry.k8s.elastic.co
+    resources:
+      - packageregistries
+    verbs:
+      - list
+  - apiGroups:
       - policy
     resources:
       - poddisruptionbudgets
@@ -367,9 +473,27 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - postgresql.cnpg.io
+    resources:
+      - clusters
+      - poolers
+    verbs:
+      - list
+  - apiGroups:
       - projectcalico.org
     resources:
       - networkpolicies
+      - stagedkubernetesnetworkpolicies
+      - stagednetworkpolicies
+    verbs:
+      - list
+  - apiGroups:
+      - ray.io
+    resources:
+      - rayclusters
+      - raycronjobs
+      - rayjobs
+      - rayservices
     verbs:
       - list
   - apiGroups:
@@ -399,6 +523,20 @@ rules:
       - authorizationpolicies
       - peerauthentications
       - requestauthentications
+    verbs:
+      - list
+  - apiGroups:
+      - serving.knative.dev
+    resources:
+      - configurations
+      - services
+    verbs:
+      - list
+  - apiGroups:
+      - sparkoperator.k8s.io
+    resources:
+      - scheduledsparkapplications
+      - sparkapplications
     verbs:
       - list
   - apiGroups:

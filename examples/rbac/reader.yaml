@@ -57,9 +57,18 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - crd.antrea.io
+    resources:
+      - groups
+      - networkpolicies
+    verbs:
+      - list
+  - apiGroups:
       - crd.projectcalico.org
     resources:
       - networkpolicies
+      - stagedkubernetesnetworkpolicies
+      - stagednetworkpolicies
     verbs:
       - list
   - apiGroups:
@@ -72,6 +81,7 @@ rules:
       - keda.sh
     resources:
       - scaledjobs
+      - scaledobjects
     verbs:
       - list
   - apiGroups:
@@ -134,6 +144,8 @@ rules:
       - projectcalico.org
     resources:
       - networkpolicies
+      - stagedkubernetesnetworkpolicies
+      - stagednetworkpolicies
     verbs:
       - list
   - apiGroups:
@@ -179,9 +191,41 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - agent.k8s.elastic.co
+    resources:
+      - agents
+    verbs:
+      - list
+  - apiGroups:
+      - apm.k8s.elastic.co
+    resources:
+      - apmservers
+    verbs:
+      - list
+  - apiGroups:
       - apps
     resources:
       - controllerrevisions
+    verbs:
+      - list
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - cronworkflows
+      - workflows
+      - workflowtemplates
+    verbs:
+      - list
+  - apiGroups:
+      - autoops.k8s.elastic.co
+    resources:
+      - autoopsagentpolicies
+    verbs:
+      - list
+  - apiGroups:
+      - beat.k8s.elastic.co
+    resources:
+      - beats
     verbs:
       - list
   - apiGroups:
@@ -207,6 +251,18 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - elasticsearch.k8s.elastic.co
+    resources:
+      - elasticsearches
+    verbs:
+      - list
+  - apiGroups:
+      - enterprisesearch.k8s.elastic.co
+    resources:
+      - enterprisesearches
+    verbs:
+      - list
+  - apiGroups:
       - infrastructure.cluster.x-k8s.io
     resources:
       - awsmachinetemplates
@@ -221,6 +277,78 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - jobset.x-k8s.io
+    resources:
+      - jobsets
+    verbs:
+      - list
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkabridges
+      - kafkaconnects
+      - kafkamirrormaker2s
+      - kafkamirrormakers
+      - kafkanodepools
+      - kafkas
+    verbs:
+      - list
+  - apiGroups:
+      - kibana.k8s.elastic.co
+    resources:
+      - kibanas
+    verbs:
+      - list
+  - apiGroups:
+      - leaderworkerset.x-k8s.io
+    resources:
+      - leaderworkersets
+    verbs:
+      - list
+  - apiGroups:
+      - logstash.k8s.elastic.co
+    resources:
+      - logstashes
+    verbs:
+      - list
+  - apiGroups:
+      - maps.k8s.elastic.co
+    resources:
+      - elasticmapsservers
+    verbs:
+      - list
+  - apiGroups:
+      - monitoring.coreos.com
+    resources:
+      - alertmanagers
+      - prometheusagents
+      - prometheuses
+      - thanosrulers
+    verbs:
+      - list
+  - apiGroups:
+      - packageregistry.k8s.elastic.co
+    resources:
+      - packageregistries
+    verbs:
+      - list
+  - apiGroups:
+      - postgresql.cnpg.io
+    resources:
+      - clusters
+      - poolers
+    verbs:
+      - list
+  - apiGroups:
+      - ray.io
+    resources:
+      - rayclusters
+      - raycronjobs
+      - rayjobs
+      - rayservices
+    verbs:
+      - list
+  - apiGroups:
       - rbac.authorization.k8s.io
     resources:
       - rolebindings
@@ -231,6 +359,20 @@ rules:
     resources:
       - resourceclaims
       - resourceclaimtemplates
+    verbs:
+      - list
+  - apiGroups:
+      - serving.knative.dev
+    resources:
+      - configurations
+      - services
+    verbs:
+      - list
+  - apiGroups:
+      - sparkoperator.k8s.io
+    resources:
+      - scheduledsparkapplications
+      - sparkapplications
     verbs:
       - list
   - apiGroups:
@@ -257,6 +399,12 @@ rules:
       - apiextensions.k8s.io
     resources:
       - customresourcedefinitions
+    verbs:
+      - list
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - clusterworkflowtemplates
     verbs:
       - list
   - apiGroups:

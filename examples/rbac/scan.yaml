@@ -47,6 +47,7 @@ rules:
     resources:
       - clonesets
       - daemonsets
+      - sidecarsets
       - statefulsets
     verbs:
       - list
@@ -79,10 +80,23 @@ rules:
     verbs:
       - list
   - apiGroups:
+      - crd.antrea.io
+    resources:
+      - clustergroups
+      - clusternetworkpolicies
+      - egresses
+      - groups
+      - networkpolicies
+    verbs:
+      - list
+  - apiGroups:
       - crd.projectcalico.org
     resources:
       - globalnetworkpolicies
       - networkpolicies
+      - stagedglobalnetworkpolicies
+      - stagedkubernetesnetworkpolicies
+      - stagednetworkpolicies
     verbs:
       - list
   - apiGroups:
@@ -145,6 +159,9 @@ rules:
     resources:
       - globalnetworkpolicies
       - networkpolicies
+      - stagedglobalnetworkpolicies
+      - stagedkubernetesnetworkpolicies
+      - stagednetworkpolicies
     verbs:
       - list
   - apiGroups:

@@ -399,3 +399,10 @@ for (const kind of ['RKE2ControlPlane', 'K0sControlPlane', 'TalosControlPlane'])
     assert.equal(stranded(plane('', { machineTemplate: {} }), ['*']), 0);
     assert.equal(stranded(plane('Template', { template: { spec: { machineTemplate: { metadata: { labels } } } } })), 0);
   });
+
+test('under a lock, a hook is rendered as it always was until it consents', () => {
+  const deployed = lockSnapshot(new Map(), 'syncguard.lock', 'default');
+  const hook = (more?) => job('b', {}, { labels: RED, annotations: { 'helm.sh/hook': 'pre-install', ...more } });
+  assert.ok(sync(hook(), { config, deployed }).unchanged);
+  assert.ok(!sync(hook(CONSENT), { config, deployed }).unchanged);
+});

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { toLock } from '../../src/lock/entries.ts';
 import { printLock } from '../../src/lock/format.ts';
-import { deployment, NAME, object, operator, SCAFFOLD } from '../support/manifests.ts';
+import { deployment, NAME, object, operator, SCAFFOLD, toYaml } from '../support/manifests.ts';
 import { annotated, fixed, podsOf } from '../support/outcomes.ts';
 import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
@@ -133,4 +133,13 @@ test("KEDA's text and a SidecarSet's namespace are understood", () => {
 
 test('an odd shape in one of them stops nothing', () => {
   assert.ok(fixed([WEB, antrea('NetworkPolicy', { appliedTo: 'x' }), keda(3)]).unchanged);
+});
+
+test('a mesh-wide policy keeps the label that it was narrowed by', () => {
+  const options = { namespace: 'istio-system' };
+  const policy = (matchLabels) => custom('security.istio.io/v1', 'AuthorizationPolicy', { selector: { matchLabels } });
+  const own = { ...SCAFFOLD, [NAME]: 'a' };
+  const baseline = [sync(pair, { ...options, baseline: 'first-install' }).output, toYaml(policy(own))].join('---\n');
+  const result = sync([pair, policy(SCAFFOLD)], { ...options, baseline });
+  assert.deepEqual(result.get('AuthorizationPolicy/a').spec.selector.matchLabels, own);
 });

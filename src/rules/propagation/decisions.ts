@@ -26,7 +26,7 @@ export interface Guard {
   /** Whether a key that it has may not follow the object's without consent. */
   isDisruptive: boolean;
   /** Why it is not known whether it is deployed. */
-  doubt?: 'no-baseline' | 'not-locked' | 'not-read' | 'not-dumped';
+  doubt?: 'no-baseline' | 'not-locked' | 'not-read' | 'not-dumped' | 'hook';
   /** Whether `allow-restart` lifts it. */
   takesConsent: boolean;
 }

@@ -117,7 +117,9 @@ export function guardOf(
   const deployed = baseline?.deployed(object);
   // The replay lets no edit of such an object through, and its host would refuse the sync.
   const isUnknown = baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined;
-  if (!isUnknown && (object.generated || isHook(object, host))) return undefined;
+  // A lock must render what it always has, and holds no hook to tell whether that had the keys.
+  const asLocked = { effect: 'only new Jobs', isDisruptive: false, doubt: 'hook', takesConsent: true } as const;
+  if (!isUnknown && (object.generated || isHook(object, host))) return baseline?.snapshot.isAbridged && asLocked;
   const doubt = deployed ? undefined : doubtAbout(object, baseline);
   if (!deployed && !doubt) return undefined;
   const effect = changeEffectOf(object, change);

@@ -39,6 +39,8 @@ function describeDoubt(doubt: NonNullable<Guard['doubt']>, { object }: Destinati
         `${name} does not say whether it is deployed`,
         `If it is not, run "syncguard lock --new ${shellWord(nameOf(object))}".`,
       ];
+    case 'hook':
+      return [`${name} does not record it`];
     case 'not-read':
       return [
         `its kind could not be listed in ${name}`,

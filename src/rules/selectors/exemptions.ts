@@ -22,7 +22,8 @@ export function mayKeepLabel(selector: Selector, { inventory, settings, host }: 
   return (
     !host.appliesInput &&
     inventory.owns(object) &&
-    isEditable(selector) &&
+    // A mesh-wide policy gets no new label, but would reach other pods if it lost the one that it has.
+    isEditable(selector.location.meshWide ? { ...selector, binding: undefined } : selector) &&
     !isWaived(object, 'deployed-identity', settings)
   );
 }
