@@ -11,6 +11,8 @@ const ON_DEMAND = {
   tar: 'tar',
   semver: 'semver',
   picomatch: 'picomatch',
+  '@marcbachmann/cel-js': 'cel',
+  re2js: 're2',
 };
 
 // A run lasts seconds at most, and with its usual budget for inlining V8 spends a third of the CPU time on

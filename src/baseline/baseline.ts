@@ -1,4 +1,5 @@
 import { cached, groupBy, only } from '../collections.ts';
+import type { Definition } from '../kubernetes/immutability/transitions/definitions.ts';
 import { Inventory } from '../kubernetes/inventory.ts';
 import { hasLabel, listLabels, withLabels, type Labels } from '../kubernetes/labels.ts';
 import { namesNamespace, type KubeObject } from '../kubernetes/objects.ts';
@@ -36,6 +37,18 @@ export interface Snapshot {
   unread?: readonly string[];
   /** Lists that were needed and not read, so their objects are not known to be absent. An empty namespace means all. */
   unseen?: readonly { type: string; namespace: string }[];
+  /** What the cluster's CRDs say of the input's kinds, where that is compared. */
+  definitions?: readonly Definition[];
+  unchecked?: readonly Unchecked[];
+  /** The API server's, such as `v1.34.3`. */
+  kubeVersion?: string;
+}
+
+/** A custom kind whose CRD or objects were not read. Only the CRD's rules need them. */
+export interface Unchecked {
+  type: string;
+  cause: 'forbidden' | 'placeholder' | 'failed';
+  failure?: string;
 }
 
 export interface DeploymentRecord {

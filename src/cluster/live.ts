@@ -14,6 +14,7 @@ import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
 import type { Settings } from '../rules/context.ts';
 import { factsOf } from '../rules/kinds.ts';
+import { readCustomResources } from './custom-resources.ts';
 import { STORED_AS } from './rbac.ts';
 import type { Resources } from './resources.ts';
 
@@ -26,6 +27,8 @@ export interface Listing {
   apiVersion?: string;
   /** Absent where other applications' objects count too. */
   names?: string[];
+  /** The cluster says so of a kind that no table here knows, whose objects were given a namespace. */
+  isClusterScoped?: boolean;
 }
 
 export interface LiveOptions {
@@ -123,6 +126,21 @@ async function read(resources: Resources, { type, namespace, apiVersion, names }
   }
 }
 
+/** Asked only where a verdict may rest on it. Without it, such a verdict is `not-compared`. */
+async function versionFor(
+  resources: Resources,
+  input: readonly KubeObject[],
+  settings: Settings,
+): Promise<string | undefined> {
+  const isNeeded = input.some(({ type }) => rowsFor(settings.immutableFields, type).some((row) => row.changedIn));
+  try {
+    return isNeeded ? await resources.version() : undefined;
+  } catch (error) {
+    if (error instanceof CannotRun) return undefined;
+    throw error;
+  }
+}
+
 /** Reads the baseline and the neighbours. It only ever lists. */
 export async function readLive(
   resources: Resources,
@@ -143,6 +161,12 @@ export async function readLive(
   const lists = await Promise.all(listings.map((listing) => limit(() => listOnce(listing)))).finally(() =>
     limit.clearQueue(),
   );
+  const list = async (listing: Listing): Promise<KubeObject[] | undefined> =>
+    (await mayRead(listing)) ? listOnce(listing) : undefined;
+  const [custom, kubeVersion] = await Promise.all([
+    readCustomResources(resources, input, settings, { covered: wanted, list }),
+    versionFor(resources, input, settings),
+  ]);
   const ids = new Set(input.map(({ id }) => id));
   const remains = remainsOf(input, lists.flat(), settings.locations);
   const orphans = new Set(remains.flatMap((each) => each.orphans));
@@ -156,7 +180,10 @@ export async function readLive(
       source: 'cluster',
       name: `cluster ${resources.client.context}`,
       // A finished pod or Job counts only where the input updates it.
-      objects: objects.filter((object) => isOurs(object) || !isFinished(object)),
+      objects: [...objects.filter((object) => isOurs(object) || !isFinished(object)), ...custom.objects],
+      definitions: custom.definitions,
+      unchecked: custom.unchecked,
+      kubeVersion,
       unread,
       ...(unseen.length > 0 && { unseen }),
       isLive: true,

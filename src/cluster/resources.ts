@@ -63,6 +63,16 @@ export class Resources {
     return (await Promise.all(['v1', ...versions].map(kindsOf))).flat().sort();
   }
 
+  /** Such as `v1.34.3`. */
+  async version(): Promise<string | undefined> {
+    const { gitVersion } = await this.discover('/version');
+    return typeof gitVersion === 'string' ? gitVersion : undefined;
+  }
+
+  openApi(apiVersion: string): Promise<Mapping> {
+    return this.discover(`/openapi/v3${rootOf(apiVersion)}`);
+  }
+
   toObject(body: Mapping, namespace: string): KubeObject {
     return toObject(body, { document: `cluster ${this.client.context}`, path: [] }, namespace);
   }

@@ -56,11 +56,8 @@ export class Look extends Resources {
   /** What tells a chart of this cluster. */
   chartFlags(): Promise<string[]> {
     return cachedUnlessFailed(this.flags, '', async () => {
-      const [{ gitVersion }, apiVersions] = await Promise.all([
-        this.client.request('GET', '/version'),
-        this.apiVersions(),
-      ]);
-      return capabilityFlags({ kubeVersion: gitVersion as string, apiVersions });
+      const [kubeVersion, apiVersions] = await Promise.all([this.version(), this.apiVersions()]);
+      return capabilityFlags({ kubeVersion, apiVersions });
     });
   }
 

@@ -5,7 +5,7 @@ import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { valueAt } from '../manifests/value.ts';
 import type { Analysis } from '../pipeline/analyse.ts';
 import type { Settings } from '../rules/context.ts';
-import { breachesOf, withoutSecrets, type Breach } from '../rules/gate/breaches.ts';
+import { breachesOf, lockedRows, type Breach } from '../rules/gate/breaches.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import { shellWord } from '../shell.ts';
 import { lockedObject, lockKey, printEntry, type Lock, type LockedById } from './format.ts';
@@ -17,30 +17,38 @@ const MAX_ACCEPTED = 5;
 export function fingerprint(locked: KubeObject, settings: Settings): string {
   const { body, type } = locked;
   const fields = Object.fromEntries(
-    rowsFor(withoutSecrets(settings.immutableFields), type).map((row) => [row.path, comparable(row, body, body)]),
+    rowsFor(lockedRows(settings.immutableFields), type).map((row) => [row.path, comparable(row, body, body)]),
   );
   const selector = hasImmutableSelector(locked) ? valueAt(body, SELECTOR_PATH) : undefined;
   return shortHash(printEntry({ apiVersion: '', fields: { ...fields, selector } }));
 }
 
-export function lockedBreach(locked: KubeObject, object: KubeObject, settings: Settings): Breach | undefined {
-  return breachesOf(withoutSecrets(settings.immutableFields), locked, object).find(({ certain }) => certain);
+export function lockedBreach(
+  locked: KubeObject,
+  object: KubeObject,
+  { settings, baseline }: Analysis,
+): Breach | undefined {
+  const { kubeVersion } = baseline?.snapshot ?? {};
+  return breachesOf(lockedRows(settings.immutableFields), locked, object, { kubeVersion }).find(
+    ({ certain }) => certain,
+  );
 }
 
 /** Notes each accepted change of an immutable field in the new entries, and refuses the others. */
 export function recordAcceptances(
-  { inventory, settings }: Analysis,
+  analysis: Analysis,
   lock: Lock,
   locked: LockedById,
   accepted: readonly KubeObject[],
   name: string,
 ): Finding[] {
+  const { inventory, settings } = analysis;
   return inventory.objects.flatMap((object) => {
     const key = lockKey(object);
     const [before, entry] = [locked.get(object.id), lock.get(key)];
     if (!before || !entry) return [];
     entry.accepted = before.entry.accepted;
-    const breach = lockedBreach(before.object, object, settings);
+    const breach = lockedBreach(before.object, object, analysis);
     if (!breach) return [];
     if (!accepted.some(({ id }) => id === object.id)) {
       const remedy = `If the object was recreated, or will be, add --accept ${shellWord(nameOf(object))}.`;

@@ -70,7 +70,7 @@ export function editedEntries(existing: Lock, base: Lock, { result, lock }: Lock
 
   return inventory.objects.flatMap((object) => {
     const before = lock.has(lockKey(object)) ? locked.get(object.id) : undefined;
-    const breach = before && lockedBreach(before.object, object, settings);
+    const breach = before && lockedBreach(before.object, object, result);
     if (breach) {
       const message = `${passed}, ${breach.field} is immutable, and the output ${describeChange(breach)}.`;
       const remedy = `${restore} It asks for --accept where that is needed.`;

@@ -21,6 +21,7 @@ import {
 } from '../manifests/value.ts';
 import type { Analysis } from '../pipeline/analyse.ts';
 import { downtimeOf } from '../replay/downtime.ts';
+import { lockedRows } from '../rules/gate/breaches.ts';
 import { factsOf } from '../rules/kinds.ts';
 
 const MAX_LITERAL_LENGTH = 100;
@@ -81,8 +82,8 @@ function graft(root: Value | undefined, path: Path, value: Value): Value {
 /** Only the immutable fields, in a form that compares as the whole object does. */
 function immutableParts(object: KubeObject, { immutableFields }: Relevance): [Path, Value | undefined][] {
   const { body } = object;
-  const rows = rowsFor(immutableFields, object.type).filter(
-    (row) => !row.secret && (row.when?.({ old: body, new: body }) ?? true),
+  const rows = rowsFor(lockedRows(immutableFields), object.type).filter(
+    (row) => row.when?.({ old: body, new: body }) ?? true,
   );
   return [
     ...rows

@@ -4,6 +4,7 @@ import { describeHarm } from '../replay/harm.ts';
 import { RULE_IDS, ruleInfo } from '../rules/catalogue.ts';
 import type { Settings } from '../rules/context.ts';
 import { describeGate } from '../rules/gate/messages.ts';
+import { describeUncompared } from '../rules/gate/uncompared.ts';
 import type { Decision } from '../rules/index.ts';
 import { finding, type Finding, type Severity } from '../rules/rule.ts';
 import { isWaived } from '../rules/waivers.ts';
@@ -79,6 +80,7 @@ export function conclude(analysis: Analysis): Result {
     ...describeNetworks(networks, inventory),
     ...RULE_IDS.flatMap((id) => ruleInfo(id).checks ?? []).flatMap((check) => check(analysis)),
     ...flatMap(analysis.gate, (each) => describeGate(each, analysis)),
+    ...describeUncompared(analysis),
     ...describeUnknown(analysis),
   ]);
 }

@@ -78,9 +78,10 @@ export class Project {
   }
 
   /** Whether its tenant may learn what this list holds. */
-  mayRead(cluster: KnownCluster, { type, namespace, names }: Listing): boolean {
+  mayRead(cluster: KnownCluster, { type, namespace, names, ...listing }: Listing): boolean {
+    const isOfNoNamespace = listing.isClusterScoped === true || (namespace === '' && isClusterScoped(type));
+    if (names && isOfNoNamespace) return names.every((name) => this.permitsClusterScoped(type, name));
     if (namespace !== '') return this.permits(cluster, namespace);
-    if (names && isClusterScoped(type)) return names.every((name) => this.permitsClusterScoped(type, name));
     return this.permitsEverywhere(cluster);
   }
 }

@@ -96,7 +96,10 @@ export async function renderApplication(folder: string, env: NodeJS.ProcessEnv):
   const judgeBy: Judge = async (destination, more) => {
     const baseline = destination.baseline ?? baselineOf(repository, parameters, operator.config);
     const application = { name: env.ARGOCD_APP_NAME ?? '', host: { ...HOSTS.argocd, ...more }, settings, baseline };
-    return withStaleness(judge(await requestFor(application, rendering)));
+    const request = await requestFor(application, rendering);
+    // Argo CD tells a plugin the destination's version, which a lock does not know.
+    const kubeVersion = request.deployed?.kubeVersion ?? (env.KUBE_VERSION || undefined);
+    return withStaleness(judge({ ...request, deployed: request.deployed && { ...request.deployed, kubeVersion } }));
   };
   const print = async (result: Result, objects: readonly KubeObject[], notices: Mapping[] = []): Promise<Outcome> => {
     if (result.refused) return { result };

@@ -50,6 +50,8 @@ export function comparable(row: ImmutableField, body: Mapping, old: Mapping): Va
 export interface FieldChange {
   row: ImmutableField;
   differences: Difference[];
+  /** Only the server's release, which is not known, would settle it. */
+  dependsOnRelease?: boolean;
 }
 
 /** The deployed object less what applying `object` would leave alone in this row. */
@@ -76,8 +78,8 @@ function isInDoubt(row: ImmutableField, deployed: KubeObject, object: KubeObject
   return differences(before, after, parsePath(row.path)).length === 0;
 }
 
-function changeIn(row: ImmutableField, deployed: KubeObject, object: KubeObject): Difference[] {
-  const update = { old: deployed.body, new: object.body };
+function changeIn(row: ImmutableField, deployed: KubeObject, object: KubeObject, isChanged?: boolean): Difference[] {
+  const update = { old: deployed.body, new: object.body, isChanged };
   if (row.when && !row.when(update)) return [];
   const path = parsePath(row.path);
   const valueIn = (body: Mapping): Value | undefined => comparable(row, body, deployed.body) ?? row.default;
@@ -102,9 +104,25 @@ function changeIn(row: ImmutableField, deployed: KubeObject, object: KubeObject)
   return verdict === 'unknown' || isInDoubt(row, deployed, object) ? doubts : found;
 }
 
+function changeOn(row: ImmutableField, deployed: KubeObject, object: KubeObject, kubeVersion = ''): FieldChange {
+  if (row.changedIn === undefined) return { row, differences: changeIn(row, deployed, object) };
+  const minor = /^\s*v?1\.(\d+)/.exec(kubeVersion)?.[1];
+  if (minor !== undefined) return { row, differences: changeIn(row, deployed, object, Number(minor) >= row.changedIn) };
+  const earlier = changeIn(row, deployed, object, false);
+  // Every such change allows more.
+  const later = earlier.length > 0 ? changeIn(row, deployed, object, true) : [];
+  if (later.length > 0) return { row, differences: later };
+  return { row, differences: earlier.map((each) => ({ ...each, certain: false })), dependsOnRelease: true };
+}
+
 /** The immutable fields, other than a workload's selector, that applying `object` would change. */
-export function changedFields(table: ImmutableTable, deployed: KubeObject, object: KubeObject): FieldChange[] {
+export function changedFields(
+  table: ImmutableTable,
+  deployed: KubeObject,
+  object: KubeObject,
+  kubeVersion?: string,
+): FieldChange[] {
   return rowsFor(table, object.type)
-    .map((row) => ({ row, differences: changeIn(row, deployed, object) }))
+    .map((row) => changeOn(row, deployed, object, kubeVersion))
     .filter((change) => change.differences.length > 0);
 }

@@ -57,6 +57,14 @@ const statefulSet: WorkloadKind = {
     { path: 'spec.serviceName' },
     { path: 'spec.podManagementPolicy', default: 'OrderedReady' },
     {
+      path: 'spec.revisionHistoryLimit',
+      default: 10,
+      changedIn: 33,
+      allows: (_, __, { isChanged }) => isChanged === true,
+      unlocked: true,
+      advice: 'It may change from Kubernetes 1.33 on.',
+    },
+    {
       path: 'spec.volumeClaimTemplates',
       view: (claims) => listOf(claims).map((claim) => without(claim, 'status', 'metadata.creationTimestamp') ?? null),
       advice:

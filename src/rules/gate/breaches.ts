@@ -7,6 +7,7 @@ import {
 } from '../../kubernetes/immutability/changes.ts';
 import type { Difference } from '../../kubernetes/immutability/differences.ts';
 import type { ImmutableField, ImmutableTable } from '../../kubernetes/immutability/fields/row.ts';
+import type { RuleDoubt } from '../../kubernetes/immutability/transitions/violations.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isOpaque, partsOf } from '../../manifests/placeholders.ts';
 import { formatPath, type Path } from '../../manifests/value.ts';
@@ -23,6 +24,16 @@ export interface Breach {
   certain: boolean;
   /** The variables in the new value that nothing will fill in. */
   unset: readonly string[];
+  /** Why it is not certain, where that is more than a hidden value. */
+  doubt?: RuleDoubt | 'release' | 'provider';
+  /** The message of the CRD's rule, if it is one that is broken. */
+  says?: string;
+}
+
+export interface Circumstances {
+  /** The variables that may still be filled in, where that is known. */
+  open?: readonly string[];
+  kubeVersion?: string;
 }
 
 /** Such a variable stays as it is, is empty or fails the build, and none of those gives the deployed value. */
@@ -42,16 +53,20 @@ function toBreach(all: readonly Difference[], open: readonly string[] | undefine
 }
 
 /** The rows that a lock can be compared on. */
-export const withoutSecrets = memoize((table: ImmutableTable) => table.filter(({ secret }) => !secret));
+export const lockedRows = memoize((table: ImmutableTable) => table.filter((row) => !row.secret && !row.unlocked));
 
-/** `open` lists the variables that may still be filled in, where that is known. */
 export function breachesOf(
   table: ImmutableTable,
   deployed: KubeObject,
   object: KubeObject,
-  open?: readonly string[],
+  { open, kubeVersion }: Circumstances = {},
 ): Breach[] {
   const inSelector = hasImmutableSelector(object) ? selectorDifferences(deployed, object) : [];
-  const others = changedFields(table, deployed, object).map(({ row, differences }) => toBreach(differences, open, row));
+  const others = changedFields(table, deployed, object, kubeVersion).map(
+    ({ row, differences, dependsOnRelease }): Breach =>
+      dependsOnRelease
+        ? { ...toBreach(differences, undefined, row), doubt: 'release' }
+        : toBreach(differences, open, row),
+  );
   return inSelector.length > 0 ? [toBreach(inSelector, open), ...others] : others;
 }

@@ -7,18 +7,24 @@ const MAX_SHOWN_LENGTH = 120;
 /** A value that came from a Secret can sit in these once it is substituted. */
 const MAY_HOLD_SECRETS =
   /\b(env|args|command|data|binaryData|annotations|parameters|files|volumeAttributes|httpHeaders|options|userData)\b/;
+/** A custom resource may hold one anywhere, under a name of its own. */
+const NAMES_A_SECRET = /secret|passw|passphrase|token|credential|auth|cert|key|private|connection|dsn|ur[li]\b/i;
+
+export function mayHoldSecret({ path, before, after }: Omit<Difference, 'certain'>, isCustom: boolean): boolean {
+  const text = `${formatPath(path)} ${toJson(before)} ${toJson(after)}`;
+  return MAY_HOLD_SECRETS.test(text) || (isCustom && NAMES_A_SECRET.test(text));
+}
 
 function show(value: Value | undefined): string {
   const text = toJson(value);
   return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH)}…` : text;
 }
 
-function describeOne({ path, before, after, certain }: Difference, skip: number): string {
+function describeOne({ path, before, after, certain }: Difference, skip: number, isCustom: boolean): string {
   const steps = path.slice(skip);
   const name = (steps.length === 2 && steps[0] === 'matchLabels' ? String(steps[1]) : formatPath(steps)) || 'it';
   const isInSelector = path[1] === 'selector';
-  const isHidden =
-    !isInSelector && (!certain || MAY_HOLD_SECRETS.test(`${formatPath(path)} ${toJson(before)} ${toJson(after)}`));
+  const isHidden = !isInSelector && (!certain || mayHoldSecret({ path, before, after }, isCustom));
   if (isNothing(before) && isNothing(after)) return `${before ? 'removes' : 'adds'} the empty ${name}`;
   if (isNothing(before)) return `adds ${name}${isHidden ? '' : `: ${show(after)}`}`;
   if (isNothing(after)) return `removes ${name}${isHidden ? '' : `: ${show(before)}`}`;
@@ -26,6 +32,9 @@ function describeOne({ path, before, after, certain }: Difference, skip: number)
 }
 
 /** It reads on from "the input". */
-export function describeChange({ row, field, differences }: Breach): string {
-  return row?.secret ? 'changes it' : some(differences, (each) => describeOne(each, parsePath(field).length));
+export function describeChange({ row, field, differences, says, doubt, certain }: Breach): string {
+  if (row?.secret) return 'changes it';
+  if (says === undefined && doubt !== 'provider')
+    return some(differences, (each) => describeOne(each, parsePath(field).length, false));
+  return some(differences, (each) => describeOne({ ...each, certain }, 0, true)) || `leaves ${field || 'it'} as it is`;
 }

@@ -9,7 +9,8 @@ import { workloadOf } from '../../kubernetes/workloads/workload.ts';
 import { allowsRestart } from '../annotations.ts';
 import type { Context, Host } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
-import { breachesOf, withoutSecrets, type Breach } from './breaches.ts';
+import { breachesOf, lockedRows, type Breach } from './breaches.ts';
+import { transitionBreaches } from './transitions.ts';
 
 /** What applying one object does to the deployed one. */
 export type GateDecision = { object: KubeObject; deployed: KubeObject; breaches: readonly Breach[] } & (
@@ -53,13 +54,18 @@ function decide(
   written: KubeObject,
   baseline: Baseline,
   { settings, host }: Context,
+  transitions: ReturnType<typeof transitionBreaches>,
 ): GateDecision[] {
   const { object: deployed, certain } = baseline.counterpart(object) ?? {};
   if (!deployed || isHook(object, host) || skipReason(object, deployed, host)) return [];
-  const { isAbridged, isLive } = baseline.snapshot;
-  const table = isAbridged ? withoutSecrets(settings.immutableFields) : settings.immutableFields;
-  const breachesBy = (each: KubeObject): Breach[] =>
-    breachesOf(table, deployed, each, host.openVariables).flatMap((breach) => asApplied(breach, deployed, host));
+  const { isAbridged, isLive, kubeVersion } = baseline.snapshot;
+  const table = isAbridged ? lockedRows(settings.immutableFields) : settings.immutableFields;
+  const breachesBy = (each: KubeObject): Breach[] => [
+    ...breachesOf(table, deployed, each, { open: host.openVariables, kubeVersion }).flatMap((breach) =>
+      asApplied(breach, deployed, host),
+    ),
+    ...transitions(deployed, each),
+  ];
   const update = { object, deployed, breaches: breachesBy(object) };
   if (!certain) return [{ ...update, outcome: 'unknown' }];
   const isRejected = update.breaches.some((breach) => breach.certain);
@@ -80,5 +86,8 @@ function decide(
 export function gate(context: Context): GateDecision[] {
   const { inventory, input, baseline } = context;
   if (!baseline) return [];
-  return flatMap(inventory.objects, (object) => decide(object, input.get(object.id) ?? object, baseline, context));
+  const transitions = transitionBreaches(context);
+  return flatMap(inventory.objects, (object) =>
+    decide(object, input.get(object.id) ?? object, baseline, context, transitions),
+  );
 }

@@ -18,8 +18,39 @@ const GONE = { hook: 'it was a hook', ttl: 'it has a TTL' };
 
 type Of<Outcome> = Extract<GateDecision, { outcome: Outcome }>;
 
-const describeBreach = (breach: Breach): string =>
-  `${breach.field} is immutable, and the input ${describeChange(breach)}`;
+const MAX_QUOTED_LENGTH = 300;
+const ASK_SERVER = 'A dry run on the server tells: "kubectl apply --dry-run=server".';
+
+/** What keeps a verdict open, and what settles it. */
+const DOUBTS: Readonly<Record<NonNullable<Breach['doubt']>, readonly [cause: string, remedy: string]>> = {
+  hidden: ['a value is a placeholder, or is not of its type', BE_SURE],
+  unsupported: ['syncguard cannot evaluate that rule', ASK_SERVER],
+  'too-costly': ['that rule takes too long to evaluate', ASK_SERVER],
+  misses: ['that rule reads a field that no manifest sets', BE_SURE],
+  status: ['that rule reads the status, which the baseline lacks', BE_SURE],
+  conversion: ['a webhook converts between the two versions', BE_SURE],
+  apply: ['the baseline does not show which of the deployed values the sync keeps', ASK_SERVER],
+  definition: ['its CRD changes too, and either one may be in force', 'Sync the CRD first.'],
+  release: ["that depends on the cluster's version", 'Compare with the cluster to be sure.'],
+  provider: [
+    "syncguard does not know this provider's webhook",
+    'Add a template with a new name and point the reference at it, which replaces the machines.',
+  ],
+};
+
+function quoted(text: string): string {
+  const line = text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+  return `"${line.length > MAX_QUOTED_LENGTH ? `${line.slice(0, MAX_QUOTED_LENGTH)}…` : line}"`;
+}
+
+function describeBreach(breach: Breach): string {
+  const { field, row, says, doubt } = breach;
+  const change = `the input ${describeChange(breach)}`;
+  if (says !== undefined) return `Its CRD says ${quoted(says)}${field && ` of ${field}`}, and ${change}`;
+  if (doubt === 'provider') return `Most machine templates are immutable, and ${change}`;
+  if (doubt === 'release') return `Kubernetes before 1.${row?.changedIn} rejects this change to ${field}: ${change}`;
+  return `${field} is immutable, and ${change}`;
+}
 
 function waysOut(
   { object, deployed }: GateDecision,
@@ -96,8 +127,18 @@ function describeDoubts({ object, breaches }: GateDecision, { inventory }: Conte
     return [finding('not-compared', 'note', { object, path: SELECTOR_PATH }, message)];
   }
   return breaches.flatMap((breach) => {
-    const message = `${describeBreach(breach)}. Whether that differs from what is deployed could not be compared.`;
-    return breach.certain ? [] : finding('not-compared', 'warning', { object, path: breach.path }, message, BE_SURE);
+    if (breach.certain) return [];
+    const [cause, remedy] = breach.doubt ? DOUBTS[breach.doubt] : [undefined, BE_SURE];
+    const open = cause
+      ? `Whether the API server rejects it is not known, since ${cause}.`
+      : 'Whether that differs from what is deployed could not be compared.';
+    return finding(
+      'not-compared',
+      'warning',
+      { object, path: breach.path },
+      `${describeBreach(breach)}. ${open}`,
+      remedy,
+    );
   });
 }
 

@@ -1,7 +1,7 @@
 import { isMapping, without, withValue, type Mapping } from '../../../manifests/value.ts';
-import { isNothing } from '../differences.ts';
+import { differences, isNothing } from '../differences.ts';
 import { withAccountOf, withoutScheduling } from './pod-spec.ts';
-import { get, type ImmutableField, type Maybe } from './row.ts';
+import { get, listOf, type ImmutableField, type Maybe } from './row.ts';
 
 const JOB_LABELS = ['controller-uid', 'job-name', 'batch.kubernetes.io/controller-uid', 'batch.kubernetes.io/job-name'];
 const JOB_ADVICE = 'Give the Job a new name for each change, or make it a hook.';
@@ -20,11 +20,32 @@ function jobTemplate(template: Maybe, _: Mapping, old: Mapping): Maybe {
   return without(withValue(template, ['spec'], spec), 'metadata.creationTimestamp', ...generated);
 }
 
+/** Suspended, with no pod left. A manifest has no status, and is taken at its word. */
+function isAtRest(job: Mapping): boolean {
+  const isSuspension = (each: Maybe): boolean => get(each, 'type') === 'Suspended' && get(each, 'status') === 'True';
+  const isSeen = isNothing(job.status) || listOf(get(job, 'status.conditions')).some(isSuspension);
+  return get(job, 'spec.suspend') === true && isSeen && !get(job, 'status.active');
+}
+
+/** What stays immutable in a Job at rest, once its resources may change. */
+function fixedAtRest(template: Maybe): Maybe {
+  const spec = without(withoutScheduling(get(template, 'spec')), 'tolerations', 'schedulingGates');
+  const resources = ['containers', 'initContainers'].flatMap((list) =>
+    listOf(get(spec, list)).map((_, index) => [list, index, 'resources']),
+  );
+  return without(spec, ...resources);
+}
+
 export const JOB_FIELDS: readonly Omit<ImmutableField, 'type'>[] = [
   {
     path: 'spec.template',
     view: jobTemplate,
     holdsPodSpec: true,
+    changedIn: 36,
+    allows: (before, after, { old, isChanged }) =>
+      isChanged === true &&
+      isAtRest(old) &&
+      differences(fixedAtRest(before), fixedAtRest(after), ['spec']).length === 0,
     reads: ['spec.suspend', 'spec.ttlSecondsAfterFinished'],
     advice: JOB_ADVICE,
   },

@@ -1,8 +1,7 @@
 import { child } from '../../../manifests/value.ts';
 import { inGroup } from '../../rows.ts';
+import { CRD } from '../transitions/definitions.ts';
 import { get, listOf, rows } from './row.ts';
-
-const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 
 export const OTHER_FIELDS = [
   ...rows(inGroup('rbac.authorization.k8s.io', 'RoleBinding', 'ClusterRoleBinding'), 'roleRef', {

@@ -8,9 +8,11 @@ export interface Update {
   new: Mapping;
   /** `old` less what the update would leave alone, where that is known. */
   applied?: Mapping;
+  /** Whether the server is of the row's `changedIn` release or a later one. */
+  isChanged?: boolean;
 }
 
-/** The built-in rows hold for Kubernetes 1.34, against whose API server the cluster suite checks them. */
+/** The built-in rows hold from Kubernetes 1.30 on. The cluster suite checks them against a real API server. */
 export interface ImmutableField {
   /** `Kind.group`. */
   type: string;
@@ -33,6 +35,10 @@ export interface ImmutableField {
   view?: (value: Maybe, owner: Mapping, old: Mapping) => Maybe;
   /** A verdict on a change that needs more than equality. `unknown` if only the cluster could tell. */
   allows?: (before: Maybe, after: Maybe, update: Update) => boolean | 'unknown';
+  /** The minor release of Kubernetes 1 from which `allows` allows more. */
+  changedIn?: number;
+  /** Released locks lack it, so none holds it. */
+  unlocked?: boolean;
   /** Other fields that the functions above read, which a lock must therefore hold. */
   reads?: readonly string[];
   /** Its values are never shown or locked. */

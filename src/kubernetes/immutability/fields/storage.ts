@@ -28,13 +28,13 @@ export const STORAGE_FIELDS = [
   ...rows(CLAIM, ['spec.volumeName', 'spec.storageClassName'], { omitted: 'filled', settable: true }),
   ...rows(CLAIM, 'spec.volumeAttributesClassName', { allows: (_, __, { old }) => isBound(old) }),
   ...rows(CLAIM, 'spec.resources.requests', {
-    allows: (before, after, { old }) => {
+    changedIn: 32,
+    allows: (before, after, { old, isChanged }) => {
       const [was, wanted] = [before, after].map((requests) => parseQuantity(child(requests, 'storage')));
       if (was === undefined || wanted === undefined) return false;
       // A failed expansion may be taken back, to anything above what the volume has.
-      return (
-        wanted > (wanted > was ? was : (parseQuantity(get(old, 'status.capacity.storage')) ?? was)) && isBound(old)
-      );
+      const least = wanted > was || !isChanged ? was : (parseQuantity(get(old, 'status.capacity.storage')) ?? was);
+      return wanted > least && isBound(old);
     },
     advice: 'A claim can only grow, and only once it is bound.',
   }),

@@ -1,0 +1,62 @@
+// The gate for custom resources: their CRDs' transition rules, and machine templates that nothing else covers.
+import { groupBy } from '../../collections.ts';
+import type { Difference } from '../../kubernetes/immutability/differences.ts';
+import type { Evaluator } from '../../kubernetes/immutability/transitions/cel/evaluator.ts';
+import newEvaluator from '../../kubernetes/immutability/transitions/cel/load.cts';
+import { changedValues } from '../../kubernetes/immutability/transitions/changed-values.ts';
+import { isCustom, type Definition } from '../../kubernetes/immutability/transitions/definitions.ts';
+import { storedUpdate, type Applying } from '../../kubernetes/immutability/transitions/update.ts';
+import { violationsOf, type Violation } from '../../kubernetes/immutability/transitions/violations.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import { formatPath, valueAt, type Path } from '../../manifests/value.ts';
+import type { Context } from '../context.ts';
+import type { Breach } from './breaches.ts';
+import { definitionsOf, deployedDefinition, hasRules, isOfUnknownProvider } from './definitions.ts';
+import { mayHoldSecret } from './describe-change.ts';
+
+function inField({ type }: KubeObject, path: Path, differences: readonly Difference[]): Omit<Breach, 'certain'> {
+  const field = formatPath(path);
+  return {
+    row: { type, path: field, custom: true },
+    field,
+    path: differences[0]?.path ?? path,
+    differences,
+    unset: [],
+  };
+}
+
+function toBreach(object: KubeObject, { site, differences, doubt }: Violation, evaluator: Evaluator): Breach {
+  // A message that is worked out may quote any value that the rule sees.
+  const isSafe = !doubt && !mayHoldSecret({ path: site.path, before: site.oldSelf, after: site.self }, true);
+  const says = (isSafe ? evaluator.message(site) : undefined) ?? site.rule.message ?? site.rule.rule;
+  return { ...inField(object, site.path, differences), certain: !doubt, doubt, says };
+}
+
+function templateBreaches(applying: Applying, definition?: Definition): Breach[] {
+  const { stored, updated } = storedUpdate(applying, definition, 'kept');
+  const path = ['spec', 'template', 'spec'];
+  const differences = changedValues(valueAt(stored, path), valueAt(updated, path), path);
+  return differences.length > 0
+    ? [{ ...inField(applying.object, path, differences), certain: false, doubt: 'provider' }]
+    : [];
+}
+
+/** Gives what finds an object's breaches. All of them share one budget for evaluation. */
+export function transitionBreaches(context: Context): (deployed: KubeObject, object: KubeObject) => Breach[] {
+  let loaded: Evaluator | undefined;
+  const evaluator = (): Evaluator => (loaded ??= newEvaluator());
+  return (deployed, object) => {
+    // A lock holds too little of an object.
+    if (!isCustom(object) || deployed === object || context.baseline?.snapshot.isAbridged) return [];
+    const definitions = definitionsOf(object, context);
+    const isUnknown = isOfUnknownProvider(object, context.settings);
+    if (!hasRules(definitions) && !isUnknown) return [];
+    const applying = { deployed, object, applier: context.host, earlier: deployedDefinition(deployed, context) };
+    const violations = hasRules(definitions) ? violationsOf(applying, definitions, evaluator) : [];
+    if (violations.length === 0) return isUnknown ? templateBreaches(applying, definitions[0]) : [];
+    // One warning for each cause of doubt is enough.
+    return [...groupBy(violations, ({ doubt }) => doubt)]
+      .flatMap(([doubt, same]) => (doubt ? same.slice(0, 1) : same))
+      .map((each) => toBreach(object, each, evaluator()));
+  };
+}
