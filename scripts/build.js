@@ -14,6 +14,8 @@ const ON_DEMAND = {
   '@marcbachmann/cel-js': 'cel',
   re2js: 're2',
 };
+// The pipeline is synchronous and cannot await an import. These load when one of their exports is first read.
+const ON_FIRST_READ = ['@marcbachmann/cel-js', 're2js'];
 
 // A run lasts seconds at most, and with its usual budget for inlining V8 spends a third of the CPU time on
 // compiling. This comes last, because a changed flag voids the code cache of Node's modules that load after it.
@@ -31,10 +33,18 @@ const common = {
 };
 const onDemand = {
   name: 'on-demand',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^[^.]/ }, ({ path }) =>
-      Object.hasOwn(ON_DEMAND, path) ? { path: `./lib/${ON_DEMAND[path]}.js`, external: true } : undefined,
-    ),
+  setup: ({ onResolve, onLoad }) => {
+    onResolve({ filter: /^[^.]/ }, ({ path, namespace }) => {
+      if (ON_FIRST_READ.includes(path) && namespace !== 'lazy') return { path, namespace: 'lazy' };
+      return Object.hasOwn(ON_DEMAND, path) ? { path: `./lib/${ON_DEMAND[path]}.js`, external: true } : undefined;
+    });
+    // An import copies a module's own properties at once, and keeps its prototype.
+    onLoad({ filter: /^/, namespace: 'lazy' }, ({ path }) => ({
+      contents: `let loaded;
+        const get = (_, name) => (name === '__esModule' ? undefined : (loaded ??= require('${path}'))[name]);
+        module.exports = Object.create(new Proxy({}, { get }));`,
+    }));
+  },
 };
 
 rmSync('dist', { recursive: true, force: true });

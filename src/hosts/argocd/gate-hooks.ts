@@ -7,7 +7,7 @@ import { jobSpec, patched } from './gate-job.ts';
 import type { GateListing } from './gate-listings.ts';
 import { gateName, type PluginSource } from './gate-name.ts';
 import type { GateOptions } from './gate-options.ts';
-import { partName, payloadOf } from './gate-payload.ts';
+import { homeOf, partName, payloadOf } from './gate-payload.ts';
 import { ownJobRule } from './gate-status.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -29,11 +29,8 @@ export async function gateHooks(
   if (!payload) return [];
   const { inventory, request } = analysis;
   const { parts, listings } = payload;
-  const destination = request.settings.namespace;
   const name = await gateName(source);
-  // On a first install, only a namespace that the application uses is sure to be there.
-  const used = inventory.objects.map(({ namespace }) => namespace).filter(Boolean);
-  const home = used.includes(destination) ? destination : (used[0] ?? destination);
+  const home = homeOf(inventory, request.settings.namespace);
   const firstWave = inventory.objects.reduce(
     (first, { annotations }) =>
       Math.min(

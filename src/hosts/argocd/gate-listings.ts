@@ -2,6 +2,7 @@ import { clusterApiListings } from '../../cluster-api/listings.ts';
 import { isCompared, listingsFor, neighborTypes, type Listing } from '../../cluster/live.ts';
 import { groupBy } from '../../collections.ts';
 import { typeFor } from '../../kubernetes/api-types.ts';
+import { CRD } from '../../kubernetes/immutability/transitions/definitions.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { selectorReader, type Selector } from '../../kubernetes/selectors/selector.ts';
@@ -75,7 +76,7 @@ export function gateListings(objects: readonly KubeObject[], narrowed: readonly 
 /** The kinds that the application's own CustomResourceDefinitions declare to be cluster-scoped. */
 export function clusterScopedTypes(inventory: Inventory): string[] {
   return inventory
-    .ofType('CustomResourceDefinition.apiextensions.k8s.io')
+    .ofType(CRD)
     .map((object) => fieldsOf(object).key('spec'))
     .filter((spec) => spec.key('scope').string() === 'Cluster')
     .map((spec) => typeFor(spec.key('group').string() ?? '', spec.at('names.kind').string() ?? ''));

@@ -6,6 +6,8 @@ import type { Config } from '../../config/schema.ts';
 import { toSettings } from '../../config/settings.ts';
 import { CannotRun, messageOf } from '../../errors.ts';
 import { comparable, rowsFor } from '../../kubernetes/immutability/changes.ts';
+import { CRD, typeDefinedBy } from '../../kubernetes/immutability/transitions/definitions.ts';
+import type { Inventory } from '../../kubernetes/inventory.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isHook } from '../../kubernetes/sync-markers.ts';
 import { LIMITS } from '../../manifests/limits.ts';
@@ -13,6 +15,7 @@ import { parsePath, toJson, without, withValue, type Path, type Value } from '..
 import type { Analysis } from '../../pipeline/analyse.ts';
 import type { Host, Settings } from '../../rules/context.ts';
 import { isCarriedOut } from '../../rules/rule.ts';
+import { customListings, versionsWithRules } from './gate-custom.ts';
 import { clusterScopedTypes, gateListings, type GateListing } from './gate-listings.ts';
 
 /** Raise it whenever the Job would read a payload differently. */
@@ -28,7 +31,7 @@ export interface GateRequest extends Pick<Settings, 'enforced' | 'beyondAudit'> 
   host: Host;
   /** What the sidecar took to be deployed. */
   renderedOn?: Snapshot['source'];
-  /** All that the Job lists, and so all that it is allowed to. */
+  /** What the Job must list. It adds the custom kinds whose CRDs turn out to have rules, where it may. */
   listings: GateListing[];
   layers: Config[];
   /** The selectors of Services and the like that syncguard narrowed, by the id of their object. */
@@ -39,12 +42,21 @@ export interface GateRequest extends Pick<Settings, 'enforced' | 'beyondAudit'> 
 
 export interface Payload {
   parts: string[];
-  /** What the Job will list. */
+  /** What the Job may list. */
   listings: GateListing[];
 }
 
+/** The Job's namespace. On a first install, only one that the application uses is sure to be there. */
+export function homeOf({ objects }: Inventory, destination: string): string {
+  const used = objects.map(({ namespace }) => namespace).filter(Boolean);
+  return used.includes(destination) ? destination : (used[0] ?? destination);
+}
+
 /** Without what is large and not compared, and without anything secret. */
-function slim({ type, body }: KubeObject, { immutableFields }: Settings): Value {
+function slim(object: KubeObject, { immutableFields }: Settings, types: ReadonlySet<string>): Value {
+  const { type, body } = object;
+  if (type === CRD && types.has(typeDefinedBy(object)))
+    return withValue(body, ['spec', 'versions'], versionsWithRules(object)) as Value;
   const rows = rowsFor(immutableFields, type);
   const dropped = [
     ...rows.filter(({ secret }) => secret).map(({ path }) => path),
@@ -57,10 +69,11 @@ function slim({ type, body }: KubeObject, { immutableFields }: Settings): Value 
 
 /** `undefined` if the output holds nothing to compare, or audit mode would lift every refusal. */
 export function payloadOf(
-  { inventory, decisions, baseline, host, settings: rendered }: Analysis,
+  analysis: Analysis,
   renderedLayers: Config[],
   clusterScoped: readonly string[],
 ): Payload | undefined {
+  const { inventory, decisions, baseline, host, settings: rendered } = analysis;
   const { namespace, isAudit, enforced, beyondAudit } = rendered;
   if (isAudit && !beyondAudit?.length) return undefined;
   const layers: Config[] = [
@@ -85,7 +98,9 @@ export function payloadOf(
     isClusterWide: listing.namespace === '' || scoped.has(listing.type),
   }));
   const listed = new Set(listings.map(({ type }) => type));
-  const objects = candidates.filter(({ type }) => listed.has(type));
+  const custom = customListings(candidates, analysis, { listings, scoped, home: homeOf(inventory, namespace) });
+  const objects = candidates.filter((object) => listed.has(object.type) || custom.has(object));
+  const types = new Set(objects.map(({ type }) => type));
   if (objects.length === 0) return undefined;
   const request: GateRequest = {
     version: VERSION,
@@ -97,10 +112,13 @@ export function payloadOf(
     enforced,
     beyondAudit,
     narrowed: narrowed.map(({ object, path }) => ({ id: object.id, path })),
-    manifests: objects.map((object) => toJson(slim(object, settings))).join('\n'),
+    manifests: objects.map((object) => toJson(slim(object, settings, types))).join('\n'),
   };
   const text = gzipSync(JSON.stringify(request)).toString('base64');
-  return { listings, parts: text.match(new RegExp(`.{1,${PART_LENGTH}}`, 'g')) ?? [] };
+  return {
+    listings: [...listings, ...custom.values()],
+    parts: text.match(new RegExp(`.{1,${PART_LENGTH}}`, 'g')) ?? [],
+  };
 }
 
 export function partName(index: number): string {

@@ -1,8 +1,7 @@
 // The gate for custom resources: their CRDs' transition rules, and machine templates that nothing else covers.
 import { groupBy } from '../../collections.ts';
 import type { Difference } from '../../kubernetes/immutability/differences.ts';
-import type { Evaluator } from '../../kubernetes/immutability/transitions/cel/evaluator.ts';
-import newEvaluator from '../../kubernetes/immutability/transitions/cel/load.cts';
+import { Evaluator } from '../../kubernetes/immutability/transitions/cel/evaluator.ts';
 import { changedValues } from '../../kubernetes/immutability/transitions/changed-values.ts';
 import { isCustom, type Definition } from '../../kubernetes/immutability/transitions/definitions.ts';
 import { storedUpdate, type Applying } from '../../kubernetes/immutability/transitions/update.ts';
@@ -44,7 +43,7 @@ function templateBreaches(applying: Applying, definition?: Definition): Breach[]
 /** Gives what finds an object's breaches. All of them share one budget for evaluation. */
 export function transitionBreaches(context: Context): (deployed: KubeObject, object: KubeObject) => Breach[] {
   let loaded: Evaluator | undefined;
-  const evaluator = (): Evaluator => (loaded ??= newEvaluator());
+  const evaluator = (): Evaluator => (loaded ??= new Evaluator());
   return (deployed, object) => {
     // A lock holds too little of an object.
     if (!isCustom(object) || deployed === object || context.baseline?.snapshot.isAbridged) return [];
