@@ -29,7 +29,8 @@ const CRDS: Resource = {
 };
 
 /** It needs the client, which a render from a lock does not load. */
-const isForbidden = async (error: unknown): Promise<boolean> => (await import('./client.ts')).hasStatus(error, 403);
+const hasStatus = async (error: unknown, status: number): Promise<boolean> =>
+  (await import('./client.ts')).hasStatus(error, status);
 
 /** Any account may read the OpenAPI document, which has each CRD's schema with its rules. */
 async function published(resources: Resources, type: string, resource: Resource): Promise<Definition[]> {
@@ -56,8 +57,10 @@ function readDefinitions(resources: Resources, type: string, resource: Resource)
     try {
       return (await resources.list(CRDS, '', undefined, query)).flatMap(definitionsIn);
     } catch (error) {
-      if (await isForbidden(error)) return published(resources, type, resource);
-      throw error;
+      if (!(await hasStatus(error, 403))) throw error;
+      return published(resources, type, resource).catch(async (other: unknown) => {
+        throw (await hasStatus(other, 404)) ? error : other;
+      });
     }
   });
 }
@@ -115,7 +118,7 @@ export async function readCustomResources(
           const { type } = own[0] as KubeObject;
           state.unchecked.push({
             type,
-            cause: (await isForbidden(error)) ? 'forbidden' : 'failed',
+            cause: (await hasStatus(error, 403)) ? 'forbidden' : 'failed',
             failure: error.message,
           });
         });

@@ -34,9 +34,15 @@ export class Look extends Resources {
     super(client);
   }
 
-  override async list(resource: Resource, namespace: string, keep: ItemFilter = () => true): Promise<KubeObject[]> {
-    const byNamespace = this.isBusy && resource.namespaced && namespace !== '' && (await this.listShared(resource));
-    if (!byNamespace) return super.list(resource, namespace, keep);
+  override async list(
+    resource: Resource,
+    namespace: string,
+    keep: ItemFilter = () => true,
+    query = '',
+  ): Promise<KubeObject[]> {
+    const byNamespace =
+      this.isBusy && query === '' && resource.namespaced && namespace !== '' && (await this.listShared(resource));
+    if (!byNamespace) return super.list(resource, namespace, keep, query);
     const { apiVersion, kind } = resource;
     const items = byNamespace.get(namespace) ?? [];
     return items.filter(keep).map((item) => this.toObject({ apiVersion, kind, ...item }, namespace));

@@ -144,6 +144,12 @@ test('a costly rule is given up', () => {
   );
 });
 
+test('defaults that multiply are given up', () => {
+  const nested = (depth) =>
+    depth === 0 ? text(FIXED) : { type: 'array', default: Array(10).fill({}), items: struct({ a: nested(depth - 1) }) };
+  assert.match(update(definition({ a: nested(12) }), {}, { note: 'n' }).report, 'takes too long');
+});
+
 test('odd shapes stop nothing', () => {
   for (const odd of [null, 1, 'a', [], [null], {}, { rule: 1 }, [{ rule: 'oldSelf' }]]) {
     for (const key of [
@@ -210,6 +216,7 @@ test("Argo CD's gate asks for no role in a place where it had none", async () =>
   );
   assert.ok(roles[0].rules.some(({ resources }) => resources.includes('samples')));
   assert.equal(await hooksOf(A), []);
+  assert.not.match(JSON.stringify(await hooksOf([STRICT, A], { gate: { reasonOnJob: false } })), '"samples"');
   assert.not.match(unpack((await hooksOf([LOOSE, A])).flatMap(({ data }) => data ?? [])), `${GROUP}/v1`);
 });
 

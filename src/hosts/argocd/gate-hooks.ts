@@ -28,7 +28,7 @@ export async function gateHooks(
   const payload = payloadOf(analysis, layers, options.clusterScoped);
   if (!payload) return [];
   const { inventory, request } = analysis;
-  const { parts, listings } = payload;
+  const { parts, listings, optional } = payload;
   const name = await gateName(source);
   const home = homeOf(inventory, request.settings.namespace);
   const firstWave = inventory.objects.reduce(
@@ -50,7 +50,8 @@ export async function gateHooks(
     const metadata = { name: ownName, namespace: namespace || undefined, annotations };
     return { apiVersion, kind, metadata: patched(metadata, options.job.metadata), ...body };
   };
-  const rules = rulesFor(listings);
+  // An Argo CD that may not grant the Job's status has few rights, and a Role that asks for another would fail the sync.
+  const rules = rulesFor(options.reasonOnJob ? [...listings, ...optional] : listings);
   if (options.reasonOnJob) rules.set(home, [...(rules.get(home) ?? []), ownJobRule(name)]);
   const access = [...rules].flatMap(([namespace, own]) => {
     const kind = namespace === '' ? 'ClusterRole' : 'Role';

@@ -42,8 +42,10 @@ export interface GateRequest extends Pick<Settings, 'enforced' | 'beyondAudit'> 
 
 export interface Payload {
   parts: string[];
-  /** What the Job may list. */
+  /** What the Job will list. */
   listings: GateListing[];
+  /** What it lists too if it may, for the rules of CRDs. */
+  optional: GateListing[];
 }
 
 /** The Job's namespace. On a first install, only one that the application uses is sure to be there. */
@@ -116,7 +118,8 @@ export function payloadOf(
   };
   const text = gzipSync(JSON.stringify(request)).toString('base64');
   return {
-    listings: [...listings, ...custom.values()],
+    listings,
+    optional: [...custom.values()],
     parts: text.match(new RegExp(`.{1,${PART_LENGTH}}`, 'g')) ?? [],
   };
 }

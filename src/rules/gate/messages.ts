@@ -25,7 +25,7 @@ const ASK_SERVER = 'A dry run on the server tells: "kubectl apply --dry-run=serv
 const DOUBTS: Readonly<Record<NonNullable<Breach['doubt']>, readonly [cause: string, remedy: string]>> = {
   hidden: ['a value is a placeholder, or is not of its type', BE_SURE],
   unsupported: ['syncguard cannot evaluate that rule', ASK_SERVER],
-  'too-costly': ['that rule takes too long to evaluate', ASK_SERVER],
+  'too-costly': ['that takes too long to evaluate', ASK_SERVER],
   misses: ['that rule reads a field that no manifest sets', BE_SURE],
   status: ['that rule reads the status, which the baseline lacks', BE_SURE],
   conversion: ['a webhook converts between the two versions', BE_SURE],
@@ -47,6 +47,7 @@ function describeBreach(breach: Breach): string {
   const { field, row, says, doubt } = breach;
   const change = `the input ${describeChange(breach)}`;
   if (says !== undefined) return `Its CRD says ${quoted(says)}${field && ` of ${field}`}, and ${change}`;
+  if (doubt === 'too-costly') return 'Its CRD has rules for updates';
   if (doubt === 'provider') return `Most machine templates are immutable, and ${change}`;
   if (doubt === 'release') return `Kubernetes before 1.${row?.changedIn} rejects this change to ${field}: ${change}`;
   return `${field} is immutable, and ${change}`;

@@ -2,6 +2,7 @@
 import { memoize } from '../../../collections.ts';
 import { child, isMapping, toJson, type Mapping, type Value } from '../../../manifests/value.ts';
 import { listOf, type Maybe } from '../fields/row.ts';
+import type { Budget } from './budget.ts';
 
 export type Schema = Maybe;
 
@@ -62,11 +63,13 @@ export function identityOfItem(item: Maybe, list: Schema): string {
 }
 
 /** As the server stores it: unknown fields and stray nulls dropped, and defaults filled in. */
-export function asStored(value: Maybe, schema: Schema, isResource = false): Maybe {
+export function asStored(value: Maybe, schema: Schema, budget: Budget, isResource = false): Maybe {
   if (!isMapping(schema)) return value;
+  // Defaults within defaults can multiply without end.
+  budget.spend(0.1);
   if (value === undefined || (value === null && schema.nullable !== true))
-    return (schema.default ?? undefined) === undefined ? undefined : asStored(schema.default, schema);
-  if (Array.isArray(value)) return value.map((item): Value => asStored(item, schema.items) ?? null);
+    return (schema.default ?? undefined) === undefined ? undefined : asStored(schema.default, schema, budget);
+  if (Array.isArray(value)) return value.map((item): Value => asStored(item, schema.items, budget) ?? null);
   if (!isMapping(value)) return value;
   const isEmbedded = isResource || schema['x-kubernetes-embedded-resource'] === true;
   const keepsUnknown = schema['x-kubernetes-preserve-unknown-fields'] === true || schema.additionalProperties === true;
@@ -74,7 +77,7 @@ export function asStored(value: Maybe, schema: Schema, isResource = false): Mayb
   const entries = [...new Set([...Object.keys(value), ...declared])].map((key): [string, Maybe] => {
     const [item, inner] = [child(value, key), schemaOfField(schema, key)];
     if (isEmbedded && RESOURCE_KEYS.includes(key)) return [key, item];
-    return [key, inner || keepsUnknown ? asStored(item, inner) : undefined];
+    return [key, inner || keepsUnknown ? asStored(item, inner, budget) : undefined];
   });
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }

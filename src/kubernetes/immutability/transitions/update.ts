@@ -4,6 +4,8 @@ import type { KubeObject } from '../../objects.ts';
 import { isReplaced, type Applier } from '../../sync-markers.ts';
 import { isFromServer } from '../applied.ts';
 import { isNothing } from '../differences.ts';
+import type { Maybe } from '../fields/row.ts';
+import type { Budget } from './budget.ts';
 import { changedValues } from './changed-values.ts';
 import type { Definition } from './definitions.ts';
 import { afterApply, type Assumption } from './merge.ts';
@@ -16,6 +18,7 @@ export interface Applying {
   applier: Applier;
   /** The one that gave the deployed object its defaults. */
   earlier?: Definition;
+  budget: Budget;
 }
 
 /** The two objects that the server validates. */
@@ -38,10 +41,10 @@ export function storedUpdate(
   definition: Definition | undefined,
   assumed: Assumption,
 ): StoredUpdate {
-  const { deployed, object, applier, earlier } = applying;
+  const { deployed, object, applier, earlier, budget } = applying;
+  budget.startTask();
   const { schema, hasStatusSubresource = true } = definition ?? {};
-  const read = (body: unknown, by = schema): Mapping =>
-    asValidated(asStored(body as Mapping, by, true) as Mapping, object);
+  const read = (body: Maybe, by = schema): Mapping => asValidated(asStored(body, by, budget, true) as Mapping, object);
   const stored = read(isFromServer(deployed) ? deployed.body : read(deployed.body, earlier?.schema));
   // The pipe cannot know whether Argo CD is there to read the marker.
   const isSentWhole = isReplaced(object, deployed, applier) && (applier.appliedBy === 'argocd' || assumed === 'lost');

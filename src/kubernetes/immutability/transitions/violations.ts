@@ -58,7 +58,7 @@ function violationsUnder(definition: Definition, applying: Applying, evaluator: 
   const [kept, lost] = [storedUpdate(applying, definition, 'kept'), storedUpdate(applying, definition, 'lost')];
   const updates = changedValues(kept.updated, lost.updated).length === 0 ? [kept] : [kept, lost];
   const cases = updates.map((update) =>
-    (update.isIdle ? [] : sitesIn(definition.schema, update.updated, update.stored)).flatMap((site) =>
+    (update.isIdle ? [] : sitesIn(definition.schema, update.updated, update.stored, applying.budget)).flatMap((site) =>
       judgeSite(site, update, isFromServer(deployed), evaluator()),
     ),
   );

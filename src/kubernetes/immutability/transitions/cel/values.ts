@@ -51,6 +51,7 @@ export function toCel(value: Maybe, schema: Schema, onHidden: (type: Maybe) => v
   }
   if (isMapping(value)) {
     const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+    if (keys.some(isOpaque)) onHidden('object');
     const map = new Map(keys.map((key) => [key, toCel(value[key], schemaOfField(schema, key), onHidden)]));
     if (child(schema, 'type') === 'object')
       undeclared.set(map, new Set(keys.filter((key) => !schemaOfField(schema, key))));
