@@ -112,6 +112,15 @@ test('a field that no manifest sets, and a status that none shows, prove nothing
   assert.is(verdictOf(update(SAMPLES, { slot: 'a' }, { slot: 'a', note: 'n' })), 'accepted');
 });
 
+test('whether an empty set is removed depends on how it was applied', () => {
+  const set = { type: 'array', items: text(), 'x-kubernetes-list-type': 'set' };
+  const schema = struct({ b: set }, rule('has(self.b) == has(oldSelf.b)'));
+  assert.equal(
+    [[], ['a']].map((b) => verdictOf(withField(schema, { b }, {}))),
+    ['unknown', 'rejected'],
+  );
+});
+
 test('a placeholder is an unknown value', () => {
   for (const [field, before, after, verdict] of [
     ['fixed', 'a', '${A}', 'unknown'],

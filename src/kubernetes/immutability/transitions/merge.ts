@@ -32,6 +32,9 @@ function whenOmitted(live: Maybe, schema: Schema, ownership: Ownership, assumed:
   const { style, sent, ours } = ownership;
   if (style === 'unrecorded') return assumed === 'kept' ? live : undefined;
   if (sent === undefined && ours === undefined) return live;
+  // Server-side apply keeps no record of an empty map list or set, and so never removes one.
+  const isUnrecorded = style === 'manifest' && Array.isArray(live) && live.length === 0 && !isAtomic(live, schema);
+  if (isUnrecorded && assumed === 'kept') return live;
   return style === 'server-side' ? heldByOthers(live, schema, ownership) : undefined;
 }
 

@@ -11,8 +11,8 @@ const APPLYING_MANAGERS = [...words('kubectl argocd-controller kustomize-control
 
 /** At one place in the object. */
 export interface Ownership {
-  /** `unrecorded`: nothing says what was applied. */
-  style: 'server-side' | 'client-side' | 'helm' | 'unrecorded';
+  /** `manifest`: the baseline is what was applied, in either way. `unrecorded`: nothing says what was. */
+  style: 'server-side' | 'client-side' | 'helm' | 'manifest' | 'unrecorded';
   /** What the last client-side apply sent. */
   sent?: Value;
   /** The applier's managed fields. */
@@ -29,7 +29,7 @@ function overlap(fields: Maybe, manifest: Maybe): number {
 }
 
 export function ownershipOf(deployed: KubeObject, manifest: Mapping): Ownership {
-  if (!isFromServer(deployed)) return { style: 'client-side', sent: deployed.body, others: [] };
+  if (!isFromServer(deployed)) return { style: 'manifest', sent: deployed.body, others: [] };
   const entries = listOf(get(deployed.body, 'metadata.managedFields'));
   const fieldsOf = (entry: Maybe): Value => child(entry, 'fieldsV1') ?? {};
   const beside = (own: Maybe): Value[] | undefined =>

@@ -26,10 +26,10 @@ function judgeSite(site: Site, update: StoredUpdate, isLive: boolean, evaluator:
   // The word was in a string.
   if (!reads.some(({ variable }) => variable === 'oldSelf')) return [];
   const paths = reads.map(({ path }) => [...site.path, ...path]);
-  const differences = changedValues(site.oldSelf, site.self, site.path).filter(({ path }) =>
-    paths.some((each) => startsWith(path, each) || startsWith(each, path)),
-  );
-  const inDoubt = (doubt: RuleDoubt): Violation[] => (differences.length > 0 ? [{ site, differences, doubt }] : []);
+  const all = changedValues(site.oldSelf, site.self, site.path);
+  const differences = all.filter(({ path }) => paths.some((each) => startsWith(path, each) || startsWith(each, path)));
+  const inDoubt = (doubt: RuleDoubt, changes = differences): Violation[] =>
+    changes.length > 0 ? [{ site, differences: changes, doubt }] : [];
   if (update.hidesStatus && paths.some(([first]) => first === 'status')) return inDoubt('status');
   const outcome = evaluator.outcome(site);
   if (outcome === 'holds') return [];
@@ -39,7 +39,7 @@ function judgeSite(site: Site, update: StoredUpdate, isLive: boolean, evaluator:
       (each) => each !== undefined && evaluator.outcome({ ...site, self: each, oldSelf: each }) !== 'misses',
     );
   const isRejected = outcome === 'fails' || (outcome === 'misses' && (isLive || isOwnDoing()));
-  return isRejected ? [{ site, differences }] : inDoubt(outcome);
+  return isRejected ? [{ site, differences }] : inDoubt(outcome, outcome === 'misses' ? all : differences);
 }
 
 const isCertain = ({ doubt }: Violation): boolean => doubt === undefined;
