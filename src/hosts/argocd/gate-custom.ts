@@ -1,4 +1,5 @@
 // What the gate's Job needs to run the transition rules of CRDs. It reads their schemas from the destination itself.
+import { STORED_AS } from '../../cluster/rbac.ts';
 import { unique } from '../../collections.ts';
 import { get, listOf } from '../../kubernetes/immutability/fields/row.ts';
 import { isCustom } from '../../kubernetes/immutability/transitions/definitions.ts';
@@ -21,8 +22,8 @@ export function customListings(
   const places = unique([home, ...listings.map(placeOf)]);
   const mayHaveRules = (object: KubeObject): boolean => {
     const definitions = definitionsOf(object, context);
-    // Where they are only possible, they are no reason for a gate.
-    return definitions.length > 0 ? hasRules(definitions) : listings.length > 0;
+    // Where they are only possible, they are no reason for a gate. Calico serves its policies with no CRD.
+    return definitions.length > 0 ? hasRules(definitions) : listings.length > 0 && !STORED_AS.has(object.type);
   };
   const entries = objects
     .filter((object) => isCustom(object) && mayHaveRules(object))

@@ -41,7 +41,14 @@ export function hasRules(definitions: readonly (Definition | undefined)[]): bool
   return definitions.some((each) => hasTransitionRules(each?.schema));
 }
 
+/** Their webhooks compare nothing. */
+const MUTABLE_TEMPLATES = ['Metal3MachineTemplate.infrastructure.cluster.x-k8s.io'];
+
 /** A machine template for which no row says what may change. */
 export function isOfUnknownProvider(object: KubeObject, { immutableFields }: Settings): boolean {
-  return isMachineTemplate(object) && rowsFor(immutableFields, object.type).length === 0;
+  return (
+    isMachineTemplate(object) &&
+    !MUTABLE_TEMPLATES.includes(object.type) &&
+    rowsFor(immutableFields, object.type).length === 0
+  );
 }
