@@ -155,8 +155,8 @@ test('a costly rule is given up', () => {
 
 test('defaults that multiply are given up', () => {
   const nested = (depth) =>
-    depth === 0 ? text(FIXED) : { type: 'array', default: Array(10).fill({}), items: struct({ a: nested(depth - 1) }) };
-  assert.match(update(definition({ a: nested(12) }), {}, { note: 'n' }).report, 'takes too long');
+    depth === 0 ? text(FIXED) : { type: 'array', default: [{}, {}], items: struct({ a: nested(depth - 1) }) };
+  assert.match(update(definition({ a: nested(24) }), {}, { note: 'n' }).report, 'takes too long');
 });
 
 test('odd shapes stop nothing', () => {

@@ -66,7 +66,7 @@ export function identityOfItem(item: Maybe, list: Schema): string {
 export function asStored(value: Maybe, schema: Schema, budget: Budget, isResource = false): Maybe {
   if (!isMapping(schema)) return value;
   // Defaults within defaults can multiply without end.
-  budget.spend(0.1);
+  budget.spend(value === undefined && schema.default !== undefined ? 2 : 0.1);
   if (value === undefined || (value === null && schema.nullable !== true))
     return (schema.default ?? undefined) === undefined ? undefined : asStored(schema.default, schema, budget);
   if (Array.isArray(value)) return value.map((item): Value => asStored(item, schema.items, budget) ?? null);
