@@ -1,7 +1,7 @@
 // Calico's API server lists policies only for those who may also get their tiers, which no Role can grant.
 import { messageOf } from '../errors.ts';
 import { valueAt, withValue, type Mapping, type Value } from '../manifests/value.ts';
-import { hasStatus } from './client.ts';
+import { hasStatus } from './api-error.ts';
 
 /** As opposed to RBAC's own refusal, which may come from a cluster where the stored kind is out of use. */
 export function isRefusedForTiers(error: unknown): boolean {

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { CannotRun, messageOf } from '../errors.ts';
 import { child, isMapping, toJson, valueAt, type Mapping, type Value } from '../manifests/value.ts';
+import { ApiError, hasStatus } from './api-error.ts';
 import { requestOptions } from './credentials.ts';
 import { loadKubeconfig, namespaceOf, type ClusterChoice } from './kubeconfig.ts';
 import { exchange, isPassing, open } from './transport.ts';
@@ -21,22 +22,7 @@ const CAUSES: Readonly<Record<number, string>> = {
   429: 'too many requests, even after waiting as the server asked',
 };
 
-const PASSING_STATUSES = [408, 409, 410, 429];
-
-class ApiError extends CannotRun {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message, { retryable: status >= 500 || PASSING_STATUSES.includes(status) });
-  }
-}
-
 class ConnectionLost extends CannotRun {}
-
-export function hasStatus(error: unknown, status: number): boolean {
-  return error instanceof ApiError && error.status === status;
-}
 
 /** Whether to keep an item, or the part of it to keep. */
 export type ItemFilter = (item: Mapping) => boolean | Mapping;

@@ -4,7 +4,8 @@ import { ListWatch } from '@kubernetes/client-node/dist/cache.js';
 import { memoize } from '../collections.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { valueAt, without, type Mapping } from '../manifests/value.ts';
-import { hasStatus, type Client } from './client.ts';
+import { hasStatus } from './api-error.ts';
+import type { Client } from './client.ts';
 import { pathOf, Resources, type Resource } from './resources.ts';
 
 /** The server ends each watch after this long. One that outlasts it by much has died in silence. */

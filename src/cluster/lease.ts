@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { valueAt, withValues, type Mapping } from '../manifests/value.ts';
-import { hasStatus, type Client } from './client.ts';
+import { hasStatus } from './api-error.ts';
+import type { Client } from './client.ts';
 import { pathOf } from './resources.ts';
 
 const LEASES = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases', namespaced: true };

@@ -14,8 +14,11 @@ import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
 import type { Settings } from '../rules/context.ts';
 import { factsOf } from '../rules/kinds.ts';
+import { hasStatus } from './api-error.ts';
+import { isRefusedForTiers, withGivenName } from './calico.ts';
+import { readCustomResources } from './custom-resources.ts';
 import { STORED_AS } from './rbac.ts';
-import { optionalListings, readOptional } from './optional.ts';
+import { optionalListings } from './optional.ts';
 import type { Resources } from './resources.ts';
 
 const PARALLEL_REQUESTS = 8;
@@ -27,8 +30,10 @@ export interface Listing {
   apiVersion?: string;
   /** Absent where other applications' objects count too. */
   names?: string[];
-  /** If the server refuses it, the snapshot names it as unseen. */
+  /** If the server refuses it, the run goes on, and the snapshot says what it lacks. */
   isOptional?: boolean;
+  /** The cluster says so of a kind that no table here knows, whose objects were given a namespace. */
+  isClusterScoped?: boolean;
 }
 
 export interface LiveOptions {
@@ -121,8 +126,6 @@ async function read(resources: Resources, { type, namespace, apiVersion, names }
   try {
     return await resources.list(resource, namespace, isWanted);
   } catch (error) {
-    // It needs the client, which a render from a lock does not load.
-    const { isRefusedForTiers, withGivenName } = await import('./calico.ts');
     const storedType = isRefusedForTiers(error) ? STORED_AS.get(type) : undefined;
     const stored = storedType === undefined ? undefined : await resources.find(storedType);
     if (!stored) throw error;
@@ -130,6 +133,21 @@ async function read(resources: Resources, { type, namespace, apiVersion, names }
       .map(({ body }) => withGivenName({ ...body, apiVersion: resource.apiVersion }))
       .filter(isWanted)
       .map((body) => resources.toObject(body, namespace));
+  }
+}
+
+/** Asked only where a verdict may rest on it. Without it, such a verdict is `not-compared`. */
+async function versionFor(
+  resources: Resources,
+  input: readonly KubeObject[],
+  settings: Settings,
+): Promise<string | undefined> {
+  const isNeeded = input.some(({ type }) => rowsFor(settings.immutableFields, type).some((row) => row.changedIn));
+  try {
+    return isNeeded ? await resources.version() : undefined;
+  } catch (error) {
+    if (error instanceof CannotRun) return undefined;
+    throw error;
   }
 }
 
@@ -143,29 +161,30 @@ export async function readLive(
   const unread = readSecrets ? [] : ['Secret'];
   const limit = pLimit(PARALLEL_REQUESTS);
   const wanted = (only ?? listingsFor(input, settings, applier)).filter(({ type }) => !unread.includes(type));
-  const allowed = await Promise.all(wanted.map((listing) => limit(mayRead, listing)));
-  const listings = wanted.filter((_, index) => allowed[index]);
-  const unseen = wanted.filter((each) => !listings.includes(each)).map(({ type, namespace }) => ({ type, namespace }));
-  const listOnce = (listing: Listing): Promise<KubeObject[]> =>
-    cachedUnlessFailed(shared, JSON.stringify(listing), () => read(resources, listing)).catch(
-      async (error: unknown) => {
-        if (!listing.isOptional || !(await import('./client.ts')).hasStatus(error, 403)) throw error;
-        unseen.push({ type: listing.type, namespace: listing.namespace });
-        return [];
-      },
-    );
+  const list = async (listing: Listing): Promise<KubeObject[] | undefined> => {
+    if (hasPlaceholder(listing.namespace) || !(await mayRead(listing))) return undefined;
+    try {
+      return await cachedUnlessFailed(shared, JSON.stringify(listing), () => read(resources, listing));
+    } catch (error) {
+      // Any other failure counts, since edits would come off for a passing fault.
+      if (listing.isOptional && hasStatus(error, 403)) return undefined;
+      throw error;
+    }
+  };
   // Even with nothing to list, an unreachable cluster is never an empty one.
   await resources.find('Service');
-  const optional = optionalListings(input, settings, wanted).map((listing) =>
-    limit(async () => {
-      const objects = !only && (await mayRead(listing)) ? await readOptional(listing, listOnce) : undefined;
-      if (!objects && listing.names) unread.push(listing.type);
-      return objects ?? [];
-    }),
-  );
-  const lists = await Promise.all([...listings.map((listing) => limit(() => listOnce(listing))), ...optional]).finally(
-    () => limit.clearQueue(),
-  );
+  const extra = only ? [] : optionalListings(input, settings, wanted);
+  const answers = await Promise.all(
+    [...wanted, ...extra].map((listing) => limit(async () => ({ listing, objects: await list(listing) }))),
+  ).finally(() => limit.clearQueue());
+  const lists = answers.map(({ objects }) => objects ?? []);
+  const refused = answers.flatMap(({ listing, objects }) => (objects ? [] : listing));
+  const unseen = refused.filter((each) => wanted.includes(each)).map(({ type, namespace }) => ({ type, namespace }));
+  unread.push(...refused.filter((each) => extra.includes(each) && each.names).map(({ type }) => type));
+  const [custom, kubeVersion] = await Promise.all([
+    readCustomResources(resources, input, settings, { covered: wanted, list }),
+    versionFor(resources, input, settings),
+  ]);
   const ids = new Set(input.map(({ id }) => id));
   const remains = remainsOf(input, lists.flat(), settings.locations);
   const orphans = new Set(remains.flatMap((each) => each.orphans));
@@ -179,7 +198,10 @@ export async function readLive(
       source: 'cluster',
       name: `cluster ${resources.client.context}`,
       // A finished pod or Job counts only where the input updates it.
-      objects: objects.filter((object) => isOurs(object) || !isFinished(object)),
+      objects: [...objects.filter((object) => isOurs(object) || !isFinished(object)), ...custom.objects],
+      definitions: custom.definitions,
+      unchecked: custom.unchecked,
+      kubeVersion,
       unread,
       ...(unseen.length > 0 && { unseen }),
       isLive: true,

@@ -2,7 +2,6 @@
 import { groupBy, unique } from '../collections.ts';
 import { isClusterScoped } from '../kubernetes/api-types.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { hasPlaceholder } from '../manifests/placeholders.ts';
 import type { Settings } from '../rules/context.ts';
 import { restsOnDeployedKeys } from '../rules/kinds.ts';
 import type { Listing } from './live.ts';
@@ -35,21 +34,7 @@ export function optionalListings(
     .filter(({ type }) => type === 'Pod')
     .flatMap(({ namespace }) => advisoryTypes(settings).map((type) => ({ type, namespace })));
   const taken = new Set(required.map(keyOf));
-  return [...named, ...neighbors].filter((listing) => !taken.has(keyOf(listing)));
-}
-
-/** `undefined` if it is forbidden. Any other failure counts, since keys would come off the pods for a passing fault. */
-export async function readOptional(
-  listing: Listing,
-  read: (listing: Listing) => Promise<KubeObject[]>,
-): Promise<KubeObject[] | undefined> {
-  if (hasPlaceholder(listing.namespace)) return undefined;
-  try {
-    return await read(listing);
-  } catch (error) {
-    // It needs the client, which a render from a lock does not load.
-    const { hasStatus } = await import('./client.ts');
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  }
+  return [...named, ...neighbors]
+    .filter((listing) => !taken.has(keyOf(listing)))
+    .map((listing) => ({ ...listing, isOptional: true }));
 }

@@ -34,9 +34,15 @@ export class Look extends Resources {
     super(client);
   }
 
-  override async list(resource: Resource, namespace: string, keep: ItemFilter = () => true): Promise<KubeObject[]> {
-    const byNamespace = this.isBusy && resource.namespaced && namespace !== '' && (await this.listShared(resource));
-    if (!byNamespace) return super.list(resource, namespace, keep);
+  override async list(
+    resource: Resource,
+    namespace: string,
+    keep: ItemFilter = () => true,
+    query = '',
+  ): Promise<KubeObject[]> {
+    const byNamespace =
+      this.isBusy && query === '' && resource.namespaced && namespace !== '' && (await this.listShared(resource));
+    if (!byNamespace) return super.list(resource, namespace, keep, query);
     const { apiVersion, kind } = resource;
     const items = byNamespace.get(namespace) ?? [];
     return items.filter(keep).map((item) => this.toObject({ apiVersion, kind, ...item }, namespace));
@@ -56,11 +62,8 @@ export class Look extends Resources {
   /** What tells a chart of this cluster. */
   chartFlags(): Promise<string[]> {
     return cachedUnlessFailed(this.flags, '', async () => {
-      const [{ gitVersion }, apiVersions] = await Promise.all([
-        this.client.request('GET', '/version'),
-        this.apiVersions(),
-      ]);
-      return capabilityFlags({ kubeVersion: gitVersion as string, apiVersions });
+      const [kubeVersion, apiVersions] = await Promise.all([this.version(), this.apiVersions()]);
+      return capabilityFlags({ kubeVersion, apiVersions });
     });
   }
 

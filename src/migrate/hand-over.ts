@@ -1,6 +1,6 @@
 // The steps that create the new workload and give it the children.
 import { MIGRATION_KEY, migrationId } from '../baseline/migrations.ts';
-import { hasStatus } from '../cluster/client.ts';
+import { hasStatus } from '../cluster/api-error.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { NO_SCHEDULER } from '../kubernetes/workloads/kinds.ts';
 import { isRolledOut, rolloutHold } from '../kubernetes/workloads/rollout.ts';

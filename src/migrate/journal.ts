@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MIGRATION_KEY, migrationId, stateName } from '../baseline/migrations.ts';
-import { hasStatus } from '../cluster/client.ts';
+import { hasStatus } from '../cluster/api-error.ts';
 import { pathOf, type Resources } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';

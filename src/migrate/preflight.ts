@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { MIGRATION_KEY } from '../baseline/migrations.ts';
-import { hasStatus } from '../cluster/client.ts';
+import { hasStatus } from '../cluster/api-error.ts';
 import { pathOf, type Resource, type Resources } from '../cluster/resources.ts';
 import { CannotRun, messageOf, reworded } from '../errors.ts';
 import { groupOf } from '../kubernetes/api-types.ts';

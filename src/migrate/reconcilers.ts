@@ -1,4 +1,4 @@
-import { hasStatus } from '../cluster/client.ts';
+import { hasStatus } from '../cluster/api-error.ts';
 import { pathOf, type Resources } from '../cluster/resources.ts';
 import { LAST_APPLIED } from '../kubernetes/immutability/applied.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasStatus } from '../cluster/client.ts';
+import { hasStatus } from '../cluster/api-error.ts';
 import { pathOf, type Resource, type Resources } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { hasStatus } from '../cluster/client.ts';
+import { hasStatus } from '../cluster/api-error.ts';
 import { pathOf, type Resource, type Resources } from '../cluster/resources.ts';
 import { flatMap, unique } from '../collections.ts';
 import { CannotRun, resultOrFailure } from '../errors.ts';

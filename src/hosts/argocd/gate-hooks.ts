@@ -7,7 +7,7 @@ import { jobSpec, patched } from './gate-job.ts';
 import type { GateListing } from './gate-listings.ts';
 import { gateName, type PluginSource } from './gate-name.ts';
 import type { GateOptions } from './gate-options.ts';
-import { partName, payloadOf } from './gate-payload.ts';
+import { homeOf, partName, payloadOf } from './gate-payload.ts';
 import { ownJobRule } from './gate-status.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -28,12 +28,9 @@ export async function gateHooks(
   const payload = payloadOf(analysis, layers, options.clusterScoped);
   if (!payload) return [];
   const { inventory, request } = analysis;
-  const { parts, listings } = payload;
-  const destination = request.settings.namespace;
+  const { parts, listings, optional } = payload;
   const name = await gateName(source);
-  // On a first install, only a namespace that the application uses is sure to be there.
-  const used = inventory.objects.map(({ namespace }) => namespace).filter(Boolean);
-  const home = used.includes(destination) ? destination : (used[0] ?? destination);
+  const home = homeOf(inventory, request.settings.namespace);
   const firstWave = inventory.objects.reduce(
     (first, { annotations }) =>
       Math.min(
@@ -53,7 +50,8 @@ export async function gateHooks(
     const metadata = { name: ownName, namespace: namespace || undefined, annotations };
     return { apiVersion, kind, metadata: patched(metadata, options.job.metadata), ...body };
   };
-  const rules = rulesFor(listings);
+  // An Argo CD that may not grant the Job's status has few rights, and a Role that asks for another would fail the sync.
+  const rules = rulesFor(options.reasonOnJob ? [...listings, ...optional] : listings);
   if (options.reasonOnJob) rules.set(home, [...(rules.get(home) ?? []), ownJobRule(name)]);
   const access = [...rules].flatMap(([namespace, own]) => {
     const kind = namespace === '' ? 'ClusterRole' : 'Role';

@@ -1,7 +1,7 @@
 import { requestFor } from '../../apps/application.ts';
 import { liveBaseline } from '../../apps/baselines.ts';
 import type { Snapshot } from '../../baseline/baseline.ts';
-import { hasStatus } from '../../cluster/client.ts';
+import { hasStatus } from '../../cluster/api-error.ts';
 import type { Resources } from '../../cluster/resources.ts';
 import { toSettings } from '../../config/settings.ts';
 import { CannotRun, messageOf } from '../../errors.ts';

@@ -1,4 +1,5 @@
-import { Client, hasStatus, type ClientOptions } from '../../cluster/client.ts';
+import { hasStatus } from '../../cluster/api-error.ts';
+import { Client, type ClientOptions } from '../../cluster/client.ts';
 import { loadKubeconfig, type ClusterChoice, type Overrides } from '../../cluster/kubeconfig.ts';
 import { Resources } from '../../cluster/resources.ts';
 import { CannotRun, orNothing, resultOrFailure } from '../../errors.ts';

@@ -81,9 +81,10 @@ function isReplacedAnyway(object: KubeObject, { metadata }: Template, deployed: 
   });
   const asDeployed = toObject(withValues(object.body, kept), object.origin, object.namespace);
   const isForced = host.forcedBy !== undefined || recreationOf(object, deployed, host) !== undefined;
+  const circumstances = { open: host.openVariables, kubeVersion: baseline?.snapshot.kubeVersion };
   return (
     isForced &&
-    breachesOf(settings.immutableFields, deployed, asDeployed, host.openVariables).some(({ certain }) => certain)
+    breachesOf(settings.immutableFields, deployed, asDeployed, circumstances).some(({ certain }) => certain)
   );
 }
 

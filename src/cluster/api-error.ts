@@ -1,0 +1,17 @@
+import { CannotRun } from '../errors.ts';
+
+const PASSING_STATUSES = [408, 409, 410, 429];
+
+/** The API server answered, and not with a result. */
+export class ApiError extends CannotRun {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message, { retryable: status >= 500 || PASSING_STATUSES.includes(status) });
+  }
+}
+
+export function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}
