@@ -13,6 +13,9 @@ import type { PipelineOptions } from './options.ts';
 import { deliver, type ExitStatus } from './output.ts';
 import { applicationOf, specOfFiles } from './setup.ts';
 
+/** A chart may render nothing, but Helm takes blank output for a post-renderer that failed. */
+const NO_MANIFESTS = '# The chart renders no objects.\n';
+
 async function relay(text: string, hasFailed: boolean, { report }: PipelineOptions): Promise<void> {
   if (!isHelmPlugin()) return;
   showPastHelm(text);
@@ -26,9 +29,13 @@ export async function postRender(options: PipelineOptions): Promise<ExitStatus> 
     process.stderr.write(warning);
     const namespace = live?.namespace ?? options.namespace;
     const application = await applicationOf({ ...options, namespace }, HOSTS.helm, undefined, live?.cluster);
-    const { rendering, request } = await load({ ...application, spec: specOfFiles([]) });
+    const { rendering, request } = await load({ ...application, spec: specOfFiles([]), mayBeEmpty: true });
     const result = judge(withoutReplacedHooks(request));
-    const status = await deliver(result, () => printManifests(rendering.sources, result.objects), options);
+    const print = (): string => {
+      const manifests = printManifests(rendering.sources, result.objects);
+      return manifests.trim() === '' ? NO_MANIFESTS : manifests;
+    };
+    const status = await deliver(result, print, options);
     await relay(warning + formatText(verdictOf([result])), result.refused, options);
     return status;
   } catch (error) {

@@ -20,6 +20,14 @@ for (const major of [3, 4]) {
     assert.equal(stdout.match(/^# Source: .*/gm), Array(4).fill('# Source: shop/templates/all.yaml'));
   });
 
+  test('a chart that renders nothing passes, with or without a baseline', async () => {
+    for (const options of [['--first-install'], []]) {
+      const { status, stdout, stderr } = await template('{{ if .Values.enabled }}kind: Pod{{ end }}', options);
+      assert.is(status, 0, stderr);
+      assert.equal(fromYaml(stdout), []);
+    }
+  });
+
   test("a refusal's text reaches the user", async () => {
     const files = { 'old.yaml': toYaml(deployment('web', { app: 'web' })) };
     const { status, stdout, stderr, cwd } = await template(
