@@ -14,7 +14,10 @@ export const WORKLOAD_KEY = 'syncguard.dev/workload';
 /** The keys that syncguard may put into a selector to set a workload apart. */
 export const IDENTITY_KEYS: readonly string[] = [NAME_KEY, COMPONENT_KEY, WORKLOAD_KEY];
 
-const MAX_VALUE_LENGTH = 63;
+export const MAX_VALUE_LENGTH = 63;
+const MAX_PREFIX_LENGTH = 253;
+const NAME = /^([a-z\d]([\w.-]*[a-z\d])?)?$/i;
+const DNS_NAME = /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
 
 export function withLabels(labels: Labels, added: readonly Label[]): Labels {
   return new Map([...labels, ...added.map(({ key, value }) => [key, value] as const)]);
@@ -43,7 +46,27 @@ export function formatLabels(labels: readonly Label[]): string {
 }
 
 export function isLabelValue(text: string): boolean {
-  return hasPlaceholder(text) || (text.length <= MAX_VALUE_LENGTH && /^([a-z\d]([\w.-]*[a-z\d])?)?$/i.test(text));
+  return hasPlaceholder(text) || labelValueProblem(text) === undefined;
+}
+
+/** Why the API server rejects this as a label's value, in words that do not give the value away. */
+export function labelValueProblem(text: string): string | undefined {
+  if (text.length <= MAX_VALUE_LENGTH && NAME.test(text)) return undefined;
+  const [stray] = /[^\w.-]/u.exec(text) ?? [];
+  if (stray !== undefined) return `holds ${JSON.stringify(stray)}`;
+  if (text.length > MAX_VALUE_LENGTH) return `has ${text.length} characters`;
+  return /^[_.-]/.test(text) ? `starts with "${text[0]}"` : `ends with "${text.at(-1)}"`;
+}
+
+/** The same for a key. */
+export function labelKeyProblem(key: string): string | undefined {
+  const slash = key.indexOf('/');
+  const name = key.slice(slash + 1);
+  if (slash > MAX_PREFIX_LENGTH || (slash !== -1 && !DNS_NAME.test(key.slice(0, slash))))
+    return 'has a prefix that is no lower-case DNS name';
+  if (name === '') return 'has no name';
+  const problem = labelValueProblem(name);
+  return problem && slash !== -1 ? `${problem} after its prefix` : problem;
 }
 
 export function shortHash(text: string): string {

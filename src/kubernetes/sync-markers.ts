@@ -1,4 +1,5 @@
 import { words } from '../collections.ts';
+import { child, valueAt, type Value } from '../manifests/value.ts';
 import type { ApplicationSync } from './argocd-sync.ts';
 import type { KubeObject } from './objects.ts';
 
@@ -7,6 +8,18 @@ export interface Applier {
   appliedBy?: 'argocd' | 'flux' | 'helm';
   /** What Argo CD's Application says of all its objects, where that can be seen. */
   sync?: ApplicationSync;
+  /** What the command line of the Helm that installs or upgrades says, where that can be seen. */
+  helm?: HelmRun;
+}
+
+/** `replace` sends the whole object, as an update. */
+export type ApplyWay = 'server-side' | 'client-side' | 'replace';
+
+export interface HelmRun {
+  /** Absent where it goes on as the release was applied before. */
+  way?: ApplyWay;
+  forcesConflicts: boolean;
+  createsNamespace: boolean;
 }
 
 const FLUX = 'kustomize.toolkit.fluxcd.io';
@@ -52,18 +65,33 @@ export function isNeverSynced(object: KubeObject, applier: Applier = {}): boolea
   return phases.length > 0 && phases.every((phase) => OUTSIDE_SYNCS.includes(phase));
 }
 
+/** Whether a hook runs in this sync. Argo CD takes an install hook for one of each sync, and has no rollback hooks. */
+export function hookRuns(object: KubeObject, applier: Applier, isFirstInstall: boolean): boolean | 'unknown' {
+  const phases = hookPhases(object, applier).filter(
+    (phase) => !OUTSIDE_SYNCS.includes(phase) && !phase.endsWith('-rollback'),
+  );
+  const has = (end: string): boolean => phases.some((phase) => phase.endsWith(end));
+  if (phases.every((phase) => phase === 'SyncFail')) return false;
+  if (applier.appliedBy === 'argocd' || has('Sync') || (has('-install') && has('-upgrade'))) return true;
+  return has('-install') === isFirstInstall || 'unknown';
+}
+
 /** Argo CD lets the workloads of one wave roll out before it applies the next. */
 export function syncWaveOf({ annotations }: KubeObject, applier: Applier): number {
   return (mayBe('argocd', applier) && Number(annotations.get('argocd.argoproj.io/sync-wave'))) || 0;
 }
 
-/** Why a sync would leave the deployed object as it is, if it would. */
-export function skipReason(object: KubeObject, deployed: KubeObject, applier: Applier): string | undefined {
+/** Why a sync would leave the deployed object as it is, or with none deployed make none. */
+export function skipReason(object: KubeObject, deployed: KubeObject | undefined, applier: Applier): string | undefined {
   if (mayBe('argocd', applier) && listIn(object, ARGO_HOOK).includes('Skip')) return 'Argo CD is told to skip it';
   if (!mayBe('flux', applier)) return undefined;
-  if ([object, deployed].some((each) => fluxMarks(each, 'reconcile', 'disabled') || fluxMarks(each, 'ssa', 'ignore')))
+  if (
+    [object, deployed ?? object].some(
+      (each) => fluxMarks(each, 'reconcile', 'disabled') || fluxMarks(each, 'ssa', 'ignore'),
+    )
+  )
     return 'Flux is told to ignore it';
-  return fluxMarks(object, 'ssa', 'ifnotpresent') ? 'Flux is told only to create it' : undefined;
+  return deployed && fluxMarks(object, 'ssa', 'ifnotpresent') ? 'Flux is told only to create it' : undefined;
 }
 
 export interface Recreation {
@@ -77,17 +105,56 @@ function syncOptions(objects: readonly KubeObject[], applier: Applier): string[]
   return mayBe('argocd', applier) ? objects.flatMap((each) => listIn(each, SYNC_OPTIONS)) : [];
 }
 
+/** Whether one of the objects, or their Application, has this option of Argo CD's. */
+export function hasSyncOption(option: string, objects: readonly KubeObject[], applier: Applier): boolean {
+  return [...syncOptions(objects, applier), ...(applier.sync?.options ?? [])].includes(option);
+}
+
 /** Argo CD then sends the whole object, but still as an update. */
 export function isReplaced(object: KubeObject, deployed: KubeObject, applier: Applier): boolean {
-  return [...syncOptions([object, deployed], applier), ...(applier.sync?.options ?? [])].includes('Replace=true');
+  return hasSyncOption('Replace=true', [object, deployed], applier);
 }
 
 function isAppliedOnServer(object: KubeObject, applier: Applier): boolean {
-  const own = syncOptions([object], applier);
   return (
-    !own.includes('ServerSideApply=false') &&
-    [...own, ...(applier.sync?.options ?? [])].includes('ServerSideApply=true')
+    !syncOptions([object], applier).includes('ServerSideApply=false') &&
+    hasSyncOption('ServerSideApply=true', [object], applier)
   );
+}
+
+/** The names under which each tool owns fields. The usual one is first. */
+export const FIELD_MANAGERS = {
+  argocd: ['argocd-controller'],
+  flux: ['kustomize-controller'],
+  helm: ['helm', 'helm-controller'],
+} as const;
+
+/** The server's record of who set which fields of the object itself. */
+export function managedFieldsOf({ body }: KubeObject): Value[] {
+  const entries = valueAt(body, ['metadata', 'managedFields']);
+  return Array.isArray(entries) ? entries.filter((entry) => !child(entry, 'subresource')) : [];
+}
+
+/** Those of its entries that this tool made. */
+export function entriesOf(tool: keyof typeof FIELD_MANAGERS, deployed: KubeObject): Value[] {
+  return managedFieldsOf(deployed).filter((entry) =>
+    FIELD_MANAGERS[tool].some((name) => name === child(entry, 'manager')),
+  );
+}
+
+export const isServerSide = (entry: Value): boolean => child(entry, 'operation') === 'Apply';
+
+/** How the object is updated. `undefined` where nothing tells. */
+export function applyWayOf(object: KubeObject, deployed: KubeObject, applier: Applier): ApplyWay | undefined {
+  const { appliedBy, sync, helm } = applier;
+  if (appliedBy === 'flux') return 'server-side';
+  if (appliedBy === 'helm') {
+    const entries = entriesOf('helm', deployed);
+    return helm?.way ?? (entries.length === 0 ? undefined : entries.some(isServerSide) ? 'server-side' : 'client-side');
+  }
+  if (isReplaced(object, deployed, applier)) return 'replace';
+  if (appliedBy === undefined) return undefined;
+  return isAppliedOnServer(object, applier) ? 'server-side' : sync && 'client-side';
 }
 
 function recreationByArgo(object: KubeObject, deployed: KubeObject, applier: Applier): Recreation | undefined {

@@ -9,6 +9,7 @@ import { checkReleaseLabels } from './release-labels.ts';
 import type { RuleInfo } from './rule.ts';
 import { checkUnreadSecrets } from './unread-secrets.ts';
 import { checkUnseen } from './unseen.ts';
+import { VALIDITY_RULES } from './validity/catalogue.ts';
 import { checkNamespaces } from './wrong-namespace.ts';
 
 /** Every rule. Ids are public: config, annotations and reports use them. */
@@ -121,6 +122,7 @@ export const RULES = {
     consequence: 'Its pods stop before new ones start, its address changes, or its data is lost.',
     remedy: 'Remove the force marker, from the live object too.',
   },
+  ...VALIDITY_RULES,
   'lost-pods': {
     severity: 'warning',
     summary:
