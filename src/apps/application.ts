@@ -4,6 +4,7 @@ import type { Request } from '../pipeline/analyse.ts';
 import { renderSpec, type Rendering, type RenderingOf, type RenderSpec } from '../render/renderers.ts';
 import type { Host, Settings } from '../rules/context.ts';
 import type { BaselineReader } from './baselines.ts';
+import type { ServerCheck } from './server-check.ts';
 
 /** What a host syncs as a unit. */
 export interface Application<Spec extends RenderSpec = RenderSpec> {
@@ -15,6 +16,8 @@ export interface Application<Spec extends RenderSpec = RenderSpec> {
   settings: Settings;
   /** Absent when nothing says what is deployed. */
   baseline?: BaselineReader;
+  /** Present if the API server is to be asked about the output. */
+  askServer?: ServerCheck;
   /** Objects of other applications that the user named. */
   neighbors?: readonly KubeObject[];
   /** Otherwise a source with no objects is taken for a command that failed. */

@@ -11,6 +11,7 @@ import type { Settings } from '../rules/context.ts';
 import { finding, type Finding, type Severity } from '../rules/rule.ts';
 import { load, requestFor, type Application } from './application.ts';
 import { blame, cluesBetween, type Touched } from './blame.ts';
+import type { ServerCheck } from './server-check.ts';
 import { sourceFinder } from './source-files.ts';
 import { judgeTogether } from './together.ts';
 
@@ -41,9 +42,6 @@ export function notFollowed(objects: readonly KubeObject[]): Finding[] {
 }
 
 async function withSourceFiles(result: Result, rendering: Rendering, change: Partial<Change>): Promise<Checked> {
-  if (result.objects.length === 0)
-    return withFindings(result, [finding('not-compared', 'note', {}, 'The application holds no objects.')]);
-  if (!result.findings.some(({ object }) => object)) return result;
   const [findOwn, touched] = await Promise.all([
     sourceFinder(rendering, result.settings.namespace),
     change.touched?.(),
@@ -58,7 +56,11 @@ async function withSourceFiles(result: Result, rendering: Rendering, change: Par
 }
 
 /** Checks the applications. One that fails at any stage hides no other. `isKept` picks the old findings to show still. */
-export async function review(candidates: readonly Candidate[], isKept: (old: Finding) => boolean): Promise<Verdict> {
+export async function review(
+  candidates: readonly Candidate[],
+  isKept: (old: Finding) => boolean,
+  askServer?: ServerCheck,
+): Promise<Verdict> {
   const limit = pLimit(availableParallelism());
   const unchecked: Unchecked[] = [];
   const stage = async <Item extends { name: string; settings?: Settings }, Next>(
@@ -99,10 +101,15 @@ export async function review(candidates: readonly Candidate[], isKept: (old: Fin
   });
   const done = await stage(judged, async ({ result, rendering, ...change }) => {
     if (result instanceof CannotRun) throw result;
-    return { checked: await withSourceFiles(result, rendering, result.baseline ? change : {}) };
+    if (result.objects.length === 0)
+      return {
+        checked: withFindings(result, [finding('not-compared', 'note', {}, 'The application holds no objects.')]),
+      };
+    const mayNameObjects = askServer !== undefined || result.findings.some(({ object }) => object);
+    return {
+      checked: mayNameObjects ? await withSourceFiles(result, rendering, result.baseline ? change : {}) : result,
+    };
   });
-  return verdictOf(
-    done.map(({ checked }) => checked),
-    unchecked,
-  );
+  const results = done.map(({ checked }) => checked);
+  return verdictOf((await askServer?.(results, { isPartial: unchecked.length > 0 })) ?? results, unchecked);
 }

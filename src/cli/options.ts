@@ -79,7 +79,12 @@ function addBaselineOptions(command: Command): Command {
         'firstInstall',
       ]),
     );
-  return addClusterOptions(command).option('--read-secrets', 'with --live, compare Secrets too');
+  return addClusterOptions(command)
+    .option('--read-secrets', 'with --live, compare Secrets too')
+    .option(
+      '--server-dry-run',
+      'with --live, ask the API server and its admission too. It needs the rights to write, and stores nothing',
+    );
 }
 
 export function addPipelineOptions(command: Command): Command {

@@ -15,7 +15,7 @@ import { meetsThreshold } from './threshold.ts';
 /** Each folder is an application, with its own config and lock, as under Argo CD. So are all the files together. */
 async function reviewPaths(given: readonly string[], options: ReviewOptions): Promise<Verdict> {
   const [paths, flags] = [inputPaths(given), options.buildFlag ?? []];
-  const { namespace, neighbors, baseline: shared } = await destinationOf(options);
+  const { namespace, neighbors, baseline: shared, askServer } = await destinationOf(options);
   const candidateOf = (named: NamedPaths, checkout?: Checkout): Candidate => {
     const cluster = named.lock === LOCK_FILE ? undefined : named.lock;
     const name = cluster ? `${named.name} (${cluster})` : named.name;
@@ -35,6 +35,7 @@ async function reviewPaths(given: readonly string[], options: ReviewOptions): Pr
     review(
       all.map((named) => candidateOf(named, checkout)),
       ({ severity, rule }) => severity === 'error' || (options.failOn?.includes(rule) ?? false),
+      askServer,
     );
   const verdict = await (options.baselineRef === undefined ? run() : withCheckout(options.baselineRef, paths, run));
   if (verdict.results.length > 0) return verdict;

@@ -1,5 +1,6 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
+import { withServerCheck } from '../apps/server-check.ts';
 import { WorkTree } from '../apps/work-tree.ts';
 import { CannotRun } from '../errors.ts';
 import { isFolder, realPath } from '../files.ts';
@@ -52,7 +53,13 @@ export async function flux(file: string, options: FluxOptions): Promise<ExitStat
   const { source, strict, output, overlay, check } = options;
   if (check && overlay === undefined) throw new CannotRun('--check goes with --overlay');
   const kustomization = readKustomization(await readSource(file), options.name);
-  const application = await applicationOf(options, { ...HOSTS.flux, forcedBy: forceOf(kustomization.spec) });
+  const { name, namespace: home } = kustomization.object;
+  const ownerLabels = { 'kustomize.toolkit.fluxcd.io/name': name, 'kustomize.toolkit.fluxcd.io/namespace': home };
+  const application = await applicationOf(options, {
+    ...HOSTS.flux,
+    forcedBy: forceOf(kustomization.spec),
+    ownerLabels,
+  });
   const { namespace } = application.settings;
   const repository = await repositoryOf(kustomization, options, namespace);
   const spec = {
@@ -66,12 +73,14 @@ export async function flux(file: string, options: FluxOptions): Promise<ExitStat
   const { rendering, request } = await load({ ...application, spec });
   if (options.buildOnly) return printAndPass(printManifests(rendering.sources));
 
-  const own = withStaleness(judge(request));
+  const { baseline, askServer } = application;
+  const own = await withServerCheck(withStaleness(judge(request)), askServer);
   const result = await withReleases({
     own,
     kustomization: kustomization.object,
     repository,
-    baseline: application.baseline,
+    baseline,
+    askServer,
   });
   const folder = output ?? overlay;
   if (result.refused || folder === undefined)

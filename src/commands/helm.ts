@@ -1,5 +1,6 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
+import { withServerCheck } from '../apps/server-check.ts';
 import { describeError } from '../errors.ts';
 import { writeWhole } from '../files.ts';
 import { HELM_REPORT_FILE, isHelmPlugin, showPastHelm } from '../hosts/helm.ts';
@@ -28,9 +29,10 @@ export async function postRender(options: PipelineOptions): Promise<ExitStatus> 
     const warning = live?.warning === undefined ? '' : `syncguard: ${plain(live.warning)}\n`;
     process.stderr.write(warning);
     const namespace = live?.namespace ?? options.namespace;
-    const application = await applicationOf({ ...options, namespace }, HOSTS.helm, undefined, live?.cluster);
+    const host = { ...HOSTS.helm, helm: live?.run };
+    const application = await applicationOf({ ...options, namespace }, host, undefined, live?.cluster);
     const { rendering, request } = await load({ ...application, spec: specOfFiles([]), mayBeEmpty: true });
-    const result = judge(withoutReplacedHooks(request));
+    const result = await withServerCheck(judge(withoutReplacedHooks(request)), application.askServer);
     const print = (): string => {
       const manifests = printManifests(rendering.sources, result.objects);
       return manifests.trim() === '' ? NO_MANIFESTS : manifests;

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { load } from '../apps/application.ts';
+import { load, type Application } from '../apps/application.ts';
 import { LOCK_FILE } from '../apps/baselines.ts';
 import { HOSTS } from '../apps/hosts.ts';
+import { withServerCheck } from '../apps/server-check.ts';
 import { withRecords } from '../baseline/baseline.ts';
 import { CannotRun } from '../errors.ts';
 import { writeWhole } from '../files.ts';
@@ -41,6 +42,14 @@ function checkNamespace({ objects, deployed, settings, host }: Request): void {
   );
 }
 
+async function loadFiles(
+  files: string[],
+  options: LockOptions,
+): Promise<Pick<Application, 'askServer'> & { request: Request }> {
+  const application = await applicationOf(options, HOSTS.pipe);
+  return { ...application, ...(await load({ ...application, spec: specOfFiles(files) })) };
+}
+
 export async function lock(files: string[], options: LockOptions): Promise<ExitStatus> {
   const found =
     options.app === undefined ? undefined : await (await import('./repository.ts')).loadApplication(files, options);
@@ -53,8 +62,7 @@ export async function lock(files: string[], options: LockOptions): Promise<ExitS
   if (options.check && !existsSync(name)) throw new CannotRun(`${name} does not exist. Make it with "syncguard lock"`);
   const existing = existsSync(name) ? parseLock(await readSource(name)) : undefined;
   const base = options.base === undefined ? undefined : parseLock(await readSource(options.base));
-  const { request } =
-    found ?? (await load({ ...(await applicationOf(options, HOSTS.pipe)), spec: specOfFiles(files) }));
+  const { request, askServer } = found ?? (await loadFiles(files, options));
   const { objects } = request;
   if (options.live && options.namespace === undefined && !found) checkNamespace(request);
   if (options.deployed) request.deployed = asDeployed(request);
@@ -72,7 +80,8 @@ export async function lock(files: string[], options: LockOptions): Promise<ExitS
     tell(
       `${nameOf(object)} is in ${name} already, so --new changes nothing. Restore the lock from before it was added`,
     );
-  const update = updateLock({ request, name, existing, accepted, rolledOut, added });
+  const locked = updateLock({ request, name, existing, accepted, rolledOut, added });
+  const update = { ...locked, result: await withServerCheck(locked.result, askServer) };
   const said = [
     printLock(update.lock),
     ...update.result.findings.map(({ message, object }) => `${object?.id} ${message}`),

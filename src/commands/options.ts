@@ -14,6 +14,7 @@ export interface ClusterOptions {
 export interface PipelineOptions extends ClusterOptions, ReportOptions {
   live?: boolean;
   readSecrets?: boolean;
+  serverDryRun?: boolean;
   namespace?: string;
   baseline?: string;
   firstInstall?: boolean;

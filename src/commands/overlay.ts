@@ -1,5 +1,6 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
+import { withServerCheck } from '../apps/server-check.ts';
 import type { Files } from '../files.ts';
 import { replaceFolder, requireOurs, staleFiles } from '../hosts/overlay/folder.ts';
 import { plainOverlay, specToWrap } from '../hosts/overlay/plain.ts';
@@ -35,8 +36,9 @@ export async function deliverFolder(
 
 export async function overlay(folder: string, options: OverlayOptions): Promise<ExitStatus> {
   const wrapping = { folder, output: options.output, flags: options.buildFlag ?? [] };
-  const { request } = await load({ ...(await applicationOf(options, HOSTS.overlay)), spec: specToWrap(wrapping) });
-  const result = judge(request);
+  const application = await applicationOf(options, HOSTS.overlay);
+  const { request } = await load({ ...application, spec: specToWrap(wrapping) });
+  const result = await withServerCheck(judge(request), application.askServer);
   if (result.refused) return reportResult(result, options);
   return deliverFolder(result, options.output, await plainOverlay(wrapping, result), options);
 }

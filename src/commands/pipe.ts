@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { requestFor } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
+import { withServerCheck } from '../apps/server-check.ts';
 import { only } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { isFolder } from '../files.ts';
@@ -34,6 +35,7 @@ export async function pipe(files: string[], options: PipelineOptions): Promise<E
   const rendering = await renderSpec(specOfFiles(files));
   const list = resourceListIn(rendering.sources);
   if (list) return (await import('./krm.ts')).runAsFunction(list, rendering, options);
-  const result = judge(await requestFor(await applicationOf(options, HOSTS.pipe), rendering));
+  const application = await applicationOf(options, HOSTS.pipe);
+  const result = await withServerCheck(judge(await requestFor(application, rendering)), application.askServer);
   return deliver(result, () => printManifests(rendering.sources, result.objects), options);
 }

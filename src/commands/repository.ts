@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { HOSTS } from '../apps/hosts.ts';
+import type { ServerCheck } from '../apps/server-check.ts';
 import { WorkTree } from '../apps/work-tree.ts';
 import type { Config, RepositoryConfig } from '../config/schema.ts';
 import { CONFIG_FILE } from '../config/settings.ts';
@@ -72,9 +73,9 @@ async function siteOf(start: string, options: ReviewOptions, namespace: string):
 
 export async function reviewRepository(paths: readonly string[], options: ReviewOptions): Promise<Verdict> {
   const { failOn = [], baselineRef: revision, cluster, app } = options;
-  const { namespace, neighbors, baseline } = await destinationOf(options);
+  const { namespace, neighbors, baseline, askServer } = await destinationOf(options);
   return survey(await siteOf(startOf(paths), options, namespace), {
-    ...{ revision, baseline, neighbors, cluster, app },
+    ...{ revision, baseline, neighbors, askServer, cluster, app },
     isForOneCluster: baseline !== undefined && !options.firstInstall,
     // A rule that is failed on by name is meant to hold for all that is there.
     isThorough: RULE_IDS.some((id) => failOn.includes(id)),
@@ -86,8 +87,8 @@ export async function reviewRepository(paths: readonly string[], options: Review
 export async function loadApplication(
   paths: readonly string[],
   options: PipelineOptions & DiscoveryOptions,
-): Promise<{ request: Request; lock?: string; hide: (text: string) => string }> {
-  const { namespace, neighbors = [], baseline } = await destinationOf(options);
+): Promise<{ request: Request; lock?: string; hide: (text: string) => string; askServer?: ServerCheck }> {
+  const { namespace, neighbors = [], baseline, askServer } = await destinationOf(options);
   const site = await siteOf(startOf(paths), options, namespace);
   const { member, hide } = await findMember(site, options);
   const request = await member.request().catch((error: unknown) => {
@@ -104,5 +105,6 @@ export async function loadApplication(
     request: { ...request, host, deployed, neighbors: [...beside, ...neighbors] },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),
     hide,
+    askServer,
   };
 }

@@ -24,7 +24,7 @@ export async function connect(options: ClusterOptions): Promise<Resources> {
 }
 
 /** What the options say of the cluster that the applications go to. */
-export interface Destination extends Pick<Application, 'baseline' | 'neighbors'> {
+export interface Destination extends Pick<Application, 'baseline' | 'neighbors' | 'askServer'> {
   namespace: string;
 }
 
@@ -32,10 +32,14 @@ export async function destinationOf(options: PipelineOptions, connected?: Resour
   const cluster = connected ?? (options.live ? await connect(options) : undefined);
   if (!cluster && (options.kubeconfig ?? options.context ?? options.readSecrets) !== undefined)
     throw new CannotRun('--kubeconfig, --context and --read-secrets go with --live');
+  if (!cluster && options.serverDryRun) throw new CannotRun('--server-dry-run goes with --live');
   const namespace = options.namespace ?? cluster?.client.namespace ?? 'default';
   const sources = await Promise.all((options.neighbors ?? []).map((file) => readSource(file)));
   const neighbors = sources.flatMap((source) => readObjects(source, namespace));
-  if (cluster) return { namespace, neighbors, baseline: liveBaseline(cluster, options.readSecrets) };
+  if (cluster) {
+    const askServer = options.serverDryRun ? (await import('./dry-run.ts')).serverCheck(cluster, options) : undefined;
+    return { namespace, neighbors, askServer, baseline: liveBaseline(cluster, options.readSecrets) };
+  }
   if (options.baseline !== undefined) return { namespace, neighbors, baseline: fileBaseline(options.baseline) };
   return { namespace, neighbors, baseline: options.firstInstall ? firstInstall : undefined };
 }

@@ -10,6 +10,8 @@ export interface Applier {
   sync?: ApplicationSync;
   /** What the command line of the Helm that installs or upgrades says, where that can be seen. */
   helm?: HelmRun;
+  /** What it adds to each object after the build. */
+  ownerLabels?: Readonly<Record<string, string>>;
 }
 
 /** `replace` sends the whole object, as an update. */

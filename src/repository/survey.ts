@@ -1,3 +1,4 @@
+import type { ServerCheck } from '../apps/server-check.ts';
 import type { WorkTree } from '../apps/work-tree.ts';
 import type { RepositoryConfig } from '../config/schema.ts';
 import { CannotRun, outOfSight } from '../errors.ts';
@@ -43,6 +44,7 @@ export interface SurveyOptions extends Choice, Pick<ClusterReview, 'revision' | 
   isThorough: boolean;
   /** The baseline is of one cluster. */
   isForOneCluster: boolean;
+  askServer?: ServerCheck;
 }
 
 interface Reading {
@@ -141,7 +143,11 @@ export async function survey(site: Site, options: SurveyOptions): Promise<Verdic
   const pairs = pairUp(now.clusters, before?.clusters ?? []).filter(({ cluster }) => clusters.includes(cluster));
   const outcomes = await Promise.all(pairs.map((pair) => reviewCluster(reviewOf(pair))));
   const isShown = (name: string): boolean => !only || name === only.name;
-  const results = outcomes.flatMap((each) => each.results).filter(({ request }) => isShown(request.name));
+  const judged = outcomes.flatMap((each) => each.results);
+  const shown = judged.filter(({ request }) => isShown(request.name));
+  const others = judged.flatMap(({ request }) => (isShown(request.name) ? [] : request.objects));
+  const isPartial = outcomes.some((each) => each.unchecked.length > 0) || judged.some(({ hasGaps }) => hasGaps);
+  const results = (await options.askServer?.(shown, { objects: others, isPartial })) ?? shown;
   const unchecked = outcomes.flatMap((each) => each.unchecked).filter(({ name }) => isShown(name));
   const unchanged = outcomes.flatMap((each) => each.unchanged).filter(({ name }) => isShown(name));
   const message = 'No baseline was given, so nothing was compared with what is deployed.';

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readBaselineFile, type BaselineReader } from '../../apps/baselines.ts';
 import { notFollowed, notRendered } from '../../apps/review.ts';
+import { withServerCheck, type ServerCheck } from '../../apps/server-check.ts';
 import type { Snapshot } from '../../baseline/baseline.ts';
 import { CannotRun, outOfSight, resultOrFailure, successes } from '../../errors.ts';
 import { DECLARATIONS } from '../../kubernetes/declarations.ts';
@@ -26,6 +27,7 @@ export interface Releases {
   kustomization: KubeObject;
   repository: Repository;
   baseline?: BaselineReader;
+  askServer?: ServerCheck;
 }
 
 interface Rendered {
@@ -132,7 +134,8 @@ async function judgeRelease(
   const isLocked = snapshot?.isAbridged === true;
   const hasConsent = isLocked || isGuarded(release);
   const severities = { 'unknown-owner': 'warning' as const, ...own.settings.severities };
-  const result = judge({
+  const beside = [...own.objects, ...others.flatMap((each) => each.objects)];
+  const judged = judge({
     name: nameOf(release),
     objects,
     settings: { ...own.settings, namespace: plan.namespace, severities },
@@ -142,8 +145,9 @@ async function judgeRelease(
       consentAdvice: hasConsent ? undefined : `${consentTo(release)} to allow that.`,
     },
     deployed: snapshot ?? unknown('any lock'),
-    neighbors: isLocked ? [] : [...neighbors, ...own.objects, ...others.flatMap((each) => each.objects)],
+    neighbors: isLocked ? [] : [...neighbors, ...beside],
   });
+  const result = await withServerCheck(judged, releases.askServer, { objects: beside });
   return snapshot ? { result: withStaleness(result), more: [] } : { result, more: uncompared(rendered, releases) };
 }
 

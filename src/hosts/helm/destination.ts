@@ -2,6 +2,7 @@ import { Client, hasStatus, type ClientOptions } from '../../cluster/client.ts';
 import { loadKubeconfig, type ClusterChoice, type Overrides } from '../../cluster/kubeconfig.ts';
 import { Resources } from '../../cluster/resources.ts';
 import { CannotRun, orNothing, resultOrFailure } from '../../errors.ts';
+import type { HelmRun } from '../../kubernetes/sync-markers.ts';
 import { valueAt, type Mapping, type Value } from '../../manifests/value.ts';
 import { findHelmProcess } from './process.ts';
 import { helmSettings, type HelmSettings } from './settings.ts';
@@ -14,6 +15,7 @@ export interface LiveDestination {
   cluster: Resources;
   namespace: string;
   warning?: string;
+  run?: HelmRun;
 }
 
 /** A user who may deploy a chart need not be one who may list its neighbours. */
@@ -30,7 +32,8 @@ class ClientWithSpare extends Client {
     try {
       return await super.request(...args);
     } catch (error) {
-      if (!hasStatus(error, 403)) throw error;
+      // A dry run must be Helm's user's own.
+      if (!hasStatus(error, 403) || args[0] !== 'GET') throw error;
       return this.spare.request(...args).catch((second: unknown) => {
         throw hasStatus(second, 404) ? second : error;
       });
@@ -96,5 +99,5 @@ export async function followHelm(options: Options): Promise<LiveDestination> {
   const client = clientFor(options, helm, helms);
   const isElsewhere = helm.applies && helms && !haveOneAddress(client, helms);
   const warning = isElsewhere ? await compareClusters(client, helms, namespace) : undefined;
-  return { cluster: new Resources(client), namespace, warning };
+  return { cluster: new Resources(client), namespace, warning, run: helm.run };
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { ClusterChoice, Overrides } from '../../cluster/kubeconfig.ts';
 import { append, words } from '../../collections.ts';
+import type { ApplyWay, HelmRun } from '../../kubernetes/sync-markers.ts';
 import type { Process } from './process.ts';
 
 /** Helm's flags that pick the cluster, the user and the namespace, and the variable that each overrides. */
@@ -31,6 +32,8 @@ export interface HelmSettings extends ClusterChoice {
   namespace?: string;
   /** Its flags were seen, and it installs or upgrades. So this is where the manifests go. */
   applies: boolean;
+  /** How it applies them, if it does. */
+  run?: HelmRun;
 }
 
 function parse(args: string[], freeText: readonly string[]): { flags: Map<string, string[]>; positionals: string[] } {
@@ -47,6 +50,20 @@ function parse(args: string[], freeText: readonly string[]): { flags: Map<string
     append(flags, token.name, value ?? 'true');
   }
   return { flags, positionals };
+}
+
+/** Helm 3 applies client-side. Helm 4, which runs syncguard as its plugin, installs server-side unless it is told otherwise. */
+function runOf(args: string[], command: 'install' | 'upgrade'): HelmRun {
+  // It is a switch for an install, and takes a value for an upgrade.
+  const { flags } = parse(args, [...FREE_TEXT_FLAGS, ...(command === 'upgrade' ? ['server-side'] : [])]);
+  const isOn = (flag: string): boolean => GO_TRUE.includes(flags.get(flag)?.at(-1) ?? '');
+  const serverSide = flags.get('server-side')?.at(-1) ?? (command === 'install' ? 'true' : 'auto');
+  const wayOf = (): ApplyWay | undefined => {
+    if (isOn('force') || isOn('force-replace')) return 'replace';
+    if (process.env.HELM_PLUGIN_NAME !== 'syncguard') return 'client-side';
+    return serverSide === 'auto' ? undefined : GO_TRUE.includes(serverSide) ? 'server-side' : 'client-side';
+  };
+  return { way: wayOf(), forcesConflicts: isOn('force-conflicts'), createsNamespace: isOn('create-namespace') };
 }
 
 /** Helm hands a post-renderer none of its flags, and a script between the two may change the environment. */
@@ -66,8 +83,10 @@ export function helmSettings(helm: Process | undefined): HelmSettings {
   const [server, tlsServerName, caFile] = [text('kube-apiserver'), text('kube-tls-server-name'), path('kube-ca-file')];
   const skipTLSVerify = GO_TRUE.includes(text(SWITCH) ?? '');
   const [token, impersonateUser] = [text('kube-token'), text('kube-as-user')];
+  const applies = command === 'install' || command === 'upgrade';
   return {
-    applies: command === 'install' || command === 'upgrade',
+    applies,
+    run: applies ? runOf(args, command) : undefined,
     // HELM_NAMESPACE alone says nothing, where a -n may be out of sight.
     namespace: helm && text('namespace'),
     kubeconfig: path('kubeconfig'),

@@ -8,7 +8,7 @@ export const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 export interface LabelFault {
   part: 'key' | 'annotation key' | 'value' | 'size' | 'name';
-  place: Pick<LabelPlace, 'isUnchecked' | 'toleratedWith'>;
+  place: Omit<LabelPlace, 'path' | 'holds'>;
   path: Path;
   /** The key that is at fault, or whose value is. */
   key: string;

@@ -12,6 +12,8 @@ export interface LabelPlace {
   isUnchecked?: true;
   /** The server lets an update pass if the deployed object has a fault in a place of one of these groups. */
   toleratedWith?: readonly string[];
+  /** A deployed fault here is not one of those. */
+  isNoExcuse?: true;
 }
 
 type Places = LabelPlace[];
@@ -98,7 +100,10 @@ export const BUILT_IN_PLACES: ReadonlyMap<string, Places> = new Map([
   ['PersistentVolume', under('spec.nodeAffinity.required', NODE_TERMS)],
   ['StorageClass.storage.k8s.io', at('key', 'allowedTopologies[].matchLabelExpressions[].key')],
   ['PodDisruptionBudget.policy', LENIENT],
-  ['NetworkPolicy.networking.k8s.io', [...under('spec.podSelector', lenientSelector()), ...PEERS]],
+  [
+    'NetworkPolicy.networking.k8s.io',
+    [...under('spec.podSelector', lenientSelector()), ...PEERS.map((each) => ({ ...each, isNoExcuse: true as const }))],
+  ],
   ['ClusterRole.rbac.authorization.k8s.io', under('aggregationRule.clusterRoleSelectors[]', SELECTOR)],
   ['RuntimeClass.node.k8s.io', under('scheduling', SCHEDULING)],
   ['ResourceClaimTemplate.resource.k8s.io', under('spec', METADATA)],

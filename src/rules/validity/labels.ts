@@ -1,5 +1,6 @@
 import { flatMap, groupBy } from '../../collections.ts';
 import { isFromServer } from '../../kubernetes/immutability/applied.ts';
+import { rowsFor } from '../../kubernetes/immutability/changes.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isHook } from '../../kubernetes/sync-markers.ts';
 import { formatPath } from '../../manifests/value.ts';
@@ -18,14 +19,21 @@ const OTHER_PLACEHOLDER = /\$[({A-Za-z_]|\{\{|<(?!nil>)[^\s<>]+>|^__\w+__$|^ref\
 
 const SHOWN_KEY_LENGTH = 320;
 
-function toleranceOf(fault: LabelFault, object: KubeObject, { baseline, host }: Context): Outcome | undefined {
+function toleranceOf(
+  fault: LabelFault,
+  object: KubeObject,
+  { baseline, host, settings }: Context,
+): Outcome | undefined {
   if (!baseline || isHook(object, host)) return undefined;
   const { toleratedWith = [] } = fault.place;
   const deployed = baseline.deployed(object);
-  if (!deployed || baseline.snapshot.isAbridged)
-    return toleratedWith.length > 0 && (deployed || baseline.isUnknown(object)) ? 'if-new' : undefined;
+  const { isAbridged, isStandIn, isLive } = baseline.snapshot;
+  if (!deployed || isAbridged || isStandIn) {
+    const isUnlisted = isLive && object.namespace === '' && rowsFor(settings.immutableFields, object.type).length === 0;
+    return toleratedWith.length > 0 && (deployed || isUnlisted || baseline.isUnknown(object)) ? 'if-new' : undefined;
+  }
   const isExcuse = ({ place, text, path }: LabelFault): boolean =>
-    toleratedWith.some((group) => place.toleratedWith?.includes(group)) ||
+    (!place.isNoExcuse && toleratedWith.some((group) => place.toleratedWith?.includes(group))) ||
     // This server has stored it, whatever others do.
     (isFromServer(deployed) && text === fault.text && path.join() === fault.path.join());
   return labelFaultsOf(deployed).some(isExcuse) ? 'tolerated' : undefined;
@@ -76,7 +84,8 @@ function costOf(outcome: Outcome, { host }: Context): string {
     'if-sent': 'This sync may not apply the object, but the API server rejects it whenever it is applied.',
     'if-unfilled': `${rejection}, unless a later step fills that in.`,
     'if-new': `${rejection}, unless the deployed one has such a fault already.`,
-    tolerated: 'The API server lets that pass only because the deployed object has such a fault already.',
+    tolerated:
+      'The deployed object has such a fault already, so the API server may take an update. It rejects a new object.',
     'fails-later': 'The API server does not check that, so it fails only when a controller uses it.',
   }[outcome];
 }
