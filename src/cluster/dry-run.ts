@@ -47,7 +47,7 @@ export class DryRun {
   private async answerFor(object: KubeObject, host: Host): Promise<Answer> {
     const { type, apiVersion, kind, namespace, name } = object;
     const isAHook = isHook(object, host);
-    if (skipReason(object, undefined, host) || (isAHook && !hookRuns(object, host, false)))
+    if (skipReason(object, undefined, host) || (isAHook && !hookRuns(object, host)))
       return { object, outcome: 'skipped' };
     if (object.encrypted) return { object, outcome: 'not-sent', why: 'encrypted' };
     if ([apiVersion, kind, namespace, name].some(isOpaque)) return { object, outcome: 'not-sent', why: 'placeholder' };

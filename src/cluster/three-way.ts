@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { unique, words } from '../collections.ts';
 import { groupOf } from '../kubernetes/api-types.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { child, isMapping, merged, without, type Mapping, type Value } from '../manifests/value.ts';
+import { child, isMapping, merged, toJson, without, type Mapping, type Value } from '../manifests/value.ts';
 
 /** The groups whose lists merge item by item. In any other, as in a custom resource, a list is replaced. */
 const STRATEGIC_GROUPS = ['', ...words('apps batch policy admissionregistration.k8s.io')];
@@ -31,7 +31,7 @@ function mergeLists(name: string, applied: Side, wanted: Value[], live: Side): V
   );
   if (key === undefined || !Array.isArray(live)) return wanted;
   // A port may be there once for each protocol.
-  const idOf = (item: Side): string => JSON.stringify([String(child(item, key)), child(item, 'protocol') ?? 'TCP']);
+  const idOf = (item: Side): string => toJson([child(item, key) ?? null, child(item, 'protocol') ?? 'TCP']);
   const like = (list: Side, item: Value): Side => [list].flat().find((each) => idOf(each) === idOf(item));
   return [
     ...wanted.map((item) => merge(like(applied, item), item, like(live, item), true, name) ?? null),

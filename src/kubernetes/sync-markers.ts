@@ -68,7 +68,7 @@ export function isNeverSynced(object: KubeObject, applier: Applier = {}): boolea
 }
 
 /** Whether a hook runs in this sync. Argo CD takes an install hook for one of each sync, and has no rollback hooks. */
-export function hookRuns(object: KubeObject, applier: Applier, isFirstInstall: boolean): boolean | 'unknown' {
+export function hookRuns(object: KubeObject, applier: Applier, isFirstInstall?: boolean): boolean | 'unknown' {
   const phases = hookPhases(object, applier).filter(
     (phase) => !OUTSIDE_SYNCS.includes(phase) && !phase.endsWith('-rollback'),
   );

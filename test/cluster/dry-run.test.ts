@@ -347,6 +347,30 @@ test('kubectl and Flux each apply in their own way', async () => {
   assert.equal(reviews.at(-1).options.fieldManager, 'kustomize-controller');
 });
 
+test("a HelmRelease's objects are asked about too, and a dry run that breaks off is no pass", async () => {
+  const source = { kind: 'GitRepository', name: 'shop' };
+  const chart = { spec: { chart: './chart', sourceRef: source } };
+  const release = object('helm.toolkit.fluxcd.io/v2', 'HelmRelease', 'shop', { spec: { chart } });
+  // This cluster has no Flux, so the HelmRelease itself is left out of the dry run.
+  release.metadata.annotations = { 'syncguard.dev/ignore': 'server-rejection' };
+  const run = (manifest, ...args) =>
+    syncguard(['flux', 'flux.yaml', '--source=.', ...FLAGS, '--kubeconfig', cluster.kubeconfig, ...args], {
+      env: { PATH: toolPath() },
+      files: {
+        ...fluxFiles('default', release, { sourceRef: source }),
+        'chart/Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
+        'chart/templates/all.yaml': toYaml(manifest),
+      },
+    });
+  const [banned, stalled] = await Promise.all([
+    run(configMap('a', BANNED)),
+    run(configMap('stalls', WATCHED), '--request-timeout=3'),
+  ]);
+  assert.match(banned.stderr, /In HelmRelease\/shop: .*that label is banned/);
+  assert.match(stalled.stderr, /timed out/);
+  assert.deepEqual([banned.status, stalled.stdout], [1, '']);
+});
+
 test("a repository's Application applies as its options say", async () => {
   const application = (syncOptions) =>
     object('argoproj.io/v1alpha1', 'Application', 'shop', {

@@ -40,13 +40,14 @@ test('placeholders are not refused', () => {
 });
 
 test('a hook is refused only if this sync is sure to run it', () => {
-  const hook = (phase, options) => labels(job('a', BAD, { annotations: { 'helm.sh/hook': phase } }), options);
+  const hook = (phase, options) => labels([web(), job('a', BAD, { annotations: { 'helm.sh/hook': phase } })], options);
   const upgrade = { baseline: web(), host: HOSTS.helm };
   for (const phase of ['test', 'pre-delete', 'post-rollback', 'pre-upgrade']) assert.equal(hook(phase), 'warning');
   assert.equal(hook('pre-install'), 'error');
   assert.equal(hook('pre-install', upgrade), 'warning');
   assert.equal(hook('pre-install', { ...upgrade, host: ARGO }), 'error');
   assert.equal(hook('pre-upgrade', upgrade), 'error');
+  assert.equal(hook('pre-upgrade', { baseline: undefined }), 'warning');
   assert.equal(hook('test', { host: HOSTS.flux }), 'error');
 });
 

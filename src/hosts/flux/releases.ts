@@ -175,7 +175,9 @@ export async function withReleases(releases: Releases): Promise<Result> {
             ),
           );
     if (judged instanceof CannotRun) {
-      findings.push({ ...notRendered(judged, 'checked', isGuarded(release) ? 'error' : 'warning'), object: release });
+      // A dry run that broke off is no pass.
+      const isNeeded = isGuarded(release) || (releases.askServer !== undefined && judged !== outcome);
+      findings.push({ ...notRendered(judged, 'checked', isNeeded ? 'error' : 'warning'), object: release });
       continue;
     }
     const { result, more } = judged;

@@ -64,7 +64,8 @@ export function labelFaultsOf(object: KubeObject): LabelFault[] {
   };
   const look = (place: LabelPlace, value: Value, owner: Value): void => {
     const { holds } = place;
-    if (holds === 'value') return add(place, valueFlaw(String(child(owner, 'key') ?? ''), value));
+    const ownKey = holds === 'value' ? child(owner, 'key') : undefined;
+    if (holds === 'value') return add(place, valueFlaw(typeof ownKey === 'string' ? ownKey : 'a term', value));
     // A toleration with an empty key stands for all keys.
     if (holds === 'key') return add(place, typeof value === 'string' && value !== '' ? keyFlaw(value) : undefined);
     if (!isMapping(value)) return;

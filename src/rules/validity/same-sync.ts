@@ -67,8 +67,9 @@ function grantsUs(other: KubeObject, object: KubeObject, { user }: Refusal, { ob
   if (!other.type.endsWith('RoleBinding.rbac.authorization.k8s.io') || !isBeside(other, object)) return false;
   const isUs = (subject: Value | undefined): boolean => {
     const [kind, name, namespace] = ['kind', 'name', 'namespace'].map((key) => child(subject, key));
-    const account = ['system:serviceaccount', namespace ?? other.namespace, name];
-    return user === (kind === 'ServiceAccount' ? account.join(':') : kind === 'User' && name);
+    if (kind === 'User') return user !== undefined && name === user;
+    const [, home, account] = /^system:serviceaccount:(.*):(.*)$/.exec(user ?? '') ?? [];
+    return kind === 'ServiceAccount' && name === account && (namespace ?? other.namespace) === home;
   };
   const isItsRole = (each: KubeObject): boolean =>
     each.kind === get(other, 'roleRef.kind') && each.name === get(other, 'roleRef.name') && isBeside(each, other);
