@@ -7,6 +7,8 @@ export class ApiError extends CannotRun {
   constructor(
     readonly status: number,
     message: string,
+    /** The server's own words, or ours where it gave none. */
+    readonly said: string,
   ) {
     super(message, { retryable: status >= 500 || PASSING_STATUSES.includes(status) });
   }

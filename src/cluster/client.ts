@@ -133,8 +133,11 @@ export class Client {
   private failure(method: string, path: string, { status, body }: Reply): ApiError {
     const detail = child(body, 'message');
     const cause = CAUSES[status] ?? (status < 300 ? 'the reply is not JSON' : `status ${status}`);
-    const told = typeof detail === 'string' && status !== 401 ? `: ${detail}` : '';
-    return new ApiError(status, this.problem(`${method} ${path.split('?')[0]}: ${cause}${told}`).message);
+    const said = typeof detail === 'string' && status !== 401 ? detail : undefined;
+    const { message } = this.problem(
+      `${method} ${path.split('?')[0]}: ${cause}${said === undefined ? '' : `: ${said}`}`,
+    );
+    return new ApiError(status, message, said ?? cause);
   }
 
   private async authenticate(): Promise<https.RequestOptions> {

@@ -1,5 +1,6 @@
 import { load } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
+import { withServerCheck } from '../apps/server-check.ts';
 import { describeError } from '../errors.ts';
 import { writeWhole } from '../files.ts';
 import { HELM_REPORT_FILE, isHelmPlugin, showPastHelm } from '../hosts/helm.ts';
@@ -13,6 +14,9 @@ import type { PipelineOptions } from './options.ts';
 import { deliver, type ExitStatus } from './output.ts';
 import { applicationOf, specOfFiles } from './setup.ts';
 
+/** A chart may render nothing, but Helm takes blank output for a post-renderer that failed. */
+const NO_MANIFESTS = '# The chart renders no objects.\n';
+
 async function relay(text: string, hasFailed: boolean, { report }: PipelineOptions): Promise<void> {
   if (!isHelmPlugin()) return;
   showPastHelm(text);
@@ -25,10 +29,15 @@ export async function postRender(options: PipelineOptions): Promise<ExitStatus> 
     const warning = live?.warning === undefined ? '' : `syncguard: ${plain(live.warning)}\n`;
     process.stderr.write(warning);
     const namespace = live?.namespace ?? options.namespace;
-    const application = await applicationOf({ ...options, namespace }, HOSTS.helm, undefined, live?.cluster);
-    const { rendering, request } = await load({ ...application, spec: specOfFiles([]) });
-    const result = judge(withoutReplacedHooks(request));
-    const status = await deliver(result, () => printManifests(rendering.sources, result.objects), options);
+    const host = { ...HOSTS.helm, helm: live?.run };
+    const application = await applicationOf({ ...options, namespace }, host, undefined, live?.cluster);
+    const { rendering, request } = await load({ ...application, spec: specOfFiles([]), mayBeEmpty: true });
+    const result = await withServerCheck(judge(withoutReplacedHooks(request)), application.askServer);
+    const print = (): string => {
+      const manifests = printManifests(rendering.sources, result.objects);
+      return manifests.trim() === '' ? NO_MANIFESTS : manifests;
+    };
+    const status = await deliver(result, print, options);
     await relay(warning + formatText(verdictOf([result])), result.refused, options);
     return status;
   } catch (error) {

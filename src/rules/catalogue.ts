@@ -10,6 +10,7 @@ import { checkClaimLabels, checkReleaseLabels } from './release-labels.ts';
 import type { RuleInfo } from './rule.ts';
 import { checkUnreadSecrets } from './unread-secrets.ts';
 import { checkUnseen } from './unseen.ts';
+import { VALIDITY_RULES } from './validity/catalogue.ts';
 import { checkNamespaces } from './wrong-namespace.ts';
 import { WIRING_RULES } from './wiring/catalogue.ts';
 
@@ -131,6 +132,7 @@ export const RULES = {
     consequence: 'Its pods stop before new ones start, its address changes, or its data is lost.',
     remedy: 'Remove the force marker, from the live object too.',
   },
+  ...VALIDITY_RULES,
   'lost-pods': {
     severity: 'warning',
     summary:

@@ -15,7 +15,7 @@ import {
   workload,
 } from './manifests.ts';
 
-/** An input, and the options of `sync`. `locked` is the input that the lock was made from. */
+/** An input, and the options of `sync`. `locked` is the input that the lock was made from, and `answer` a dry run's. */
 type Run = [manifests: unknown, options?: Record<string, unknown>];
 
 const WEB = { app: 'web' };
@@ -116,6 +116,18 @@ export const RULE_CASES: Record<RuleId, { failing: Run; passing: Run }> = {
   'immutable-field': {
     failing: [migration(2), { baseline: migration(1) }],
     passing: [migration(1, { team: 'red' }), { baseline: migration(1) }],
+  },
+  'invalid-label': {
+    failing: [web({ labels: { version: '1.4.0+ab12' } })],
+    passing: [web({ labels: { version: '1.4.0_ab12' } })],
+  },
+  'conflicting-fields': {
+    failing: [web({ spec: { strategy: { type: 'Recreate', rollingUpdate: { maxSurge: 1 } } } })],
+    passing: [web({ spec: { strategy: { type: 'Recreate' } } })],
+  },
+  'server-rejection': {
+    failing: [web(), { answer: { outcome: 'refused', refusal: { cause: 'denied', message: 'it has no owner' } } }],
+    passing: [web(), { answer: { outcome: 'accepted', isChange: true } }],
   },
   recreated: { failing: [forced(2), { baseline: forced(1) }], passing: [forced(1), { baseline: forced(1) }] },
   'lost-pods': {

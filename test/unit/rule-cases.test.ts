@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { staleEntries } from '../../src/lock/entries.ts';
 import { updateLock } from '../../src/lock/update.ts';
 import { RULE_IDS } from '../../src/rules/catalogue.ts';
+import { describeAnswers } from '../../src/rules/validity/server-answers.ts';
 import { syncguard } from '../support/cli.ts';
 import { toYaml } from '../support/manifests.ts';
 import { sync } from '../support/pipeline.ts';
@@ -13,13 +14,18 @@ const name = 'syncguard.lock';
 const lockOf = (manifests, existing?) =>
   updateLock({ request: sync(manifests).request, name, existing, accepted: [], rolledOut: [] });
 
-async function findingsOf(rule, [manifests, { locked, asFile, ...options } = {}]) {
+async function findingsOf(rule, [manifests, { locked, asFile, answer, ...options } = {}]) {
   const existing = locked && lockOf(locked).lock;
   let found;
   if (existing) found = staleEntries(existing, lockOf(manifests, existing), name);
   else if (asFile) {
     const files = { 'a/a.yaml': toYaml(manifests), 'b/b.yaml': '' };
     found = JSON.parse((await syncguard(['check', 'a', 'b', '--format=json'], { files })).stdout).findings;
+  } else if (answer) {
+    const result = sync(manifests, options);
+    const { objects } = result.inventory;
+    const together = { objects, isPartial: false, changes: () => true };
+    found = describeAnswers([{ object: objects[0], ...answer }], result, together, String);
   } else found = sync(manifests, options).findings;
   return found.filter((each) => each.rule === rule).map(({ severity, message }) => `${severity}: ${message}`);
 }

@@ -83,8 +83,7 @@ function isReplacedAnyway(object: KubeObject, { metadata }: Template, deployed: 
   const isForced = host.forcedBy !== undefined || recreationOf(object, deployed, host) !== undefined;
   const circumstances = { open: host.openVariables, kubeVersion: baseline?.snapshot.kubeVersion };
   return (
-    isForced &&
-    breachesOf(settings.immutableFields, deployed, asDeployed, circumstances).some(({ certain }) => certain)
+    isForced && breachesOf(settings.immutableFields, deployed, asDeployed, circumstances).some(({ certain }) => certain)
   );
 }
 

@@ -1,7 +1,7 @@
 import { NODE_DOMAIN_KEYS } from '../../cluster-api/kinds.ts';
 import { memoize } from '../../collections.ts';
 import { globs } from '../../globs.ts';
-import { isLabelValue, type Label } from '../../kubernetes/labels.ts';
+import { isLabelValue, labelKeyProblem, type Label } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { QUEUE_KEYS, STAYING_KEYS } from '../../kubernetes/well-known-labels.ts';
 import { WORKLOAD_KINDS } from '../../kubernetes/workloads/kinds.ts';
@@ -28,16 +28,8 @@ export function travels(key: string, object: KubeObject, settings: Settings): bo
   return isListed(key, settings) && !stays(key, object, settings);
 }
 
-const SUBDOMAIN = /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
-const MAX_PREFIX_LENGTH = 253;
-
-function isQualifiedName(key: string): boolean {
-  const [name = '', prefix, ...more] = key.split('/').reverse();
-  const isPrefix = prefix === undefined || (prefix.length <= MAX_PREFIX_LENGTH && SUBDOMAIN.test(prefix));
-  return hasPlaceholder(key) || (more.length === 0 && isPrefix && name !== '' && isLabelValue(name));
-}
-
 /** The part for which the API server would reject the label. */
 export function illegalPart({ key, value }: Label): 'key' | 'value' | undefined {
-  return !isQualifiedName(key) ? 'key' : !isLabelValue(value) ? 'value' : undefined;
+  if (!hasPlaceholder(key) && labelKeyProblem(key) !== undefined) return 'key';
+  return isLabelValue(value) ? undefined : 'value';
 }
