@@ -6,7 +6,7 @@ import { suite } from '../support/suite.ts';
 const test = suite('metadata');
 const APP = { app: 'x' };
 const TEAM = { team: 'red' };
-const listed = { labels: { ...TEAM, unlisted: 'x' }, annotations: { 'example.com/a/b': 'text' } };
+const listed = { labels: { ...TEAM, unlisted: 'x' }, annotations: { 'example.com/a.b': 'text' } };
 const carried = (own) => ({ labels: { ...own, ...TEAM }, annotations: listed.annotations });
 const config = { propagate: ['team', 'example.com/*'] };
 

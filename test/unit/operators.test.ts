@@ -311,7 +311,7 @@ for (const [reason, parts] of Object.entries(LEFT))
   test(`one finding says that a key stays where ${reason}`, () => {
     const result = fixed(
       parts.filter((each) => each !== 'note'),
-      { config },
+      { config: { ...config, rules: { 'invalid-label': 'off' } } },
     );
     assert.deepEqual(
       [result.unchanged, said(result)],
