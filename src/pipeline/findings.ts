@@ -56,11 +56,12 @@ export function withFindings(analysis: Analysis & Partial<Result>, more: readonl
 function describeIn({ rewrite, context }: Step, decision: Decision): Finding[] {
   const told = decision.isWaived ? [] : rewrite.describe(decision, context);
   const severity = (context.host.appliesInput && rewrite.ifNotMade) || 'warning';
+  const { laterEditor } = context.host;
   const asProposal = (each: Finding): Finding => ({
     ...each,
     severity,
-    message: `${each.message} That edit is only proposed, since syncguard has no part in this sync.`,
-    remedy: 'Make it in the manifests.',
+    message: `${each.message} That edit is only proposed, since ${laterEditor ? `${laterEditor} decides it against the cluster` : 'syncguard has no part in this sync'}.`,
+    remedy: `${laterEditor ? 'Leave it to that, or make' : 'Make'} it in the manifests.`,
     isProposal: true,
   });
   if (!decision.droppedFor)

@@ -47,6 +47,8 @@ export interface Host extends Applier {
   forcedBy?: string;
   /** It applies the input as it is. Edits are then proposals, and the checks and the gate look at the input. */
   appliesInput?: boolean;
+  /** Who judges it again before that, and may make the edits. */
+  laterEditor?: string;
   /** No edit may change what is deployed, until the user consents as this says. */
   consentAdvice?: string;
   /** Its edits are post-renderers, and Flux passes hooks through those only in some versions and settings. */

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { folderWith, ROOT } from '../support/cli.ts';
-import { deployment, fromYaml, object, service, toYaml } from '../support/manifests.ts';
+import { deployment, fromYaml, object, operator, service, toYaml } from '../support/manifests.ts';
 import {
   change,
   chart,
@@ -60,6 +60,11 @@ test("the documented patch opts a parent's children in, and their real source is
   });
   const report = await survey(repository(files(), { 'shop/web.yaml': web('shop') }), SINCE);
   assert.deepEqual(report.said('immutable-selector'), ['error shop Deployment/web']);
+  const colliding = { 'shop/web.yaml': [operator('a'), operator('b')] };
+  const proposed = async (tree) =>
+    (await survey(repository({ ...tree, ...colliding }))).first('selector-collision').message;
+  assert.match(await proposed(files()), /Flux controller decides it/);
+  assert.match(await proposed(fluxCluster('prod', kustomization('shop', './shop'))), /no part in this sync/);
 
   const build = (child) =>
     kustomizeBuild(

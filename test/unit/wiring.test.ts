@@ -210,6 +210,10 @@ test("a monitor's port is a Service's, or the pods'", () => {
   assert.match(told({ port: 'stats' }, ofPods), /Deployment\/shop declares only http/);
   assert.match(told({ port: 'http' }, anywhere), /^warning/);
   assert.equal(told({ port: 'http' }, anywhere, 'everything'), '');
+  const scraped = { 'prometheus.io/scrape': 'true' };
+  const optedIn = (name) =>
+    port([served[0], service('shop', SHOP, { labels: scraped }), scraper(name, scraped, [{ port: 'http' }])]);
+  assert.deepEqual([optedIn('everything'), optedIn('shop').split(' ')[0]], ['', 'warning']);
   for (const entry of [
     { port: 'stats' },
     { port: 'st.*' },

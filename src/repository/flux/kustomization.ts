@@ -4,6 +4,7 @@ import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { folderOfSpec, stageAsFlux } from '../../render/flux/build.ts';
 import { requireKnownPath } from '../../render/flux/index.ts';
 import { forceOf, kustomizationSpec } from '../../render/flux/kustomization.ts';
+import { guardedSourceOf } from '../../render/flux/opt-in.ts';
 import { obstacleIn } from '../../render/kustomize-plan.ts';
 import type { Declarer } from '../plan.ts';
 import { sourceTree } from './sources.ts';
@@ -14,6 +15,13 @@ export function remoteClusterOf(declaration: KubeObject): string | undefined {
   const config = fieldsOf(declaration).at('spec.kubeConfig');
   const name = config.at('secretRef.name').string() ?? config.at('configMapRef.name').string();
   return name && `${declaration.namespace}/${name}`;
+}
+
+/** Who edits what this Kustomization applies. The controller edits nothing in another cluster. */
+export function editorOf(kustomization: KubeObject | undefined): string | undefined {
+  return kustomization && guardedSourceOf(kustomization) && !remoteClusterOf(kustomization)
+    ? "syncguard's Flux controller"
+    : undefined;
 }
 
 export const fluxKustomization: Declarer = {
@@ -34,7 +42,13 @@ export const fluxKustomization: Declarer = {
       specs: [{ renderer: 'staged', ...staged.spec }],
       namespace: spec.targetNamespace || repository.namespace,
       commonMetadata: spec.commonMetadata,
-      host: { ...HOSTS.unguarded, dryRunsFirst: true, forcedBy: forceOf(spec), openVariables },
+      host: {
+        ...HOSTS.unguarded,
+        dryRunsFirst: true,
+        forcedBy: forceOf(spec),
+        openVariables,
+        laterEditor: editorOf(declaration),
+      },
       applier: { appliedBy: 'flux' },
       folder: spec.sourceRef.kind === 'ExternalArtifact' ? undefined : folder,
       isOpenEnded: staged.inputs.remote.length > 0,

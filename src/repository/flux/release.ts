@@ -23,7 +23,7 @@ import { TreeFile } from '../../render/tree.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
 import type { Declarer, Plan, Scope } from '../plan.ts';
 import { dataOf } from './data.ts';
-import { remoteClusterOf } from './kustomization.ts';
+import { editorOf, remoteClusterOf } from './kustomization.ts';
 import { chartOf, chartSchema, referredChart, type SourceReference } from './sources.ts';
 import { openVariablesOf } from './variables.ts';
 
@@ -184,7 +184,8 @@ export const helmRelease: Declarer = {
       place: 'the repository',
     });
     const openVariables = openVariablesOf(undefined, scope)?.concat(unknown);
-    const host = { ...HOSTS.unguarded, mayMissHooks: true, openVariables };
+    const laterEditor = remoteClusterOf(declaration) ? undefined : editorOf(scope.ancestors[0]);
+    const host = { ...HOSTS.unguarded, mayMissHooks: true, openVariables, laterEditor };
     return { ...plan, host, folder: scope.folder, lock: releaseLockOf(declaration) };
   },
 };

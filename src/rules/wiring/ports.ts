@@ -20,6 +20,7 @@ import { isMisspelt } from './spelling.ts';
 /** Ports of sidecars that a whole namespace may get, with no mark on the pod. */
 const INJECTED_PORT = /^(http-envoy-prom|http-metrics-envoy|linkerd-|dapr-|envoy-|kuma-)/;
 const ASKS_FOR_SIDECAR = /inject|sidecar|dapr\.io\/enabled/;
+const ASKS_FOR_SCRAPE = /scrape|monitor|metrics|prometheus/;
 /** Prometheus reads a monitor's port as a regular expression. */
 const PLAIN_NAME = /^[\w-]+$/;
 
@@ -127,9 +128,9 @@ function checkScrape({ object, path, selector, scraper, entry }: Scrape, sight: 
   const key = ['port', 'portNumber'].find((each) => entry[each]) ?? 'targetPort';
   const [name, targets] = [entry[key], inventory.selectedBy(selector)];
   if (targets.length > MAX_REACH) return [];
-  // One that looks everywhere may well be for others too.
+  // One that looks everywhere, or at whatever asks to be scraped, may well be for others too.
   const isGeneral =
-    (selector.scope === 'any' || selector.query.requirements.length === 0) &&
+    (selector.scope === 'any' || selector.query.requirements.every(({ key }) => ASKS_FOR_SCRAPE.test(key))) &&
     namesakesOf(selector, targets).length === 0;
   // Prometheus finds only the ports that a container declares, even by number.
   const isAsked =
