@@ -16,10 +16,11 @@ const layers = [
   ['controller'],
   ['commands'],
   ['cli'],
+  ['start'],
 ];
 
 export default defineConfig(
-  { ignores: ['dist', '.tools'] },
+  { ignores: ['dist', 'release', '.tools'] },
   js.configs.recommended,
   ts.configs.recommended,
   {

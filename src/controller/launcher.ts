@@ -1,6 +1,6 @@
 // Starting a program copies the starter's memory map, which in the controller costs a third as much as a small
 // build, and holds up all other work. So a small process of its own starts kustomize and Helm.
-import { fork, type ChildProcess } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { CannotRun } from '../errors.ts';
 import { launchHere, type Command, type Ending, type Launch } from '../render/launch.ts';
 
@@ -27,7 +27,12 @@ export class Launcher {
     });
 
   private start(): ChildProcess {
-    const child = fork(process.argv[1] as string, ['launcher'], { serialization: 'advanced', stdio: 'ignore' });
+    // Where Node has a script's path, the single executable repeats its own name.
+    const script = process.argv.slice(1, 2).filter((path) => path !== process.argv0);
+    const child = spawn(process.execPath, [...process.execArgv, ...script, 'launcher'], {
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    });
     const onLost = (): void => {
       if (this.child !== child) return;
       this.child = undefined;

@@ -1,6 +1,7 @@
 import { cached, memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { AliasBudget, parseChunk, type Chunk, type Parsed, type Span } from './parse.ts';
+import { tuneFor } from './tuning.ts';
 import { valueAt, type Value } from './value.ts';
 
 export interface Source {
@@ -76,6 +77,7 @@ export interface ParsedSource {
 }
 
 export function parseSource(source: Source): ParsedSource {
+  tuneFor(source.text);
   return { name: source.name, documents: readDocuments(source) };
 }
 

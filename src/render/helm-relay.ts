@@ -10,18 +10,12 @@ import { readyFolder } from '../charts/dependencies.ts';
 import { CannotRun, messageOf, outOfSight } from '../errors.ts';
 import { attempt, inScratch, isWithin, realPath, relativePath, writeFiles } from '../files.ts';
 import type { Source } from '../manifests/documents.ts';
+import { HELM_CALLS, RELAY_VARIABLE, STAND_IN_SCRIPT } from './helm-stand-in.ts';
 import { helmTemplate } from './helm.ts';
 import { runProgram, type ProgramOptions } from './program.ts';
 import { DiskTree } from './read-tree.ts';
 import type { StagedSpec } from './staged.ts';
 import { pathFrom, type TreeFile } from './tree.ts';
-
-/** Node runs it as `node template …`, so that nothing in a temporary folder need be executable. */
-const STAND_IN = `
-const socket = require('node:net').connect(process.env.SYNCGUARD_HELM_RELAY);
-socket.write(JSON.stringify([require('node:path').basename(__filename), ...process.argv.slice(2)]) + '\\n');
-socket.pipe(process.stdout);
-`;
 
 const [text, texts, flag] = [{ type: 'string' }, { type: 'string', multiple: true }, { type: 'boolean' }] as const;
 
@@ -108,7 +102,7 @@ export function buildWithHelm(spec: StagedSpec, options: ProgramOptions & { copy
     const answers: Promise<unknown>[] = [];
     const answer = AsyncResource.bind(async (socket: Socket, line: string): Promise<void> => {
       try {
-        const [call, ...args] = JSON.parse(line) as [keyof typeof CALLS, ...string[]];
+        const [call, ...args] = JSON.parse(line) as [(typeof HELM_CALLS)[number], ...string[]];
         socket.end(await CALLS[call](args, build));
       } catch (error) {
         failure.abort(error);
@@ -123,13 +117,16 @@ export function buildWithHelm(spec: StagedSpec, options: ProgramOptions & { copy
     const address = join(process.platform === 'win32' ? '\\\\?\\pipe' : '', scratch, 'socket');
     try {
       mkdirSync(temporary);
-      await writeFiles(scratch, { 'package.json': '{}', version: STAND_IN, pull: STAND_IN, template: STAND_IN });
+      await writeFiles(scratch, {
+        'package.json': '{}',
+        ...Object.fromEntries(HELM_CALLS.map((call) => [call, STAND_IN_SCRIPT])),
+      });
       await once(server.listen(address), 'listening');
     } catch (error) {
       throw new CannotRun(`cannot prepare the build: ${messageOf(error)}`);
     }
     const flags = [...spec.flags, '--enable-helm', `--helm-command=${process.execPath}`];
-    const env = { ...options.env, SYNCGUARD_HELM_RELAY: address, TMPDIR: temporary, TMP: temporary };
+    const env = { ...options.env, [RELAY_VARIABLE]: address, TMPDIR: temporary, TMP: temporary };
     try {
       return await runProgram('kustomize', ['build', ...flags, options.cwd], { ...options, cwd: scratch, env });
     } finally {
