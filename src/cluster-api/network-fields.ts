@@ -28,6 +28,8 @@ export interface NetworkField {
   default?: string | ((spec: Field, field: Field) => string | undefined);
   /** Its addresses have a prefix length: their own, or else the nearest `prefix` or `netmask` around them. */
   isPrefixed?: true;
+  /** Whether the network exists already, so that the provider overwrites the field with what it finds. */
+  isHearsay?: (spec: Field) => boolean;
   /** Whether the map that holds it makes it an `alias`. */
   isAlias?: (holder: Value | undefined) => boolean;
   /** Release 0.1 did not read it. So a wrong value in it stops no run, and older locks and roles know nothing of it. */
@@ -51,13 +53,18 @@ const AKS = infrastructure('AzureManagedControlPlane');
 const GKE = infrastructure('GCPManagedControlPlane');
 
 const AWS = [infrastructure('AWSCluster'), EKS];
+// v1alpha3 has its network under `networkSpec`, which is not read.
 const makesItsVpc = (spec: Field): boolean =>
-  !spec.at('network.vpc.id').present && !spec.at('network.vpc.ipamPool').present;
+  ['network.vpc.id', 'network.vpc.ipamPool', 'networkSpec'].every((path) => !spec.at(path).present);
+const inGivenVpc: Row = { isHearsay: (spec) => Boolean(spec.at('network.vpc.id').value) };
 
 const aws = [
-  ...rows(AWS, 'network.vpc.cidrBlock', 'vpc', { default: (spec) => (makesItsVpc(spec) ? '10.0.0.0/16' : undefined) }),
+  ...rows(AWS, 'network.vpc.cidrBlock', 'vpc', {
+    ...inGivenVpc,
+    default: (spec) => (makesItsVpc(spec) ? '10.0.0.0/16' : undefined),
+  }),
   ...rows(AWS, 'network.vpc.ipv6.cidrBlock', 'vpc'),
-  ...rows(AWS, ['network.subnets[].cidrBlock', 'network.subnets[].ipv6CidrBlock'], 'machines'),
+  ...rows(AWS, ['network.subnets[].cidrBlock', 'network.subnets[].ipv6CidrBlock'], 'machines', inGivenVpc),
   ...rows(AWS, 'network.vpc.secondaryCidrBlocks[].ipv4CidrBlock', 'alias'),
   ...rows(EKS, 'secondaryCidrBlock', 'alias'),
   ...rows(ROSA, 'network.machineCIDR', 'machines'),

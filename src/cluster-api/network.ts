@@ -13,7 +13,15 @@ import {
 import { findOverlaps, overlapKey, type Overlap } from './overlaps.ts';
 import { located, partsInSight, type Part, type Parts, type View } from './parts.ts';
 import { withPlaceholderDefaults } from './placeholder-defaults.ts';
-import { placeholdersAlong, providerRanges, readRanges, toRange, unlessOdd, type Range } from './ranges.ts';
+import {
+  isClassDefault,
+  placeholdersAlong,
+  providerRanges,
+  readRanges,
+  toRange,
+  unlessOdd,
+  type Range,
+} from './ranges.ts';
 import { filledReference, findIn, MACHINE, membersOf, specOf, type Reference } from './references.ts';
 import type { Spot } from './topology/spots.ts';
 import { UNEVALUATED } from './topology/template.ts';
@@ -141,7 +149,9 @@ function networkIn(
     .flatMap((inventory) => membersOf(cluster, inventory))
     .filter((member) => member.type === MACHINE);
   const others = [
-    ...parts.flatMap((part) => rangesIn(part).map((range) => located(range, part, topology))),
+    ...parts
+      .flatMap((part) => rangesIn(part).map((range) => located(range, part, topology)))
+      .filter((range) => !(range.isHearsay && isClassDefault(range))),
     ...nodeCidrs.map((text) => toRange('machines', text, 'any')),
     ...running.flatMap(machineAddresses),
   ];

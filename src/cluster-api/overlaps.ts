@@ -4,9 +4,9 @@ import type { Range } from './ranges.ts';
 
 /**
  * Why an overlap may not be real: a side is a default, or a placeholder's default; the machines may be elsewhere in the
- * VPC; only their prefix reaches it; or an external patch may move a side.
+ * VPC; only their prefix reaches it; an external patch may move a side; or a deployed Cluster may hold an earlier default.
  */
-export type Doubt = 'assumed' | 'placeholder' | 'vpc' | 'link' | 'external';
+export type Doubt = 'assumed' | 'placeholder' | 'vpc' | 'link' | 'external' | 'stored';
 
 export interface Overlap {
   /** The pod or service range, which is the one to move. */

@@ -22,6 +22,8 @@ export interface Range {
   madeIn?: KubeObject;
   /** An external patch may yet change it. */
   isPatchable?: boolean;
+  /** It only describes a network that exists already, and the provider goes by the real one. */
+  isHearsay?: boolean;
   /** Release 0.1 did not see it. */
   isLater?: boolean;
 }
@@ -32,6 +34,11 @@ export function toRange(role: NetworkRole, text: string, as: AddressSyntax, obje
   const span = parseSpan(text, as);
   if (span) return { role, text, object, path, spans: [span], state: 'written' };
   return { role, text, object, path, spans: [], state: isOpaque(text) ? 'open' : 'malformed' };
+}
+
+/** Whether it is the default of a variable in a class's schema. */
+export function isClassDefault({ madeIn, path = [] }: Range): boolean {
+  return madeIn !== undefined && path.includes('openAPIV3Schema');
 }
 
 export function assumed(role: NetworkRole, cidr: string, object: KubeObject, path: Path): Range {
@@ -123,7 +130,11 @@ function readStrictly(row: RangeField, spec: Field, object: KubeObject): Range[]
   const links = row.isPrefixed ? found.flatMap((range) => linkOf(range, row, object)) : [];
   return [
     ...open,
-    ...found.map((range) => ({ ...range, spans: range.spans.flatMap((span) => subtract(span, holes)) })),
+    ...found.map((range) => ({
+      ...range,
+      spans: range.spans.flatMap((span) => subtract(span, holes)),
+      ...(row.isHearsay?.(spec) && { isHearsay: true }),
+    })),
     ...new Map(links.map((link) => [link.text, { ...link, isLater: true }])).values(),
   ];
 }

@@ -18,6 +18,8 @@ export interface KindFacts {
   passesOn?: { keys: RegExp; effect: ChangeEffect };
   /** Its operator evaluates an annotation that holds this. */
   evaluates?: string;
+  /** Objects of this type that name it in this label, and have a template, do not use its own. */
+  overriddenBy?: { type: string; label: string };
   /** Why it may have no template, and what to do then. */
   withoutTemplate?: readonly [reason: string, remedy: string];
 }
@@ -36,6 +38,8 @@ export interface TemplateLocation {
   change?: TemplateChange;
   /** What is made from it. */
   makes: 'pods' | 'jobs' | 'machines';
+  /** The Services that its operator makes get these labels too. */
+  labelsServices?: true;
   /** Absent from the manifest, it is still there by default, as long as this parent is. */
   impliedBy?: string;
 }
@@ -60,6 +64,8 @@ export interface TemplateChange {
   except?: { path: string; value?: string; effect: ChangeEffect };
   /** Path of the number of pods, where a restart takes them in turn. */
   replicas?: string;
+  /** Path of the field that stops them all at once if it says `Recreate`. */
+  strategy?: string;
 }
 
 /** Where the labels and annotations at one level of a kind end up. */

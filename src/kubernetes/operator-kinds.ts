@@ -14,7 +14,11 @@ const pods = (paths: OneOrMore, metadata: string, change: TemplateChange): Templ
   [paths].flat().map((path) => ({ path, metadata, makes: 'pods', change }));
 
 const under = (start: string, ends: string): string[] => words(ends).map((end) => `${start}.${end}`);
-const restarts = (replicas?: string): TemplateChange => ({ effect: 'restarts pods', replicas });
+const restarts = (replicas?: string, strategy?: string): TemplateChange => ({
+  effect: 'restarts pods',
+  replicas,
+  strategy,
+});
 const NEW_PODS: TemplateChange = { effect: 'only new pods' };
 
 const prometheus = kinds(
@@ -28,11 +32,19 @@ const prometheus = kinds(
 
 const ofPostgres = { reserved: ['cnpg.io/*', '*.cnpg.io/*', 'role'] };
 const postgres = [
-  ...kinds('Cluster.postgresql.cnpg.io', pods('spec', 'inheritedMetadata', { effect: 'in place' }), ofPostgres),
-  ...kinds('Pooler.postgresql.cnpg.io', pods('spec.template', 'metadata', restarts('spec.instances')), {
-    ...ofPostgres,
-    withoutTemplate: ['it has no spec.template', 'Add one, with "spec: {containers: []}".'],
-  }),
+  ...kinds(
+    'Cluster.postgresql.cnpg.io',
+    pods('spec', 'inheritedMetadata', { effect: 'in place' }).map((each) => ({ ...each, labelsServices: true })),
+    ofPostgres,
+  ),
+  ...kinds(
+    'Pooler.postgresql.cnpg.io',
+    pods('spec.template', 'metadata', restarts('spec.instances', 'spec.deploymentStrategy.type')),
+    {
+      ...ofPostgres,
+      withoutTemplate: ['it has no spec.template', 'Add one, with "spec: {containers: []}".'],
+    },
+  ),
 ];
 
 const ofKafka = (...names: string[]): string[] => inGroup('kafka.strimzi.io', ...names);
@@ -46,10 +58,13 @@ const ofStrimzi: KindFacts = {
 const KAFKA_PARTS = under('spec', 'kafka zookeeper entityOperator cruiseControl kafkaExporter');
 const strimzi = [
   // Brokers get the labels of their node pool, and not their Kafka's.
-  ...kinds(ofKafka('Kafka'), pods(KAFKA_PARTS, 'template.pod.metadata', restarts()), { reserved: ofStrimzi.reserved }),
+  ...kinds(ofKafka('Kafka'), pods(KAFKA_PARTS, 'template.pod.metadata', restarts()), {
+    reserved: ofStrimzi.reserved,
+    overriddenBy: { type: 'KafkaNodePool.kafka.strimzi.io', label: 'strimzi.io/cluster' },
+  }),
   ...kinds(
     ofKafka('KafkaConnect', 'KafkaMirrorMaker', 'KafkaMirrorMaker2', 'KafkaBridge'),
-    pods('spec', 'template.pod.metadata', restarts('spec.replicas')),
+    pods('spec', 'template.pod.metadata', restarts('spec.replicas', 'spec.template.deployment.deploymentStrategy')),
     ofStrimzi,
   ),
   ...kinds(ofKafka('KafkaNodePool'), pods('spec.template.pod', 'metadata', restarts()), {

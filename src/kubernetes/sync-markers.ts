@@ -59,6 +59,15 @@ export function isHook(object: KubeObject, applier: Applier = {}): boolean {
   return applier.appliedBy === undefined && listIn(object, HELM_HOOK).some(isPhase);
 }
 
+const DELETE_POLICIES = ['argocd.argoproj.io/hook-delete-policy', 'helm.sh/hook-delete-policy'];
+
+/** Whether it is a hook whose host is known to delete the last one first. kubectl and Flux update it like any object. */
+export function isMadeAnew(object: KubeObject, applier: Applier): boolean {
+  const policies = DELETE_POLICIES.flatMap((key) => listIn(object, key));
+  const deletesFirst = policies.length === 0 || policies.some((each) => /^before-?hook-?creation$/i.test(each));
+  return applier.appliedBy !== undefined && isHook(object, applier) && deletesFirst;
+}
+
 const OUTSIDE_SYNCS = words('test test-success test-failure pre-delete post-delete PreDelete PostDelete');
 
 /** A Helm test or a delete hook, which no sync creates. */

@@ -1,6 +1,6 @@
 import { globs } from '../globs.ts';
 import { comparable, hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
-import { digestOf } from '../kubernetes/immutability/differences.ts';
+import { digestOf, literalOrDigest } from '../kubernetes/immutability/differences.ts';
 import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
 import { IDENTITY_KEYS, listLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
@@ -8,7 +8,6 @@ import type { Selector } from '../kubernetes/selectors/selector.ts';
 import { SYNC_MARKER_KEYS } from '../kubernetes/sync-markers.ts';
 import { RELEASE_KEYS } from '../kubernetes/well-known-labels.ts';
 import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
-import { isOpaque } from '../manifests/placeholders.ts';
 import {
   child,
   isMapping,
@@ -24,8 +23,6 @@ import { downtimeOf } from '../replay/downtime.ts';
 import { lockedRows } from '../rules/gate/breaches.ts';
 import { factsOf } from '../rules/kinds.ts';
 import { givenKeysOf } from '../rules/propagation/locked.ts';
-
-const MAX_LITERAL_LENGTH = 100;
 
 /** What of an output is worth locking. */
 export interface Relevance {
@@ -64,7 +61,7 @@ export function relevanceOf(analysis: Analysis): Relevance {
 function compact(value: Value | undefined): Value | undefined {
   if (Array.isArray(value)) return value.map((item) => compact(item) ?? null);
   if (isMapping(value)) return mapValues(value, compact);
-  return typeof value === 'string' && value.length > MAX_LITERAL_LENGTH && !isOpaque(value) ? digestOf(value) : value;
+  return typeof value === 'string' ? literalOrDigest(value) : value;
 }
 
 /** Lays `value` over what is at `path`. Lists are padded, so that each selector keeps its place. */

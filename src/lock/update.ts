@@ -124,6 +124,15 @@ function missedByLock(result: Result, neighbors: readonly KubeObject[] = []): Fi
   return missed.map((object) => finding('not-compared', 'warning', { object }, message, remedy));
 }
 
+/** Entries hold the keys that such objects were given, and a lock without them would take those off the pods. */
+function requireLockedKinds({ unread = [], name: cluster }: Snapshot, locked: LockedById, name: string): void {
+  const lost = [...locked.values()].find(({ object }) => object.type !== 'Secret' && unread.includes(object.type));
+  if (lost)
+    throw new CannotRun(
+      `${name} holds ${nameOf(lost.object)}, but ${lost.object.type} may not be listed in ${cluster}. Allow that, or leave out --live`,
+    );
+}
+
 /** The lock for this input: the output's compared fields, and only the rollouts that were seen or stated. */
 export function updateLock(lockRequest: LockRequest): LockResult {
   const { name, existing, accepted } = lockRequest;
@@ -137,6 +146,7 @@ export function updateLock(lockRequest: LockRequest): LockResult {
     neighbors: neighbors?.filter((object) => !unseen.has(object)),
   };
   const locked = entriesById(existing, name, settings.namespace);
+  if (live) requireLockedKinds(live, locked, name);
   const fromLock = existing && lockSnapshot(existing, name, settings.namespace);
   // What the lock has recorded stays true while a later rollout is under way.
   const recorded = [...(fromLock?.records ?? [])].map(([id, { rolledOut }]) => [id, { rolledOut }] as const);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { listRules } from '../../src/cluster/rbac.ts';
 import { neighborTypes } from '../../src/cluster/live.ts';
 import { toSettings } from '../../src/config/settings.ts';
-import { syncguard } from '../support/cli.ts';
+import { folderWith, syncguard } from '../support/cli.ts';
 import { controlPlane } from '../support/control-plane.ts';
 import { crd, withCrds } from '../support/custom-kinds.ts';
 import { fromYaml, job, object, toYaml } from '../support/manifests.ts';
@@ -50,5 +50,15 @@ test('what is new gets a key and keeps it, what is deployed does not, and a role
     const { teams, stderr } = await render(kubeconfig, namespace, pairOf('old'));
     assert.deepEqual(teams, [undefined, undefined]);
     assert.match(stderr, /Allow listing Prometheus\.monitoring\.coreos\.com/);
+
+    const cwd = folderWith();
+    const lock = (config) =>
+      syncguard(['lock', '--live', '--kubeconfig', config, '-n', namespace, '--propagate', 'team'], {
+        cwd,
+        input: toYaml(pairOf('new')),
+      });
+    assert.equal((await lock(cluster.kubeconfig)).status, 0);
+    const blind = await lock(kubeconfig);
+    assert.deepEqual([blind.status, blind.stderr.includes('holds Prometheus/new')], [2, true], blind.stderr);
   });
 });

@@ -9,6 +9,7 @@ import { folderWith, syncguard } from '../support/cli.ts';
 import {
   classOf,
   classUser,
+  cluster,
   CONTROL,
   patchOf,
   provider,
@@ -287,6 +288,33 @@ test("a changed template is held against other applications' Clusters", () => {
   assert.is(outcome(clean, { neighbors: topologyCluster({ services: INSIDE }) }), '');
 });
 
+test("a class's new default is not sure to reach a deployed Cluster", () => {
+  const standard = (cidr) => classOf({ infra, variables: { net: { default: cidr } }, patches: [fromVariable('net')] });
+  const baseline = [topologyCluster(), standard(APART)];
+  assert.is(outcome([topologyCluster(), standard(INSIDE)], { baseline }), `Unknown, warning ${SCHEMA}.default`);
+  assert.is(outcome(standard(INSIDE), { baseline }), `warning ${SCHEMA}.default`);
+});
+
+test("a class's default does not describe a VPC that exists already", () => {
+  const inVpc = (vpc, values = {}) => {
+    const aws = templateOf('AWSCluster', { network: { vpc } });
+    const patches = [patchOf(aws, { op: 'add', path: '/network/vpc/cidrBlock', valueFrom: { variable: 'net' } })];
+    const standard = classOf({ infra: aws, variables: { net: { default: INSIDE } }, patches });
+    return outcome([topologyCluster({ values }), standard]).split(',')[0];
+  };
+  assert.equal(
+    [inVpc({}), inVpc({ id: 'vpc-1' }), inVpc({ id: 'vpc-1' }, { net: INSIDE })],
+    ['False', 'Unknown', 'False'],
+  );
+});
+
+test('no default VPC is assumed beside a network in a form that is not read', () => {
+  const aws = (spec) => provider('AWSCluster', spec);
+  const statusOf = (made) =>
+    outcome([cluster({ pods: '172.20.0.0/16', services: '172.21.0.0/16', infra: made }), made]);
+  assert.equal([aws({}), aws({ networkSpec: { vpc: { cidrBlock: INSIDE } } })].map(statusOf), ['True', 'Unknown']);
+});
+
 async function lockOf(input, flag) {
   const cwd = folderWith();
   const { status, stderr } = await syncguard(['lock', flag], { cwd, input: toYaml(input) });
@@ -324,6 +352,14 @@ test("a lock remembers a class's overlap and the Cluster's ranges", async () => 
   const moved = [topologyCluster({ pods: '172.21.0.0/16' }), clean];
   assert.match((await withLock(lock, RENDER, moved)).stderr, 'cluster-renumbered');
   assert.is((await withLock(lock, ['lock', '--check'], moved)).status, 1);
+});
+
+test('a lock cannot vouch for a class that comes into the input later', async () => {
+  const lock = await lockOf(topologyCluster(), '--deployed');
+  for (const args of [RENDER, ['lock']]) {
+    const { status, stderr } = await withLock(lock, args, [topologyCluster(), overlapping]);
+    assert.equal([status, stderr.includes('network-overlap')], [0, true], stderr);
+  }
 });
 
 test("a lock cannot vouch for a neighbour's class, unless the Cluster's own range moves", async () => {

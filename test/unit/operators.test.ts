@@ -5,7 +5,7 @@ import { staleEntries } from '../../src/lock/entries.ts';
 import { lockSnapshot, parseLock, printLock } from '../../src/lock/format.ts';
 import { asDeployed, updateLock } from '../../src/lock/update.ts';
 import { syncguard } from '../support/cli.ts';
-import { deployment, fromYaml, job, object, service, toYaml } from '../support/manifests.ts';
+import { deployment, fromYaml, job, object, scraper, service, toYaml } from '../support/manifests.ts';
 import { fixed, podsOf } from '../support/outcomes.ts';
 import { reportOf, sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
@@ -143,7 +143,7 @@ for (const [types, spec, places] of PLACES)
       for (const result of [after(input, input), sync(input, { config }), fromLock(EMPTY_LOCK, input)])
         assert.deepEqual([result.unchanged, result.refused, said(result).includes('warning')], [true, false, true]);
       assert.deepEqual(lock(input, { existing: EMPTY_LOCK }).stale, []);
-      assert.equal(lock(input, { existing: EMPTY_LOCK }).text, EMPTY_LOCK);
+      assert.ok(fromLock(lock(input, { existing: EMPTY_LOCK }).text, input).unchanged);
     });
 
 test('consent gives a deployed object the keys, and they stay once it is withdrawn', () => {
@@ -199,9 +199,55 @@ test('a key that is taken off the list is said to restart the pods', () => {
     assert.match(result.report, /loses team.*restarts its pods/);
 });
 
-test('a lock cannot keep a changed annotation, so the sync waits for consent', () => {
-  const { text } = lock(prometheus({ annotations: NOTE }), { from: 'first-install' });
+test('under Recreate, more replicas do not make a restart harmless', () => {
+  const pooler = (type) => (labels) =>
+    custom('Pooler.postgresql.cnpg.io', { instances: 2, template: {}, deploymentStrategy: { type } }, { labels });
+  const bridge = (deploymentStrategy) => (labels) =>
+    custom(
+      'KafkaBridge.kafka.strimzi.io',
+      { replicas: 2, template: { deployment: { deploymentStrategy } } },
+      { labels },
+    );
+  for (const kind of [pooler, bridge]) {
+    const follows = (input) => !after(fixed(input(RED), { config }), input(BLUE)).output.includes('team: red');
+    assert.deepEqual([follows(kind('RollingUpdate')), follows(kind('Recreate'))], [true, false]);
+  }
+});
+
+test("a node pool's own template hides its Kafka's keys, which is said", () => {
+  const kafka = custom('Kafka.kafka.strimzi.io', { kafka: {} }, { annotations: NOTE });
+  const pool = (spec, more?, cluster = 'a') =>
+    custom('KafkaNodePool.kafka.strimzi.io', spec, { labels: { 'strimzi.io/cluster': cluster }, ...more });
+  const own = { template: { pod: {} } };
+  const isSaid = (other) => fixed([kafka, other], { config }).report.includes('KafkaNodePool/a replaces');
+  const pools = [pool(own), pool({}), pool(own, { annotations: NOTE }), pool(own, {}, 'b')];
+  assert.deepEqual(pools.map(isSaid), [true, false, false, false]);
+});
+
+test("a database's Services get its labels, so a monitor over those holds a key back", () => {
+  const result = fixed([custom('Cluster.postgresql.cnpg.io', {}), scraper('reds', RED, [])], { config });
+  assert.deepEqual([result.unchanged, result.report.includes('ServiceMonitor/reds')], [true, true]);
+  assert.ok(!fixed([prometheus(), scraper('reds', RED, [])], { config }).unchanged);
+});
+
+test('a lock records an object that was given no keys', () => {
+  const { text } = lock(knative('a-1'), { from: 'deployed' });
+  assert.doesNotMatch(lock(knative('a-1'), { existing: text }).report, /recorded as deployed|--new/);
+  assert.match(fromLock(text, knative('a-1')).report, /it is deployed, and/);
+  assert.deepEqual(at(fromLock(text, knative('a-2')), 'template.metadata.labels'), RED);
+  assert.deepEqual(lock(knative('a-1'), { existing: EMPTY_LOCK }).stale, []);
+});
+
+test('a lock keeps a short annotation, and a change to a long one waits for consent', () => {
   const annotations = { 'example.com/note': 'other' };
+  const short = lock(prometheus({ annotations: NOTE }), { from: 'first-install' }).text;
+  for (const mode of ['audit', 'enforce']) {
+    const result = fromLock(short, prometheus({ annotations }), { config: { ...config, mode } });
+    assert.deepEqual([result.refused, at(result, 'podMetadata.annotations')], [false, NOTE]);
+  }
+  const { text } = lock(prometheus({ annotations: { 'example.com/note': 'x'.repeat(101) } }), {
+    from: 'first-install',
+  });
   assert.ok(fromLock(text, prometheus({ annotations })).refused);
   assert.ok(!fromLock(text, prometheus({ annotations: { ...annotations, ...CONSENT } })).refused);
 });
@@ -235,13 +281,14 @@ test('a named Knative revision changes only with its name', () => {
 const once = (options?) => job('a', { app: 'a' }, { labels: RED, ...options });
 const teamOf = (result) => podsOf(result, 'Job/a').team;
 
-test('a Job gets the keys if it is new or a hook, and never once it is deployed', () => {
+test('a Job gets the keys if it is new or its host makes it anew, and never once it is deployed', () => {
   const hook = once({ annotations: { 'argocd.argoproj.io/hook': 'PreSync' } });
-  assert.deepEqual([fixed(once(), { config }), after(hook, hook), sync(hook, { config })].map(teamOf), [
-    'red',
-    'red',
-    'red',
-  ]);
+  const host = { appliedBy: 'argocd' };
+  const given = [fixed(once(), { config }), after(hook, hook, { host }), after(fixed(hook, { config }), hook)];
+  assert.deepEqual(given.map(teamOf), ['red', 'red', 'red']);
+  const lasting = once({ annotations: { 'helm.sh/hook': 'pre-install', 'helm.sh/hook-delete-policy': 'hook-failed' } });
+  for (const result of [after(hook, hook), sync(hook, { config }), after(lasting, lasting, { host })])
+    assert.ok(result.unchanged);
   const { text } = lock(once(), { from: 'deployed' });
   for (const result of [
     after(once(), once({ annotations: CONSENT })),

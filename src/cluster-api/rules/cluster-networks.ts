@@ -6,7 +6,7 @@ import type { Context } from '../../rules/context.ts';
 import { isWaived } from '../../rules/waivers.ts';
 import { networkOf, type Network, type Sight } from '../network.ts';
 import { isAmong, overlapKey, type Overlap } from '../overlaps.ts';
-import { unlessOdd } from '../ranges.ts';
+import { isClassDefault, unlessOdd } from '../ranges.ts';
 import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
 import { fromRecord, renumberings, toRecord, type Renumbering } from '../renumbering.ts';
 
@@ -50,7 +50,11 @@ function historyInLock(cluster: KubeObject, { overlaps }: Network, { inventory, 
   const recordable = new Set(own.overlaps.map(overlapKey));
   const hasMoved = ({ virtual }: Overlap): boolean =>
     virtual.object === cluster && toRecord([virtual]).some((each) => !networks.includes(each));
-  const unrecorded = later.filter((each) => !recordable.has(overlapKey(each)) && !hasMoved(each));
+  // The class may have come into the input since.
+  const knowsMachines = fromRecord(networks).some(({ role }) => role !== 'pods' && role !== 'services');
+  const isRecorded = (each: Overlap): boolean =>
+    recordable.has(overlapKey(each)) && (knowsMachines || each.other.role === 'services');
+  const unrecorded = later.filter((each) => !isRecorded(each) && !hasMoved(each));
   return { standing, unrecorded, renumbered: renumberings(fromRecord(networks), own.compared) };
 }
 
@@ -89,6 +93,15 @@ function dependents({ inventory, baseline }: Context, sight: Sight): [KubeObject
   });
 }
 
+/** Cluster API writes a class's defaults into each Cluster, where a server-side apply leaves them. */
+function withStoredDefaults(cluster: KubeObject, network: Network, { inventory, baseline }: Context): Network {
+  if (inventory.owns(cluster) && !baseline?.deployed(cluster)) return network;
+  const overlaps = network.overlaps.map((each): Overlap =>
+    !each.doubt && [each.virtual, each.other].some(isClassDefault) ? { ...each, doubt: 'stored' } : each,
+  );
+  return { ...network, overlaps };
+}
+
 export function clusterNetworks(context: Context): ClusterNetwork[] {
   const { inventory, baseline, settings } = context;
   const sight: Sight = {
@@ -96,13 +109,16 @@ export function clusterNetworks(context: Context): ClusterNetwork[] {
     nodeCidrs: settings.nodeCidrs,
   };
   const own = inventory.ownOfType(CLUSTER).map((cluster) => [cluster, networkOf(cluster, sight)] as const);
-  return [...own, ...dependents(context, sight)].map(([cluster, network]) => ({
-    ...network,
-    ...historyOf(cluster, network, context),
-    cluster,
-    isOwn: inventory.owns(cluster),
-    waives: CLUSTER_RULES.filter((rule) => isWaived(cluster, rule, settings)),
-  }));
+  return [...own, ...dependents(context, sight)].map(([cluster, found]) => {
+    const network = withStoredDefaults(cluster, found, context);
+    return {
+      ...network,
+      ...historyOf(cluster, network, context),
+      cluster,
+      isOwn: inventory.owns(cluster),
+      waives: CLUSTER_RULES.filter((rule) => isWaived(cluster, rule, settings)),
+    };
+  });
 }
 
 /** What a lock records of it. Running Machines and other applications' classes are no part of the input. */

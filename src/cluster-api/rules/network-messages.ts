@@ -43,6 +43,7 @@ const DOUBTS: Readonly<Record<Doubt, string>> = {
   placeholder: "That is so with the placeholders' defaults.",
   vpc: 'Its subnets are not listed, so the machines may be anywhere in it.',
   link: 'No machine has such an address, but by its prefix length each takes them to be on its own link.',
+  stored: 'A deployed Cluster may keep the default that it was first given.',
   external: 'An external patch of the class may still change that.',
 };
 

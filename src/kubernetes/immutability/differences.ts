@@ -19,6 +19,12 @@ export function digestOf(text: string): string {
   return DIGEST_PREFIX + createHash('sha256').update(text).digest('hex').slice(0, 32);
 }
 
+const MAX_LITERAL_LENGTH = 100;
+
+export function literalOrDigest(text: string): string {
+  return text.length > MAX_LITERAL_LENGTH && !isOpaque(text) ? digestOf(text) : text;
+}
+
 /** For most fields the server does not tell null, an empty list, an empty map and absence apart. */
 export function isNothing(value: Value | undefined): boolean {
   if (typeof value !== 'object') return value === undefined;

@@ -41,6 +41,18 @@ function isInSpec({ body }: KubeObject, key: string): boolean {
   return leavesOf(body.spec).some(([path]) => path.at(-1) === key);
 }
 
+/** The objects whose own template takes the place of this one's, and lacks the key. */
+function overriding(object: KubeObject, section: Section, key: string, { inventory }: Context): KubeObject[] {
+  const { type, label = '' } = factsOf(object)?.overriddenBy ?? {};
+  return (type === undefined ? [] : inventory.ofType(type)).filter(
+    (other) =>
+      other.namespace === object.namespace &&
+      other.labels.get(label) === object.name &&
+      !other[section].has(key) &&
+      templatesOf(other, factsOf(other)).some(({ metadata }) => !metadata.key(section).key(key).present),
+  );
+}
+
 function deadEndOf(
   object: KubeObject,
   section: Section,
@@ -62,6 +74,8 @@ function deadEndOf(
   const targets = open.filter((each) => each.section === section);
   if (stays(key, object, settings))
     return isNamed && targets.some(({ target }) => !target.key(key).present) ? { reason: 'stays' } : undefined;
+  const by = targets.length > 0 ? overriding(object, section, key, context) : [];
+  if (by.length > 0) return { reason: 'overridden', by };
   if (targets.length > 0 || (section === 'labels' && facts.passesOn?.keys.test(key))) return undefined;
   if (templatesOf(object, facts).length > 0) return isInSpec(object, key) ? undefined : { reason: 'hidden' };
   const lenderId = borrowedTemplateId(object);

@@ -12,6 +12,7 @@ export interface Destination {
   section: Section;
   target: Field;
   makes: TemplateLocation['makes'];
+  labelsServices?: true;
   /** Present if it is the template of a workload. */
   workload?: Workload;
   /** What the deployed template has there, if that is known. */
@@ -46,6 +47,7 @@ export type DeadEnd =
   /** SOPS or a placeholder hides its template. */
   | { reason: 'hidden' }
   | { reason: 'no-template'; advice?: readonly [reason: string, remedy: string] }
+  | { reason: 'overridden'; by: readonly KubeObject[] }
   | { reason: 'borrows'; lender?: KubeObject }
   | { reason: 'unknown-kind'; makesPods: boolean };
 

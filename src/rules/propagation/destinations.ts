@@ -31,7 +31,8 @@ export function destinationsOf(object: KubeObject, context: Context): Destinatio
       const deployed = guard
         ? deployedEntries(object, target.path, baseline)
         : running && (section === 'labels' ? running.labels : podAnnotationsOf(running));
-      return { object, section, target, makes: template.location.makes, workload, deployed, guard };
+      const { makes, labelsServices } = template.location;
+      return { object, section, target, makes, labelsServices, workload, deployed, guard };
     });
   });
 }

@@ -11,7 +11,7 @@ import {
 } from '../../kubernetes/kind-facts.ts';
 import { listLabels, type Labels } from '../../kubernetes/labels.ts';
 import { toObject, type KubeObject } from '../../kubernetes/objects.ts';
-import { isHook, recreationOf } from '../../kubernetes/sync-markers.ts';
+import { isHook, isMadeAnew, recreationOf } from '../../kubernetes/sync-markers.ts';
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { child, isMapping, parsePath, valueAt, withValues, type Path } from '../../manifests/value.ts';
 import { deployedPath, deployedValueAt } from '../../replay/counterparts.ts';
@@ -35,8 +35,11 @@ export function changeOf({ location }: Template, workload: Workload | undefined)
 /** A count that is not stated is taken to be one. */
 export function isDisruptive(object: KubeObject, change: TemplateChange): boolean {
   const effect = changeEffectOf(object, change);
-  const pods = change.replicas === undefined ? undefined : valueAt(object.body, parsePath(change.replicas));
-  return !HARMLESS.includes(effect) && !(effect === 'restarts pods' && typeof pods === 'number' && pods !== 1);
+  const [pods, strategy] = [change.replicas, change.strategy].map(
+    (path) => path && valueAt(object.body, parsePath(path)),
+  );
+  const isInTurn = typeof pods === 'number' && pods !== 1 && strategy !== 'Recreate';
+  return !HARMLESS.includes(effect) && !(effect === 'restarts pods' && isInTurn);
 }
 
 /** Less what a webhook or a controller added, where the cluster's records tell. */
@@ -119,7 +122,8 @@ export function guardOf(
   const isUnknown = baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined;
   // A lock must render what it always has, and holds no hook to tell whether that had the keys.
   const asLocked = { effect: 'only new Jobs', isDisruptive: false, doubt: 'hook', takesConsent: true } as const;
-  if (!isUnknown && (object.generated || isHook(object, host))) return baseline?.snapshot.isAbridged && asLocked;
+  if (baseline?.snapshot.isAbridged && !deployed && (object.generated || isHook(object, host))) return asLocked;
+  if (!isUnknown && (object.generated || isMadeAnew(object, host))) return undefined;
   const doubt = deployed ? undefined : doubtAbout(object, baseline);
   if (!deployed && !doubt) return undefined;
   const effect = changeEffectOf(object, change);

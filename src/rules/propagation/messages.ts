@@ -110,6 +110,8 @@ function whyNowhere({ object, deadEnd }: DeadEndDecision): Told {
           'Check its spec, or name the place in templateLocations.',
         ]
       );
+    case 'overridden':
+      return [`the template of ${some(deadEnd.by, nameOf)} replaces this one`, 'Set the key there too.'];
     case 'borrows':
       return [
         `it runs the template of ${deadEnd.lender ? nameOf(deadEnd.lender) : 'another workload'}`,
@@ -127,7 +129,8 @@ function describeDeadEnd(decision: DeadEndDecision): Finding {
   const { object, section, keys, deadEnd, isNamed } = decision;
   const [reason, remedy] = whyNowhere(decision);
   const isSure = isNamed && (deadEnd.reason !== 'unknown-kind' || deadEnd.makesPods);
-  const message = `${some(keys, String)} ${keys.length > 1 ? 'are listed, but go' : 'is listed, but goes'} nowhere: ${reason}.`;
+  const fate = deadEnd.reason === 'overridden' ? 'will miss some pods' : `${keys.length > 1 ? 'go' : 'goes'} nowhere`;
+  const message = `${some(keys, String)} ${keys.length > 1 ? 'are' : 'is'} listed, but ${fate}: ${reason}.`;
   return finding('propagation', isSure ? 'warning' : 'note', { object, path: ['metadata', section] }, message, remedy);
 }
 

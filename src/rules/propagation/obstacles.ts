@@ -60,9 +60,8 @@ function reachInTheWay(to: Destination, added: Label[], label: Label, context: C
   const selectedBy = {
     jobs: () => [],
     pods: () =>
-      inventory
-        .selectorsOver('pods')
-        .allAffected(before, after, object.namespace)
+      (to.labelsServices ? (['pods', 'services'] as const) : (['pods'] as const))
+        .flatMap((over) => inventory.selectorsOver(over).allAffected(before, after, object.namespace))
         .filter((selector) => isNew || binds(selector, object.namespace))
         .filter((selector) => !workload || admitsAccountOf(selector, workload))
         .map(describeSelector),
