@@ -16,19 +16,25 @@ inputs:
 runs:
   using: composite
   steps:
-    - shell: bash
-      working-directory: ${{ github.action_path }}
-      run: npm ci --include=dev
+    - id: install
+      shell: bash
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/install-for-action.sh"
     # Inputs arrive through the environment, so that none of their text is run.
     - shell: bash
       env:
+        EXECUTABLE: ${{ steps.install.outputs.executable }}
         PATHS: ${{ inputs.paths }}
         BASELINE_REF: ${{ inputs.baseline-ref }}
         BASE_SHA: ${{ github.event.pull_request.base.sha }}
         FAIL_ON: ${{ inputs.fail-on }}
         ARGS: ${{ inputs.args }}
       run: |
-        command=(node "$GITHUB_ACTION_PATH/dist/syncguard.js" check "--fail-on=$FAIL_ON")
+        command=(node "$GITHUB_ACTION_PATH/dist/syncguard.js")
+        [ -z "${EXECUTABLE:-}" ] || command=("$EXECUTABLE")
+        command+=(check "--fail-on=$FAIL_ON")
         paths=()
         while IFS= read -r line; do [ -z "$line" ] || paths+=("$line"); done <<< "$PATHS"
         if [ "${#paths[@]}" = 0 ]; then

@@ -9,6 +9,7 @@ import {
   readdirSync,
   readFileSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -67,6 +68,7 @@ rmSync(WORK, { recursive: true });
 
 const checksum = createHash('sha256').update(readFileSync(EXECUTABLE)).digest('hex');
 writeFileSync(`${EXECUTABLE}.sha256`, `${checksum}  syncguard\n`);
+for (const name of ['kubectl-syncguard', 'kubectl_complete-syncguard']) symlinkSync('syncguard', `release/${name}`);
 copyFileSync('LICENSE', 'release/LICENSE');
 writeFileSync(
   'release/THIRD-PARTY-LICENSES.txt',

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { version } from '../../package.json';
 import { CannotRun } from '../errors.ts';
 import { plainLines } from '../report/plain.ts';
+import { defineCompletion } from './completion.ts';
 import { defineCoreCommands } from './core.ts';
 import { defineHostCommands } from './hosts.ts';
 
@@ -12,8 +13,8 @@ function rejectEarlyOptions(program: Command, command: Command): void {
     throw new CannotRun(`${early.long} must come after the command: syncguard ${command.name()} ${early.long} …`);
 }
 
-export function createProgram(): Command {
-  const program = new Command('syncguard')
+export function createProgram(name: string): Command {
+  const program = new Command(name)
     .description(
       'Gives colliding workloads selectors of their own, carries metadata down to templates, and refuses a sync that would change an immutable field. ' +
         'Manifests go to stdout and findings to stderr.\n\nExit status: 0 passed, 1 refused, 2 could not run.',
@@ -27,5 +28,6 @@ export function createProgram(): Command {
     .exitOverride();
   defineCoreCommands(program);
   defineHostCommands(program);
+  defineCompletion(program);
   return program;
 }

@@ -15,5 +15,5 @@ void warmUp(program);
 
 startupSnapshot.setDeserializeMainFunction(() => {
   read = (name) => (ASSETS.includes(name) ? Buffer.from(getRawAsset(name) as ArrayBuffer) : undefined);
-  void (isCalledAsHelm() ? relayCall() : program.main(process.argv.slice(2)));
+  void (isCalledAsHelm() ? relayCall() : program.main(process.argv.slice(1)));
 });

@@ -1,4 +1,4 @@
 #!/usr/bin/env node
 import { inFolder, loadProgram } from './loader.ts';
 
-void loadProgram(inFolder(__dirname)).main(process.argv.slice(2));
+void loadProgram(inFolder(__dirname)).main(process.argv.slice(1));

@@ -1,9 +1,11 @@
 // For a longer search: HISTORY_RUNS=500 HISTORY_SEED=1000. HISTORY_LOGS names a folder for the log of each that fails.
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { BIN, folderWith } from '../support/cli.ts';
+import { build } from 'esbuild';
+import { COMMON } from '../../scripts/bundle.js';
+import { folderWith, ROOT } from '../support/cli.ts';
 import { historyOf } from '../support/histories.ts';
 import { play } from '../support/play.ts';
 import { suite } from '../support/suite.ts';
@@ -34,10 +36,10 @@ const seeds = Array.from({ length: runs }, (_, index) => first + index);
 test('no Service loses its pods through syncguard', async () => assert.deepEqual(await faultsIn(seeds), []));
 
 test('control: with the replay switched off, some do', async () => {
-  const folder = folderWith();
-  cpSync(dirname(BIN), folder, { recursive: true });
-  const [bin, text] = [join(folder, 'syncguard.js'), readFileSync(BIN, 'utf8')];
-  writeFileSync(bin, text.replace(/function replay\(\w+,\w+\)\{/, '$&return[];'));
+  const bin = join(folderWith(), 'syncguard.cjs');
+  const stdin = { contents: "import { main } from './src/main.ts'; main(process.argv.slice(1));", resolveDir: ROOT };
+  const { text } = (await build({ ...COMMON, minify: false, stdin, write: false })).outputFiles[0];
+  writeFileSync(bin, text.replace(/function replay\(\w+, \w+\) \{/, '$& return [];'));
   assert.notEqual(readFileSync(bin, 'utf8'), text);
   const faults = await faultsIn(seeds, bin);
   assert.ok(faults.some((fault) => fault.endsWith('had no endpoints')));

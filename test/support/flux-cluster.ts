@@ -121,11 +121,11 @@ export async function fluxCluster({ isRelayed = true } = {}) {
   process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
   let commits = 0;
 
-  async function start(flags = [], { storage = folderWith(), env } = {}) {
+  async function start(flags = [], { storage = folderWith(), env, command = [process.execPath, BIN] } = {}) {
     const args = ['controller', `--storage=${storage}`, `--config=${configFile}`, `--kubeconfig=${kubeconfig}`];
     const child = spawn(
-      process.execPath,
-      [BIN, ...args, '--listen=127.0.0.1:0', '--status-listen=127.0.0.1:0', ...flags],
+      command[0],
+      [...command.slice(1), ...args, '--listen=127.0.0.1:0', '--status-listen=127.0.0.1:0', ...flags],
       {
         env: isolatedEnv({ PATH: toolPath(), ...env }),
         stdio: ['ignore', 'ignore', 'pipe'],
