@@ -2,7 +2,6 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
-  chmodSync,
   copyFileSync,
   existsSync,
   mkdirSync,
@@ -56,8 +55,10 @@ const config = {
 writeFileSync(`${WORK}/config.json`, JSON.stringify(config));
 run(process.execPath, '--experimental-sea-config', `${WORK}/config.json`);
 
-copyFileSync(process.execPath, EXECUTABLE);
-chmodSync(EXECUTABLE, 0o755);
+// NODE_OPTIONS is set for other programs. It could load their agents, or set a flag under which V8 refuses the snapshot.
+// Node 20 has no switch for that, so the copy reads a variable of another name, which must be just as long.
+const node = readFileSync(process.execPath, 'latin1').replaceAll('NODE_OPTIONS\0', 'SYNCGUARD_V8\0');
+writeFileSync(EXECUTABLE, node, { encoding: 'latin1', mode: 0o755 });
 codesign('--remove-signature');
 await inject(EXECUTABLE, 'NODE_SEA_BLOB', readFileSync(config.output), {
   sentinelFuse: 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2',

@@ -44,7 +44,7 @@ jobs:
         env:
           PLATFORM: ${{ matrix.platform }}
         run: |
-          env -i release/syncguard --first-install --propagate team examples/operators.yaml > fixed.yaml
+          env -i NODE_OPTIONS=--not-heeded release/syncguard --first-install --propagate team examples/operators.yaml > fixed.yaml
           grep -q 'app.kubernetes.io/name: cache' fixed.yaml
           tar -czf "syncguard-$PLATFORM.tar.gz" -C release syncguard kubectl-syncguard kubectl_complete-syncguard LICENSE THIRD-PARTY-LICENSES.txt
       - uses: actions/upload-artifact@v4

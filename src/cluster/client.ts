@@ -31,6 +31,15 @@ interface Reply {
   status: number;
   retryAfter: number;
   body: Value;
+  warning?: string;
+}
+
+/** Node joins the headers, each of which is `299 - "text"`. */
+function warningsIn(header = ''): string[] {
+  const texts = Buffer.from(header, 'latin1')
+    .toString()
+    .matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g);
+  return [...texts].map(([, text = '']) => text.replace(/\\(.)/g, '$1'));
 }
 
 export interface ClientOptions extends ClusterChoice {
@@ -57,7 +66,16 @@ export class Client {
     this.seconds = options.requestTimeout ?? 30;
   }
 
-  async request(method: string, path: string, body?: Value, contentType = 'application/json'): Promise<Mapping> {
+  async request(method: string, path: string, body?: Value, contentType?: string): Promise<Mapping> {
+    return (await this.requestWithWarnings(method, path, body, contentType)).body;
+  }
+
+  async requestWithWarnings(
+    method: string,
+    path: string,
+    body?: Value,
+    contentType = 'application/json',
+  ): Promise<{ body: Mapping; warnings: string[] }> {
     for (let attempt = 1, isRenewed = false; ; attempt++) {
       const credentials = (this.credentials ??= this.authenticate());
       let reply: Reply;
@@ -69,7 +87,8 @@ export class Client {
         throw error;
       }
       const { status, retryAfter } = reply;
-      if (status >= 200 && status < 300 && isMapping(reply.body)) return reply.body;
+      if (status >= 200 && status < 300 && isMapping(reply.body))
+        return { body: reply.body, warnings: warningsIn(reply.warning) };
       const isBusy = status === 429 || (status >= 500 && retryAfter > 0 && method === 'GET');
       if (isBusy && attempt < MAX_ATTEMPTS) await sleep(Math.min(retryAfter || 1, MAX_RETRY_AFTER_SECONDS) * 1000);
       else if (status === 401 && !isRenewed) {
@@ -173,6 +192,7 @@ export class Client {
       return {
         status: response.status,
         retryAfter: Number(response.headers['retry-after']) || 0,
+        warning: response.headers.warning,
         body: isJson ? (JSON.parse(response.content) as Value) : null,
       };
     } catch (error) {

@@ -1,11 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { cachedUnlessFailed } from '../collections.ts';
 import { groupOf } from '../kubernetes/api-types.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { hookRuns, isHook, recreationOf, skipReason } from '../kubernetes/sync-markers.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
-import { child, without, type Mapping } from '../manifests/value.ts';
+import { child, textAt, type Mapping } from '../manifests/value.ts';
 import type { Host } from '../rules/context.ts';
 import type { Answer, Refusal } from '../rules/validity/answer.ts';
 import { blindUpdate, creation, plainCreate, update, type Write } from './host-writes.ts';
@@ -20,9 +19,9 @@ export interface DryRunOptions {
   seconds: number;
 }
 
-type Reply = { body: Mapping; refusal?: undefined } | { refusal: Refusal & { status: number } };
+type Reply = { body: Mapping; warnings: string[]; refusal?: undefined } | { refusal: Refusal & { status: number } };
 
-const contentOf = ({ body, labels }: KubeObject): unknown => [without(body, 'metadata', 'status'), labels];
+const BINDINGS = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings';
 
 /** Asks the API server about objects, as their host would send them. Every write has `dryRun=All`. */
 export class DryRun {
@@ -67,8 +66,9 @@ export class DryRun {
   }
 
   private async create(object: KubeObject, resource: Resource, host: Host): Promise<Answer> {
-    const { refusal } = await this.send(creation(object, host), object, resource);
-    return refusal ? { object, outcome: 'refused', refusal } : { object, outcome: 'accepted', isChange: true };
+    const reply = await this.send(creation(object, host), object, resource);
+    if (reply.refusal) return { object, outcome: 'refused', refusal: reply.refusal };
+    return { object, outcome: 'accepted', stored: object, warnings: reply.warnings };
   }
 
   private async update(object: KubeObject, live: KubeObject, resource: Resource, host: Host): Promise<Answer> {
@@ -77,8 +77,8 @@ export class DryRun {
     const write = update(object, live, host);
     const reply = await this.send(write, object, resource);
     if (reply.refusal) return this.afterRefusal(object, live, resource, host, reply.refusal, write.mayBeUnsent);
-    const after = this.resources.toObject(reply.body, object.namespace);
-    return { object, outcome: 'accepted', isChange: !isDeepStrictEqual(contentOf(live), contentOf(after)) };
+    const stored = this.resources.toObject(reply.body, object.namespace);
+    return { object, outcome: 'accepted', live, stored, warnings: reply.warnings };
   }
 
   /** With no look at what is there, nor at what comes back. */
@@ -86,7 +86,7 @@ export class DryRun {
     if (skipReason(object, object, host) || recreationOf(object, object, host)?.always)
       return this.createAnew(object, resource, host);
     const { refusal } = await this.send(blindUpdate(object, host), object, resource);
-    if (!refusal) return { object, outcome: 'accepted', isChange: false };
+    if (!refusal) return { object, outcome: 'accepted' };
     if (refusal.status === 404) return this.create(object, resource, host);
     if (refusal.cause !== 'denied') return this.afterRefusal(object, object, resource, host, refusal);
     // Admission may quote the live values, which are not known and so cannot be hidden. A creation has none.
@@ -116,9 +116,11 @@ export class DryRun {
 
   /** The server finds that a name is in use only after validation and admission have passed. */
   private async createAnew(object: KubeObject, resource: Resource, host: Host): Promise<Answer> {
-    const { refusal } = await this.send(plainCreate(object, host), object, resource);
-    if (!refusal || (refusal.status === 409 && refusal.message.endsWith('" already exists')))
-      return { object, outcome: 'accepted', isChange: true };
+    const reply = await this.send(plainCreate(object, host), object, resource);
+    if (!reply.refusal) return { object, outcome: 'accepted', stored: object, warnings: reply.warnings };
+    const { refusal } = reply;
+    if (refusal.status === 409 && refusal.message.endsWith('" already exists'))
+      return { object, outcome: 'accepted', stored: object };
     return { object, outcome: 'refused', refusal, isAnew: !object.generated };
   }
 
@@ -132,19 +134,30 @@ export class DryRun {
     return [resources].flat().some((each) => child(each, 'name') === plural && child(each, 'storageVersionHash'));
   }
 
-  private send({ method, body, contentType, query }: Write, object: KubeObject, resource: Resource): Promise<Reply> {
+  private async send(
+    { method, body, contentType, query }: Write,
+    object: KubeObject,
+    resource: Resource,
+  ): Promise<Reply> {
     const path = pathOf(resource, object.namespace, method === 'POST' ? undefined : object.name);
-    return this.request(
+    const reply = await this.request(
       method,
       `${path}?${new URLSearchParams({ ...query, dryRun: 'All' }).toString()}`,
       body,
       contentType,
     );
+    return reply.refusal ? { refusal: { ...reply.refusal, parameter: await this.parameterOf(reply.refusal) } } : reply;
+  }
+
+  private async parameterOf({ message }: Refusal): Promise<string | undefined> {
+    const [, binding] = /' with binding '([a-z\d][a-z\d.-]*)' denied request/.exec(message) ?? [];
+    const reply = binding === undefined ? undefined : await this.request('GET', `${BINDINGS}/${binding}`);
+    return reply && !reply.refusal ? textAt(reply.body, ['spec', 'paramRef', 'name']) : undefined;
   }
 
   private async request(...args: Parameters<Resources['client']['request']>): Promise<Reply> {
     try {
-      return { body: await this.resources.client.request(...args) };
+      return await this.resources.client.requestWithWarnings(...args);
     } catch (error) {
       const refusal = refusalIn(error);
       if (refusal) return { refusal };

@@ -58,9 +58,12 @@ function queryFor({ appliedBy }: Applier): Write['query'] {
   return appliedBy ? { fieldManager: FIELD_MANAGERS[appliedBy][0] } : { fieldValidation: 'Strict' };
 }
 
-/** Argo CD records a client-side apply in an annotation, which a large object makes too long. */
-function withRecord(manifest: Mapping, object: KubeObject, applier: Applier): Mapping {
-  if (applier.appliedBy !== 'argocd' || applyWayOf(object, object, applier) !== 'client-side') return manifest;
+/** kubectl and Argo CD record a client-side apply in an annotation, which a large object makes too long. */
+function withRecord(manifest: Mapping, object: KubeObject, applier: Applier, live?: KubeObject): Mapping {
+  const isRecorded = applier.appliedBy
+    ? applier.appliedBy === 'argocd' && applyWayOf(object, object, applier) === 'client-side'
+    : live?.annotations.has(LAST_APPLIED);
+  if (!isRecorded) return manifest;
   const record = JSON.stringify(JSON.parse(toJson(manifest)));
   return withValue(manifest, ['metadata', 'annotations', LAST_APPLIED], record) as Mapping;
 }
@@ -116,7 +119,7 @@ export function update(object: KubeObject, live: KubeObject, applier: Applier): 
   const changes = clientSidePatch(isExact ? applied : undefined, manifest, live);
   return {
     ...{ method: 'PATCH', contentType: MERGE_PATCH, query },
-    body: clientSidePatch(applied, withRecord(manifest, object, applier), live),
+    body: clientSidePatch(applied, withRecord(manifest, object, applier, live), live),
     mayBeUnsent: way === 'client-side' && (isExact || own.length > 0) && Object.keys(changes).length === 0,
   };
 }

@@ -6,6 +6,7 @@ import { leavesOf } from '../manifests/value.ts';
 import { withFindings } from '../pipeline/findings.ts';
 import { hiderOf } from '../repository/secrets.ts';
 import type { Answer } from '../rules/validity/answer.ts';
+import { syncOf } from '../rules/validity/same-sync.ts';
 import { describeAnswers } from '../rules/validity/server-answers.ts';
 import type { PipelineOptions } from './options.ts';
 
@@ -25,23 +26,14 @@ export function serverCheck(
   return async (results, { objects: others = [], isPartial = false } = {}) => {
     const answers: Answer[][] = [];
     for (const { inventory, host } of results) answers.push(await dryRun.ask(inventory.objects, host));
-    const applied = answers.flat().filter(({ outcome }) => outcome !== 'skipped');
-    const objects = [...applied.map(({ object }) => object), ...others];
-    const changed = new Set(applied.filter(isChange).map(({ object }) => object));
+    const sync = syncOf(answers.flat(), others, isPartial);
     const deployed = results.flatMap(({ baseline }) => baseline?.snapshot.objects ?? []);
-    const secrets = [...objects, ...deployed].filter(({ type, encrypted }) => type === 'Secret' && !encrypted);
+    const secrets = [...sync.objects, ...deployed].filter(({ type, encrypted }) => type === 'Secret' && !encrypted);
     let hider: ((text: string) => string) | undefined;
     const hide = (text: string): string => (hider ??= hiderOf(secrets.flatMap(valuesOf)))(text);
-    const sync = { objects, isPartial, changes: (object: KubeObject) => changed.has(object) };
     return results.map((result, index) => ({
       ...result,
       ...withFindings(result, describeAnswers(answers[index] ?? [], result, sync, hide)),
     }));
   };
-}
-
-/** What lacks its namespace or its kind is new. */
-function isChange(answer: Answer): boolean {
-  if (answer.outcome === 'refused') return ['no-kind', 'no-namespace'].includes(answer.refusal.cause);
-  return answer.outcome === 'recreated' || (answer.outcome === 'accepted' && answer.isChange);
 }

@@ -9,6 +9,9 @@ const PIECE = 12;
 /** Letters and digits mixed, as in a token. No piece of that is a common word. */
 const TOKEN = new RegExp(`(?=[a-z0-9]*\\d)[a-z0-9]{${PIECE},}`, 'gi');
 
+/** As Go's YAML errors quote a long value. */
+const CUT_SHORT = /(?<=[`'"])[^`'"]{3,15}(?=\.\.\.|…)/g;
+
 const piecesOf = (text: string): string[] =>
   Array.from({ length: text.length - LONG + 1 }, (_, index) => text.slice(index, index + LONG).toLowerCase());
 
@@ -20,7 +23,7 @@ function loosely(text: string): string {
 }
 
 function patternOf(form: string): string {
-  if (form.length < LONG) return `(?<![a-z0-9])${escapeRegExp(form)}(?![a-z0-9])`;
+  if (form.length < LONG) return `(?<=^|[^a-z0-9]|\\\\n)${escapeRegExp(form)}(?![a-z0-9])`;
   return form.length > 2 * LONG ? `${loosely(form)}|(?:${loosely(form.slice(0, 2 * LONG))})[^\\s",]*` : loosely(form);
 }
 
@@ -39,5 +42,6 @@ export function hiderOf(values: readonly string[]): (text: string) => string {
   return (text) =>
     text
       .replace(whole, HIDDEN)
+      .replace(CUT_SHORT, (start) => (secrets.some((each) => each.startsWith(start)) ? HIDDEN : start))
       .replace(/[a-z0-9]+/gi, (word) => (piecesOf(word).some((each) => pieces.has(each)) ? HIDDEN : word));
 }

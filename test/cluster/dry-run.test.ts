@@ -5,7 +5,7 @@ import { json } from 'node:stream/consumers';
 import { syncguard } from '../support/cli.ts';
 import { startControlPlane, until } from '../support/control-plane.ts';
 import { postRenderer, runHelm } from '../support/helm.ts';
-import { deployment, job, object, service, toYaml } from '../support/manifests.ts';
+import { deployment, job, object, service, toYaml, workload } from '../support/manifests.ts';
 import { suite } from '../support/suite.ts';
 import { toolPath } from '../support/tools.ts';
 
@@ -234,6 +234,76 @@ test('what comes with the same sync is counted, and what does not is a rejection
   }
   const files = { 'a/a.yaml': toYaml(cases[0][0]), 'b/b.yaml': toYaml(cases[0][1]) };
   expect(await check('default', [], { files, args: ['a', 'b'] }), 0, /namespace comes/);
+});
+
+test('only a change to the part that matters excuses a rejection', async () => {
+  const name = await cluster.newNamespace();
+  const ENFORCE = 'pod-security.kubernetes.io/enforce';
+  const namespace = (labels) => object('v1', 'Namespace', name, {}, { labels: { [ENFORCE]: 'baseline', ...labels } });
+  const pod = object('v1', 'Pod', 'a', { spec: { hostNetwork: true, containers: [{ name: 'a', image: 'a' }] } });
+  const port = (name, nodePort) =>
+    service(name, { app: name }, { spec: { type: 'NodePort', ports: [{ port: 80, nodePort }] } });
+  const limits = (most) => ({ ...configMap('limits'), data: { most } });
+  const storage = (allowVolumeExpansion) =>
+    object('storage.k8s.io/v1', 'StorageClass', 'disks', { provisioner: 'example.com/disk', allowVolumeExpansion });
+  const claim = (storage) =>
+    object('v1', 'PersistentVolumeClaim', 'data', {
+      spec: { storageClassName: 'disks', accessModes: ['ReadWriteOnce'], resources: { requests: { storage } } },
+    });
+  await cluster.apply(name, [
+    ...[
+      namespace(),
+      object('v1', 'ServiceAccount', 'default'),
+      port('old', 30444),
+      limits('1'),
+      storage(false),
+      claim('1Gi'),
+    ],
+    object(ADMISSION, 'ValidatingAdmissionPolicy', 'few', {
+      spec: {
+        paramKind: { apiVersion: 'v1', kind: 'ConfigMap' },
+        matchConstraints: { resourceRules: rulesFor('replicasets') },
+        validations: [{ expression: 'object.spec.replicas <= int(params.data.most)' }],
+      },
+    }),
+    object(ADMISSION, 'ValidatingAdmissionPolicyBinding', 'few', {
+      spec: {
+        policyName: 'few',
+        validationActions: ['Deny'],
+        paramRef: { name: 'limits', parameterNotFoundAction: 'Allow' },
+      },
+    }),
+  ]);
+  await cluster.api.patch(`/api/v1/namespaces/${name}/persistentvolumeclaims/data/status`, {
+    status: { phase: 'Bound' },
+  });
+  const many = workload('ReplicaSet', 'many', { app: 'many' }, { spec: { replicas: 2 } });
+  await until('the policy', async () => (await check(name, many)).status === 1);
+  const widgets = (maximum, labels) => ({
+    ...crd(['v1'], { size: { type: 'integer', maximum } }),
+    metadata: { name: 'widgets.example.com', labels },
+  });
+  for (const [manifest, helps, doesNot] of [
+    [pod, namespace({ [ENFORCE]: 'privileged' }), namespace({ owner: 'me' })],
+    [widget('v1', { size: 4 }), widgets(4), widgets(3, { chart: 'v2' })],
+    [port('new', 30444), port('old', 30445), port('other', 30446)],
+    [many, limits('2'), { ...limits('2'), metadata: { name: 'other' } }],
+    [claim('2Gi'), storage(true), storage(false)],
+  ]) {
+    expect(await check(name, [helps, manifest]), 0, /^warning .*may need/);
+    expect(await check(name, [doesNot, manifest]), 1, /^error server-rejection/);
+  }
+  const privileged = web();
+  privileged.spec.template.spec.hostNetwork = true;
+  expect(await check(name, privileged), 0, /^warning server-warning: .*violate PodSecurity "baseline:latest"/);
+});
+
+test("an object that is too large for kubectl's record of it", async () => {
+  const namespace = await cluster.newNamespace();
+  const large = { ...configMap('a'), data: { a: 'a'.repeat(300_000) } };
+  expect(await check(namespace, large), 0, /^warning .*too large for a client-side apply/);
+  await cluster.kubectl(['apply', '-n', namespace, '-f', '-'], configMap('a'));
+  expect(await check(namespace, large), 1, /^error server-rejection.*metadata.annotations: Too long/);
 });
 
 test('a lack of permission is no pass, unless the sync grants it', async () => {

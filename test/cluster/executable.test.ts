@@ -55,6 +55,12 @@ test('gives what the build gives, and keeps nothing of the runs that warmed it u
   }
 });
 
+test('does not heed NODE_OPTIONS, which is meant for other programs', async () => {
+  const env = { NODE_OPTIONS: '--max-old-space-size=8192 --require=/no/agent.js' };
+  const { status, stderr } = await run(executable, ['--first-install'], { input: EXAMPLE, env });
+  assert.equal(status, 0, stderr);
+});
+
 test("runs a CRD's rules", async () => {
   const definition = crd('Disk', 'disks', 'example.com', 'Namespaced');
   const name = {
@@ -103,10 +109,7 @@ test("is Flux's controller, and that one's launcher", async () => {
     const revision = await flux.push(namespace, { 'app/all.yaml': toYaml([operator('backup'), operator('cache')]) });
     await flux.cluster.apply(namespace, guarded('app', namespace));
     await flux.verdict(namespace, 'app', 'Succeeded', revision);
-    assert.equal(
-      pick(await flux.sync(namespace, 'app'), 'Service/cache-webhook-service').spec.selector[NAME],
-      'cache',
-    );
+    assert.equal(pick(await flux.sync(namespace, 'app'), 'Service/cache-webhook-service').spec.selector[NAME], 'cache');
   } finally {
     await flux.remove();
   }

@@ -13,6 +13,7 @@ const typeIn = ({ old }) => typeOf(old.apiVersion, old.kind);
 const resources = new Map();
 let cluster;
 let namespace;
+let kubeVersion;
 let serial = 0;
 
 async function pathOf({ apiVersion, kind, metadata }) {
@@ -56,11 +57,13 @@ async function judge(update, apply = APPLIERS.server) {
   const objection = await apply(next, true);
   // What "kubectl get -o yaml" prints of an object that was applied on the server's side.
   const dump = edited(live, { 'metadata.managedFields': undefined });
+  const fileOf = (baseline) => sync(next, { namespace, baseline }).request.deployed;
+  const against = (snapshot) => sync(next, { namespace, deployed: { ...snapshot, kubeVersion } });
   const runs = {
-    manifest: sync(next, { namespace, baseline: old }),
-    live: sync(next, { namespace, baseline: live }),
-    dump: sync(next, { namespace, baseline: dump }),
-    lock: sync(next, { namespace, deployed: lockOf(old, { namespace }) }),
+    manifest: against(fileOf(old)),
+    live: against(fileOf(live)),
+    dump: against(fileOf(dump)),
+    lock: against(lockOf(old, { namespace })),
   };
   if (!update.old.metadata.name) await cluster.api.delete(path, { propagationPolicy: 'Background' });
   return { verdict: objection ? 'rejected' : 'accepted', objection, runs };
@@ -91,6 +94,7 @@ async function agreeOn(updates, apply) {
 
 test.before(async () => {
   cluster = await controlPlane();
+  ({ gitVersion: kubeVersion } = await cluster.api.get('/version'));
   namespace = await cluster.newNamespace();
   await cluster.apply(namespace, EXPANDABLE_CLASS);
 });

@@ -6,7 +6,7 @@ import { preSync } from '../support/live-gate.ts';
 import { deployment, object, toYaml, workload } from '../support/manifests.ts';
 import { application } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
-import { definition, FIXED, GROUP, sample, SAMPLES, text, TRANSITIONS } from '../support/transitions.ts';
+import { definition, FIXED, GROUP, held, sample, SAMPLES, text, TRANSITIONS } from '../support/transitions.ts';
 
 const test = suite("CRDs' transition rules, against the API server");
 const RBAC = 'rbac.authorization.k8s.io';
@@ -67,6 +67,14 @@ for (const [style, flags] of Object.entries(STYLES)) {
     assert.equal(await disagreements(namespace, TRANSITIONS, flags), []);
     const kubeconfig = await accountWith(namespace, listRules([`Sample.${GROUP}`]));
     assert.equal(await disagreements(namespace, TRANSITIONS, flags, kubeconfig), []);
+  });
+
+  test(`empty fields in an embedded object's metadata count as ${style} apply counts them`, async () => {
+    const namespace = await cluster.newNamespace();
+    await cluster.apply(namespace, sample({ embedded: held({}) }), ...flags);
+    const next = sample({ embedded: held({ labels: {}, creationTimestamp: null }) });
+    const verdict = style === 'server-side' ? 'rejected' : 'accepted';
+    assert.equal(await disagreements(namespace, [{ title: style, next, verdict }], flags), []);
   });
 
   test(`${style} apply leaves alone what a controller set, and the status`, async () => {

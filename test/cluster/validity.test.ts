@@ -235,6 +235,12 @@ test('keys, values, sizes and names are judged as the server judges them', async
       .map(map),
     ...[131071, 131072].map((size) => map({ annotations: { ab: 'é'.repeat(size) } })),
     ...[63, 64].map((size) => job('j'.repeat(size), { app: 'a' })),
+    ...[52, 64].map((size) => workload('StatefulSet', 's'.repeat(size), { app: 'a' })),
+    ...[52, 53].map((size) =>
+      object('batch/v1', 'CronJob', 'c'.repeat(size), {
+        spec: { schedule: '@daily', jobTemplate: { spec: job('a', { app: 'a' }).spec } },
+      }),
+    ),
   ];
   for (const manifest of manifests)
     assert.equal(
@@ -251,7 +257,15 @@ const KINDS = [
 ];
 
 test('fields that exclude each other are those that the server rejects', async () => {
-  const limits = [undefined, null, {}, { maxSurge: 0, maxUnavailable: '0%' }, { maxSurge: '10%', maxUnavailable: 1 }];
+  const limits = [
+    undefined,
+    null,
+    {},
+    { maxSurge: 0, maxUnavailable: '0%' },
+    { maxSurge: '10%', maxUnavailable: 1 },
+    { maxSurge: 1 },
+    { maxSurge: 0 },
+  ];
   const manifests = KINDS.flatMap(([kind, key, other]) =>
     [other, 'RollingUpdate'].flatMap((type) =>
       limits.map((rollingUpdate) => workload(kind, 'a', { app: 'a' }, { spec: { [key]: { type, rollingUpdate } } })),

@@ -127,7 +127,11 @@ export const RULE_CASES: Record<RuleId, { failing: Run; passing: Run }> = {
   },
   'server-rejection': {
     failing: [web(), { answer: { outcome: 'refused', refusal: { cause: 'denied', message: 'it has no owner' } } }],
-    passing: [web(), { answer: { outcome: 'accepted', isChange: true } }],
+    passing: [web(), { answer: { outcome: 'accepted' } }],
+  },
+  'server-warning': {
+    failing: [web(), { answer: { outcome: 'accepted', warnings: ['would violate PodSecurity'] } }],
+    passing: [web(), { answer: { outcome: 'accepted', warnings: [] } }],
   },
   recreated: { failing: [forced(2), { baseline: forced(1) }], passing: [forced(1), { baseline: forced(1) }] },
   'lost-pods': {

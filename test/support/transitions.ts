@@ -15,6 +15,7 @@ const keyed = (properties, more) =>
     ...more,
   });
 const [x, y] = [{ name: 'x' }, { name: 'y' }];
+export const held = (more) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', ...more } });
 
 /** By field: its schema, the `[before, after]` that the server rejects, and those that it accepts. */
 const FIELDS = {
@@ -41,6 +42,12 @@ const FIELDS = {
       ['a', undefined],
       ['a', null],
     ],
+  ],
+  cased: [text(rule('self.lowerAscii() == oldSelf.lowerAscii()')), [['É', 'é']], [['E', 'e']]],
+  embedded: [
+    { type: 'object', 'x-kubernetes-embedded-resource': true, 'x-kubernetes-preserve-unknown-fields': true, ...FIXED },
+    [[held({}), held({ labels: { a: 'b' } })]],
+    [[held({ labels: { a: 'b' } }), held({ labels: { a: 'b' } })]],
   ],
   grows: [integer(rule('self >= oldSelf')), [[2, 1]], [[1, 2]]],
   ratio: [{ type: 'number', ...rule('self * 2.0 >= oldSelf') }, [[3, 1]], [[3, 1.5]]],

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { staleEntries } from '../../src/lock/entries.ts';
 import { updateLock } from '../../src/lock/update.ts';
 import { RULE_IDS } from '../../src/rules/catalogue.ts';
+import { syncOf } from '../../src/rules/validity/same-sync.ts';
 import { describeAnswers } from '../../src/rules/validity/server-answers.ts';
 import { syncguard } from '../support/cli.ts';
 import { toYaml } from '../support/manifests.ts';
@@ -23,9 +24,8 @@ async function findingsOf(rule, [manifests, { locked, asFile, answer, ...options
     found = JSON.parse((await syncguard(['check', 'a', 'b', '--format=json'], { files })).stdout).findings;
   } else if (answer) {
     const result = sync(manifests, options);
-    const { objects } = result.inventory;
-    const together = { objects, isPartial: false, changes: () => true };
-    found = describeAnswers([{ object: objects[0], ...answer }], result, together, String);
+    const answers = [{ object: result.objects[0], ...answer }];
+    found = describeAnswers(answers, result, syncOf(answers, [], false), String);
   } else found = sync(manifests, options).findings;
   return found.filter((each) => each.rule === rule).map(({ severity, message }) => `${severity}: ${message}`);
 }

@@ -213,6 +213,11 @@ test('a changed machine template of an unknown provider is not compared', () => 
     ],
     ['unknown', 'accepted', 'rejected'],
   );
+  const ruled = definition({ template: struct({ spec: struct({ size: { type: 'integer' }, disk: text(FIXED) }) }) });
+  ruled.spec = { ...ruled.spec, group: 'infrastructure.cluster.x-k8s.io', names: { kind: 'AcmeMachineTemplate' } };
+  ruled.spec.versions = [{ ...ruled.spec.versions[0], name: 'v1beta1' }];
+  const [before, after] = [1, 2].map((size) => [ruled, template('AcmeMachineTemplate', size)]);
+  assert.is(verdictOf(sync(after, { baseline: before })), 'unknown');
 });
 
 test("Argo CD's gate asks for no role in a place where it had none", async () => {

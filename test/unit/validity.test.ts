@@ -7,6 +7,7 @@ import { describeAnswers } from '../../src/rules/validity/server-answers.ts';
 import { syncguard } from '../support/cli.ts';
 import { deployment, job, object, toYaml, workload } from '../support/manifests.ts';
 import { sync } from '../support/pipeline.ts';
+import { hiderOf } from '../../src/repository/secrets.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite('what the server would reject');
@@ -149,4 +150,9 @@ test('empty input passes only as a post-renderer', async () => {
   const [helm, pipe] = await Promise.all([['helm'], []].map((args) => syncguard(args, { input: '\n' })));
   assert.deepEqual([helm.status, helm.stdout], [0, '# The chart renders no objects.\n']);
   assert.deepEqual([pipe.status, pipe.stdout], [2, '']);
+});
+
+test("a Secret's value is hidden where a message cuts it short, or quotes its lines", () => {
+  const hide = hiderOf(['Hunter2Hunter2', 'the first line\nVAL']);
+  assert.equal(hide('!!str `Hunter2...` "the first line\\nVAL" `other...`'), '!!str `***...` "***\\n***" `other...`');
 });

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { withValue } from '../../src/manifests/value.ts';
 import { readObjects } from '../../src/kubernetes/objects.ts';
 import { judgeTogether } from '../../src/apps/together.ts';
 import {
@@ -175,6 +176,12 @@ test('a named target port must be declared, with its protocol', () => {
   assert.match(port([shop(), service('shop-0', { ...SHOP, role: 'primary' }, { targetPort: 'web' })]), /^warning/);
   const injecting = (value) => shop({ pods: { 'sidecar.istio.io/inject': value } });
   assert.match(port([injecting('false'), asking('web')]), /^warning/);
+  const starting = (restartPolicy) =>
+    withValue(shop(), ['spec', 'template', 'spec', 'initContainers'], [{ ports: HTTP, restartPolicy }]);
+  assert.deepEqual(
+    [undefined, 'Always'].map((each) => port([starting(each), asking('http')]) !== ''),
+    [true, false],
+  );
   for (const manifests of [
     [shop({ ports: HTTP }), asking('http')],
     [shop(), asking(80)],

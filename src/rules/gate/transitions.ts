@@ -56,12 +56,14 @@ export function transitionBreaches(context: Context): (deployed: KubeObject, obj
     if (!isCustom(object) || context.baseline?.snapshot.isAbridged) return [];
     const definitions = definitionsOf(object, context);
     const isRuled = hasRules(definitions);
-    if (!isRuled && !isOfUnknownProvider(object, context.settings)) return [];
+    const hasUnknownWebhook = isOfUnknownProvider(object, context.settings);
+    if (!isRuled && !hasUnknownWebhook) return [];
     if (changedValues(deployed.body, object.body).length === 0) return [];
     const earlier = deployedDefinition(deployed, context);
     const applying = { deployed, object, applier: context.host, earlier, budget };
     try {
-      return isRuled ? byRules(applying, definitions) : templateBreaches(applying, definitions[0]);
+      const broken = isRuled ? byRules(applying, definitions) : [];
+      return broken.length === 0 && hasUnknownWebhook ? templateBreaches(applying, definitions[0]) : broken;
     } catch (error) {
       if (error !== TOO_COSTLY) throw error;
       return [{ ...inField(object, [], []), certain: false, doubt: 'too-costly' }];

@@ -23,13 +23,16 @@ export interface Refusal {
   message: string;
   /** Whom the server took us for, if it says so. */
   user?: string;
+  /** The object that the denying policy takes its parameters from, if its binding may be read. */
+  parameter?: string;
 }
 
 /** What the API server said to the dry run of one object. */
 export type Answer = { object: KubeObject } & (
   | { outcome: 'skipped' }
   | { outcome: 'not-sent'; why: 'encrypted' | 'placeholder' | 'not-stored' }
-  | { outcome: 'accepted'; isChange: boolean }
+  /** `live` is absent for a new object. `stored` is what the server would hold, and absent where that is not looked at. */
+  | { outcome: 'accepted'; live?: KubeObject; stored?: KubeObject; warnings?: readonly string[] }
   /** The update was refused, and its host then deletes and creates it. */
   | { outcome: 'recreated'; refusal: Refusal; marker?: string; live: KubeObject }
   /** `isAnew` if the host first deletes the one that is there. */
@@ -37,3 +40,4 @@ export type Answer = { object: KubeObject } & (
 );
 
 export type Refused = Extract<Answer, { outcome: 'refused' }>;
+export type Accepted = Extract<Answer, { outcome: 'accepted' }>;

@@ -29,4 +29,12 @@ export const VALIDITY_RULES = {
     consequence: 'The sync stops half-way.',
     remedy: "Mend what the server's message names.",
   },
+  'server-warning': {
+    severity: 'warning',
+    waiver: 'by-id',
+    summary: 'With `--server-dry-run`, the API server accepted the object with a warning.',
+    consequence:
+      'The sync passes, and something may fail later: Pod Security admits a workload and then none of its pods.',
+    remedy: "Mend what the server's message names.",
+  },
 } as const satisfies Record<string, RuleInfo>;

@@ -29,12 +29,14 @@ const isAboveZero = (value: Value | undefined): boolean =>
   (typeof value === 'number' || typeof value === 'string') && parseInt(String(value)) > 0;
 const hasEntries = (value: Value | undefined): boolean => isMapping(value) && Object.keys(value).length > 0;
 
+const DEFAULT_UNAVAILABLE: Readonly<Record<string, number>> = { 'DaemonSet.apps': 1 };
+
 function limits(type: string, path: string, are: typeof isZero, what: string, remedy: string): Conflict {
   return {
     ...{ type, path, remedy, field: 'rollingUpdate' },
     holds: (get) =>
       (get('type') || 'RollingUpdate') === 'RollingUpdate' &&
-      ['rollingUpdate.maxSurge', 'rollingUpdate.maxUnavailable'].map(get).every(are),
+      [get('rollingUpdate.maxSurge'), get('rollingUpdate.maxUnavailable') ?? DEFAULT_UNAVAILABLE[type]].every(are),
     problem: `${path}.rollingUpdate has both maxSurge and maxUnavailable ${what}`,
   };
 }
@@ -50,7 +52,13 @@ const CONFLICTS: readonly Conflict[] = [
   })),
   limits('Deployment.apps', 'spec.strategy', isZero, 'at 0', 'Raise one of them.'),
   limits('DaemonSet.apps', 'spec.updateStrategy', isZero, 'at 0', 'Raise one of them.'),
-  limits('DaemonSet.apps', 'spec.updateStrategy', isAboveZero, 'above 0', 'Set one of them to 0.'),
+  limits(
+    'DaemonSet.apps',
+    'spec.updateStrategy',
+    isAboveZero,
+    'above 0',
+    'Set one of them to 0. maxUnavailable is 1 by default.',
+  ),
   {
     ...{ type: 'PodDisruptionBudget.policy', path: 'spec', field: 'maxUnavailable' },
     holds: (get) => ['minAvailable', 'maxUnavailable'].map(get).every(isSet),

@@ -41,10 +41,11 @@ function sizeFlaw(annotations: Mapping): Flaw | undefined {
   return bytes > MAX_ANNOTATION_BYTES ? { part: 'size', key, text: '', problem: `take ${bytes} bytes` } : undefined;
 }
 
-/** Controllers put these kinds' names into a label of their pods, a StatefulSet's with a hash of up to 10 characters. */
-const NAMES_IN_LABELS = new Map<string, { key: string; room: number; place: LabelFault['place'] }>([
-  ['Job.batch', { key: 'job-name', room: MAX_VALUE_LENGTH, place: {} }],
-  ['StatefulSet.apps', { key: 'controller-revision-hash', room: MAX_VALUE_LENGTH - 11, place: { isUnchecked: true } }],
+/** Controllers put these kinds' names into a label of their pods, some with up to 11 more characters. The server rejects a name longer than `checked`. */
+const NAMES_IN_LABELS = new Map<string, { key: string; room: number; checked: number }>([
+  ['Job.batch', { key: 'job-name', room: MAX_VALUE_LENGTH, checked: MAX_VALUE_LENGTH }],
+  ['CronJob.batch', { key: 'job-name', room: MAX_VALUE_LENGTH - 11, checked: MAX_VALUE_LENGTH - 11 }],
+  ['StatefulSet.apps', { key: 'controller-revision-hash', room: MAX_VALUE_LENGTH - 11, checked: MAX_VALUE_LENGTH }],
 ]);
 
 function nameFaults({ type, name, generated, body }: KubeObject): LabelFault[] {
@@ -52,7 +53,8 @@ function nameFaults({ type, name, generated, body }: KubeObject): LabelFault[] {
   if (!row || name.length <= row.room || generated || isOpaque(name) || valueAt(body, ['spec', 'manualSelector']))
     return [];
   const problem = `has ${name.length} characters, and only ${row.room} fit`;
-  return [{ part: 'name', place: row.place, path: ['metadata', 'name'], key: row.key, text: name, problem }];
+  const place = name.length > row.checked ? {} : ({ isUnchecked: true } as const);
+  return [{ part: 'name', place, path: ['metadata', 'name'], key: row.key, text: name, problem }];
 }
 
 /** A field of an unexpected shape holds no labels, and a null one may be dropped on the way. */

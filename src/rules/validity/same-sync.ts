@@ -1,29 +1,53 @@
 // A dry run stores nothing, so the server judges each object without the rest of its sync.
+import { isDeepStrictEqual } from 'node:util';
 import { words } from '../../collections.ts';
 import { escapeRegExp } from '../../globs.ts';
 import { groupOf } from '../../kubernetes/api-types.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import { child, parsePath, valueAt, type Value } from '../../manifests/value.ts';
-import type { Refusal, RefusalCause } from './answer.ts';
+import { child, itemsAt, parsePath, textAt, valueAt, without, type Value } from '../../manifests/value.ts';
+import type { Answer, Refusal, RefusalCause } from './answer.ts';
 
 /** What is synced together with an object. */
 export interface Sync {
   objects: readonly KubeObject[];
   /** It holds more, which could not be rendered. */
   isPartial: boolean;
-  /** Whether the sync is seen to make or change this one. */
-  changes: (object: KubeObject) => boolean;
+  /** Whether the sync is seen to make this one, or to change that part of it. */
+  changes: (object: KubeObject, partOf?: (version: KubeObject) => unknown) => boolean;
+}
+
+const contentOf = ({ body }: KubeObject): unknown => without(body, 'metadata', 'status');
+
+/** The object before the sync and after it. What lacks its namespace or its kind is new. */
+function versionsOf(answer: Answer): [before?: KubeObject, after?: KubeObject] {
+  if (answer.outcome === 'accepted') return [answer.live, answer.stored];
+  const isNew = answer.outcome === 'refused' && ['no-kind', 'no-namespace'].includes(answer.refusal.cause);
+  return isNew || answer.outcome === 'recreated' ? [undefined, answer.object] : [];
+}
+
+/** `others` are synced too, and were not asked about. */
+export function syncOf(answers: readonly Answer[], others: readonly KubeObject[], isPartial: boolean): Sync {
+  const applied = answers.filter(({ outcome }) => outcome !== 'skipped');
+  const versions = new Map(applied.map((each) => [each.object, versionsOf(each)]));
+  return {
+    objects: [...versions.keys(), ...others],
+    isPartial,
+    changes(object, partOf = contentOf) {
+      const [before, after] = (versions.get(object) ?? []).map((each) => each && partOf(each));
+      return !isDeepStrictEqual(before, after);
+    },
+  };
 }
 
 interface Need {
   causes: readonly RefusalCause[];
-  /** It is there, so only a change to it can help. */
-  mustChange?: true;
+  /** It is there, so only a change to this part of it can help. */
+  mustChange?: (other: KubeObject, refusal: Refusal) => unknown;
   isMetBy: (other: KubeObject, object: KubeObject, refusal: Refusal, sync: Sync) => boolean;
 }
 
 const get = ({ body }: KubeObject, path: string): Value | undefined => valueAt(body, parsePath(path));
-const itemsAt = (object: KubeObject, path: string): (Value | undefined)[] => [get(object, path) ?? []].flat();
+const listAt = ({ body }: KubeObject, path: string): Value[] => itemsAt(body, parsePath(path));
 
 const mentions = ({ message }: Refusal, name: Value | undefined): boolean =>
   typeof name === 'string' &&
@@ -42,7 +66,7 @@ function defines(other: KubeObject, { kind, apiVersion }: KubeObject): boolean {
 function serves(other: KubeObject, object: KubeObject): boolean {
   const [group, version] = object.apiVersion.split('/');
   if (other.kind === 'APIService') return other.name === `${version}.${group}`;
-  const versions = itemsAt(other, 'spec.versions');
+  const versions = listAt(other, 'spec.versions');
   const isServed = (each: Value | undefined): boolean =>
     child(each, 'name') === version && child(each, 'served') !== false;
   return defines(other, object) && (versions.length === 0 || versions.some(isServed));
@@ -73,15 +97,17 @@ function grantsUs(other: KubeObject, object: KubeObject, { user }: Refusal, { ob
   };
   const isItsRole = (each: KubeObject): boolean =>
     each.kind === get(other, 'roleRef.kind') && each.name === get(other, 'roleRef.name') && isBeside(each, other);
-  return itemsAt(other, 'subjects').some(isUs) && (changes(other) || objects.filter(isItsRole).some(changes));
+  return (
+    listAt(other, 'subjects').some(isUs) && (changes(other) || objects.filter(isItsRole).some((role) => changes(role)))
+  );
 }
 
 const POLICY_GROUPS = /^admissionregistration\.k8s\.io$|(^|\.)(kyverno\.io|gatekeeper\.sh|kubewarden\.io)$/;
 const LIMITS = words('ResourceQuota LimitRange');
 
 function isNamedPolicy(other: KubeObject, _: KubeObject, refusal: Refusal): boolean {
-  const webhooks = itemsAt(other, 'webhooks').map((each) => child(each, 'name'));
-  const excepted = itemsAt(other, 'spec.exceptions').map((each) => child(each, 'policyName'));
+  const webhooks = listAt(other, 'webhooks').map((each) => child(each, 'name'));
+  const excepted = listAt(other, 'spec.exceptions').map((each) => child(each, 'policyName'));
   const message = refusal.message.replace(/^\S+ "[^"]*" is forbidden: /, '');
   return (
     POLICY_GROUPS.test(groupOf(other.apiVersion)) &&
@@ -91,25 +117,38 @@ function isNamedPolicy(other: KubeObject, _: KubeObject, refusal: Refusal): bool
   );
 }
 
-/** The parameters of a policy, where the sync holds its binding too. */
-function isParameter(other: KubeObject, _: KubeObject, refusal: Refusal, { objects }: Sync): boolean {
-  if (!refusal.message.includes("' with binding '")) return false;
-  return objects.some((each) => get(each, 'spec.paramRef.name') === other.name && mentions(refusal, each.name));
+/** Its labels choose the Pod Security level, and which policies and webhooks apply. */
+function admissionLabels({ labels }: KubeObject, { message }: Refusal): unknown {
+  const isPodSecurity = message.includes('violates PodSecurity');
+  return new Map([...labels].filter(([key]) => !isPodSecurity || key.startsWith('pod-security.kubernetes.io/')));
+}
+
+function holdsNamedPort(service: KubeObject, refusal: Refusal): true | undefined {
+  return (
+    listAt(service, 'spec.ports').some((port) => mentions(refusal, textAt(port, ['nodePort']) || undefined)) ||
+    undefined
+  );
 }
 
 const NEEDS: readonly Need[] = [
   { causes: ['no-kind'], isMetBy: serves },
   { causes: ['no-namespace'], isMetBy: isNamespaceOf },
   { causes: ['forbidden'], isMetBy: grantsUs },
-  { causes: ['invalid', 'malformed'], mustChange: true, isMetBy: defines },
+  { causes: ['invalid', 'malformed'], mustChange: contentOf, isMetBy: defines },
   { causes: ['denied'], isMetBy: isNamedAsMissing },
-  { causes: ['denied', 'webhook-failed'], mustChange: true, isMetBy: isNamedPolicy },
-  { causes: ['denied'], mustChange: true, isMetBy: isParameter },
-  // Its labels choose the Pod Security level, and which policies and webhooks apply.
-  { causes: ['denied', 'webhook-failed'], mustChange: true, isMetBy: isNamespaceOf },
+  { causes: ['denied', 'webhook-failed'], mustChange: contentOf, isMetBy: isNamedPolicy },
+  { causes: ['denied'], mustChange: contentOf, isMetBy: ({ name }, _, { parameter }) => name === parameter },
+  { causes: ['denied', 'webhook-failed'], mustChange: admissionLabels, isMetBy: isNamespaceOf },
+  { causes: ['taken'], mustChange: holdsNamedPort, isMetBy: ({ type }) => type === 'Service' },
+  {
+    causes: ['denied'],
+    mustChange: contentOf,
+    isMetBy: ({ type }, _, { message }) =>
+      type === 'StorageClass.storage.k8s.io' && message.includes('must support resize'),
+  },
   {
     causes: ['denied', 'taken'],
-    mustChange: true,
+    mustChange: contentOf,
     isMetBy: (other, object, { message }) =>
       LIMITS.includes(other.type) && isBeside(other, object) && /quota|usage per|ratio per/.test(message),
   },
@@ -127,7 +166,9 @@ export function awaitedBy(object: KubeObject, refusal: Refusal, sync: Sync): Kub
     (other) =>
       other.id !== object.id &&
       needs.some(
-        ({ mustChange, isMetBy }) => (!mustChange || sync.changes(other)) && isMetBy(other, object, refusal, sync),
+        ({ mustChange, isMetBy }) =>
+          isMetBy(other, object, refusal, sync) &&
+          (!mustChange || sync.changes(other, (each) => mustChange(each, refusal))),
       ),
   );
 }

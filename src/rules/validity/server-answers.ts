@@ -3,17 +3,18 @@ import { groupBy, words } from '../../collections.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { hasSyncOption } from '../../kubernetes/sync-markers.ts';
 import { hasPlaceholder, isOpaque, partsOf } from '../../manifests/placeholders.ts';
-import { leavesOf, type Path } from '../../manifests/value.ts';
+import { leavesOf, toJson, type Path } from '../../manifests/value.ts';
 import type { Context, Host } from '../context.ts';
 import type { GateDecision } from '../gate/gate.ts';
 import type { Decision } from '../index.ts';
 import { recreationCostOf } from '../kinds.ts';
 import { some } from '../phrases.ts';
 import { finding, type Finding } from '../rule.ts';
-import type { Answer, Refusal, Refused } from './answer.ts';
+import type { Accepted, Answer, Refusal, Refused } from './answer.ts';
 import { isSent, whenRejected } from './applied.ts';
 import { hasRejectedConflict } from './conflicts.ts';
 import { hasRejectedSwitch } from './kept-strategy.ts';
+import { MAX_ANNOTATION_BYTES } from './label-faults.ts';
 import { hasRejectedLabel } from './labels.ts';
 import { awaitedBy, type Sync } from './same-sync.ts';
 
@@ -82,7 +83,7 @@ function doubtAbout(answer: Refused, context: Context): string | undefined {
 const NO_VERDICT: Partial<Record<Refusal['cause'], [why: string, remedy: string]>> = {
   forbidden: [
     'this user may not ask',
-    'A dry run needs the rights of the real write: get, create and patch. Grant them, or leave out --server-dry-run.',
+    'A dry run needs the rights of the real write: get, create and patch, and for a Role or a binding also those that it grants. Grant them, or leave out --server-dry-run.',
   ],
   'webhook-failed': ['a webhook gave no answer', 'The sync would fail too for as long as that lasts. Try again.'],
   'no-answer': ['the server gave no answer', 'Try again.'],
@@ -94,6 +95,27 @@ const UNSENT = {
   'not-stored': 'the server of their kind may not heed a dry run',
 };
 
+function describeWarnings(
+  { object, warnings = [] }: Accepted,
+  quote: (said: { message: string }) => string,
+): Finding[] {
+  return warnings.map((message) =>
+    finding(
+      'server-warning',
+      'warning',
+      { object },
+      `The API server would accept it, but warns: ${quote({ message })}`,
+    ),
+  );
+}
+
+/** Nothing shows how a host that is not known will create an object. */
+function tooLargeToRecord({ object, live }: Accepted, { appliedBy }: Host): Finding[] {
+  if (appliedBy || live || Buffer.byteLength(toJson(object.body)) <= MAX_ANNOTATION_BYTES) return [];
+  const message = 'It is too large for a client-side apply, which keeps a copy of it in an annotation.';
+  return [finding('server-warning', 'warning', { object }, message, 'Apply it with "kubectl apply --server-side".')];
+}
+
 /** `hide` takes Secrets' values out of a text. */
 export function describeAnswers(
   answers: readonly Answer[],
@@ -103,7 +125,7 @@ export function describeAnswers(
 ): Finding[] {
   const { host } = judged;
   const uncompared: { object: KubeObject; why: string }[] = [];
-  const quote = ({ message }: Refusal): string => {
+  const quote = ({ message }: Pick<Refusal, 'message'>): string => {
     const line = hide(message).replace(/\s+/g, ' ').trim().replace(/\.$/, '');
     return line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH)}…` : `${line}.`;
   };
@@ -143,6 +165,7 @@ export function describeAnswers(
     if (answer.outcome === 'not-sent') uncompared.push({ object, why: UNSENT[answer.why] });
     if (answer.outcome === 'accepted' && openFields(object, host).some(bearsOnAdmission))
       uncompared.push({ object, why: UNSENT.placeholder });
+    if (answer.outcome === 'accepted') return [...describeWarnings(answer, quote), ...tooLargeToRecord(answer, host)];
     if (answer.outcome !== 'recreated' || answer.marker === undefined) return [];
     if (judged.gate.some((each) => each.object === object && each.outcome === 'recreated')) return [];
     if (openFields(object, host).some(bearsOnAdmission)) {

@@ -34,7 +34,9 @@ export const containerPorts = memoize((workload: Workload): Value[] => {
   const listAt = (value: Value | undefined, key: string): Value[] =>
     isOpaque(value) || isOpaque(child(value, key)) ? ['${ports}'] : itemsAt(value, [key]);
   const spec = podSpecOf(workload).value;
-  return [...listAt(spec, 'containers'), ...listAt(spec, 'initContainers')].flatMap((each) => listAt(each, 'ports'));
+  // Only an init container that keeps running serves a port.
+  const sidecars = listAt(spec, 'initContainers').filter((each) => !isMapping(each) || each.restartPolicy);
+  return [...listAt(spec, 'containers'), ...sidecars].flatMap((each) => listAt(each, 'ports'));
 });
 
 const portsOfAll = memoize((workloads: readonly Workload[]) => flatMap(workloads, containerPorts));

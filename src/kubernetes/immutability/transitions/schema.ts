@@ -1,6 +1,7 @@
 // A CRD's OpenAPI schema. It comes from manifests, so any part of it may have any shape.
 import { memoize } from '../../../collections.ts';
-import { child, isMapping, toJson, type Mapping, type Value } from '../../../manifests/value.ts';
+import { child, isMapping, mapValues, toJson, type Mapping, type Value } from '../../../manifests/value.ts';
+import { isNothing } from '../differences.ts';
 import { listOf, type Maybe } from '../fields/row.ts';
 import type { Budget } from './budget.ts';
 
@@ -62,22 +63,35 @@ export function identityOfItem(item: Maybe, list: Schema): string {
   return toJson(listTypeOf(list) === 'map' ? keysOfItem(item, list) : item);
 }
 
+interface Reading {
+  budget: Budget;
+  /** The server drops the empty fields of an embedded object's metadata, except in a server-side apply. */
+  tidiesMetadata: boolean;
+}
+
+function asObjectMeta(metadata: Maybe): Maybe {
+  return isMapping(metadata)
+    ? mapValues(metadata, (item) => (item === '' || isNothing(item) ? undefined : item))
+    : metadata;
+}
+
 /** As the server stores it: unknown fields and stray nulls dropped, and defaults filled in. */
-export function asStored(value: Maybe, schema: Schema, budget: Budget, isResource = false): Maybe {
+export function asStored(value: Maybe, schema: Schema, reading: Reading, isResource = false): Maybe {
   if (!isMapping(schema)) return value;
   // Defaults within defaults can multiply without end.
-  budget.spend(value === undefined && schema.default !== undefined ? 2 : 0.1);
+  reading.budget.spend(value === undefined && schema.default !== undefined ? 2 : 0.1);
   if (value === undefined || (value === null && schema.nullable !== true))
-    return (schema.default ?? undefined) === undefined ? undefined : asStored(schema.default, schema, budget);
-  if (Array.isArray(value)) return value.map((item): Value => asStored(item, schema.items, budget) ?? null);
+    return (schema.default ?? undefined) === undefined ? undefined : asStored(schema.default, schema, reading);
+  if (Array.isArray(value)) return value.map((item): Value => asStored(item, schema.items, reading) ?? null);
   if (!isMapping(value)) return value;
   const isEmbedded = isResource || schema['x-kubernetes-embedded-resource'] === true;
   const keepsUnknown = schema['x-kubernetes-preserve-unknown-fields'] === true || schema.additionalProperties === true;
   const declared = isMapping(schema.properties) ? Object.keys(schema.properties) : [];
   const entries = [...new Set([...Object.keys(value), ...declared])].map((key): [string, Maybe] => {
     const [item, inner] = [child(value, key), schemaOfField(schema, key)];
-    if (isEmbedded && RESOURCE_KEYS.includes(key)) return [key, item];
-    return [key, inner || keepsUnknown ? asStored(item, inner, budget) : undefined];
+    if (isEmbedded && RESOURCE_KEYS.includes(key))
+      return [key, key === 'metadata' && reading.tidiesMetadata ? asObjectMeta(item) : item];
+    return [key, inner || keepsUnknown ? asStored(item, inner, reading) : undefined];
   });
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }

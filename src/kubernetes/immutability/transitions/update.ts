@@ -44,13 +44,15 @@ export function storedUpdate(
   const { deployed, object, applier, earlier, budget } = applying;
   budget.startTask();
   const { schema, hasStatusSubresource = true } = definition ?? {};
-  const read = (body: Maybe, by = schema): Mapping => asValidated(asStored(body, by, budget, true) as Mapping, object);
+  const ownership = ownershipOf(deployed, object.body);
+  const isOpen = ownership.style === 'manifest' || ownership.style === 'unrecorded';
+  const tidiesMetadata = isOpen ? assumed === 'kept' : ownership.style !== 'server-side';
+  const read = (body: Maybe, by = schema): Mapping =>
+    asValidated(asStored(body, by, { budget, tidiesMetadata }, true) as Mapping, object);
   const stored = read(isFromServer(deployed) ? deployed.body : read(deployed.body, earlier?.schema));
   // The pipe cannot know whether Argo CD is there to read the marker.
   const isSentWhole = isReplaced(object, deployed, applier) && (applier.appliedBy === 'argocd' || assumed === 'lost');
-  const merged = read(
-    isSentWhole ? object.body : afterApply(stored, object.body, schema, ownershipOf(deployed, object.body), assumed),
-  );
+  const merged = read(isSentWhole ? object.body : afterApply(stored, object.body, schema, ownership, assumed));
   const isKept = (path: Path): boolean => {
     const verdict = isLeftAlone(deployed, path, applier.sync);
     return verdict === true || (verdict === 'unknown' && assumed === 'kept');

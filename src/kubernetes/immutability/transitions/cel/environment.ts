@@ -41,6 +41,9 @@ export function newEnvironment(spend: (steps: number) => void): Environment {
     'k8sSets_contains(list, list): bool': contains,
     'k8sSets_equivalent(list, list): bool': (a: unknown[], b: unknown[]) => contains(a, b) && contains(b, a),
     'k8sSets_intersects(list, list): bool': (a: unknown[], b: unknown[]) => required(any(a, (each) => isIn(each, b))),
+    // The library's own change letters beyond ASCII too.
+    'k8s_lowerAscii(string): string': (text: string) => text.replace(/[A-Z]+/g, (run) => run.toLowerCase()),
+    'k8s_upperAscii(string): string': (text: string) => text.replace(/[a-z]+/g, (run) => run.toUpperCase()),
     'list.indexOf(dyn): int': (list: unknown[], value: unknown) =>
       BigInt(list.findIndex((item) => required(equals(item, value, spend)))),
   };

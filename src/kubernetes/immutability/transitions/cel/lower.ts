@@ -33,6 +33,7 @@ function lowerMethod(name: string, receiver: ASTNode, args: readonly ASTNode[]):
   if (namespace === 'cel' || namespace === 'optional') return `${namespace}.${name}(${listed(args)})`;
   if (namespace === 'sets') return `k8sSets_${name}(${listed(args)})`;
   if (LOOPS.includes(name)) return lowerLoop(name, receiver, args);
+  if (name === 'lowerAscii' || name === 'upperAscii') return `k8s_${name}(k8sSpend(${lower(receiver)}))`;
   if (name === 'matches') return `matches(${listed([receiver, ...args])})`;
   if (name === 'optMap' || name === 'optFlatMap') {
     const mapped = `cel.bind(${listed(args.slice(0, 1))}, k8sOptional.value(), ${listed(args.slice(1))})`;
