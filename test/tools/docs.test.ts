@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { folderWith, ROOT, run } from '../support/cli.ts';
@@ -6,10 +6,9 @@ import { imageBin } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite('the manual');
-const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)].map((page) => [
-  page,
-  readFileSync(join(ROOT, page), 'utf8'),
-]);
+const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)].map(
+  (page) => [page, readFileSync(join(ROOT, page), 'utf8')],
+);
 const escape = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
 // A console block is a session that needs no cluster. In its output, … stands for any text.
@@ -21,6 +20,7 @@ for (const [page, text] of pages) {
   test(`the commands in ${page} print what it shows`, async () => {
     const cwd = folderWith();
     cpSync(join(ROOT, 'examples'), join(cwd, 'examples'), { recursive: true });
+    symlinkSync(join(ROOT, 'dist'), join(cwd, 'dist'));
     for (const [command, ...shown] of sessions.map((session) => session.trimEnd().split('\n'))) {
       const { stdout } = await run('bash', ['-c', `{ ${command}\n} 2>&1`], {
         cwd,
@@ -61,4 +61,11 @@ test('every link to a file or a heading leads somewhere, and the README lists ev
       .filter((page) => !pages[0][1].includes(`(${page})`)),
     [],
   );
+});
+
+test('the manual is no longer than CONTRIBUTING.md allows', () => {
+  const all = pages.map(([, text]) => text).join('');
+  const [words, bytes] = [all.match(/\S+/g).length, Buffer.byteLength(all)];
+  assert.ok(words <= 19_450, `${words} words`);
+  assert.ok(bytes <= 156_000, `${bytes} bytes`);
 });
