@@ -33,12 +33,14 @@ export function medians(...commands) {
 
 export function report(name, figure, value, limit) {
   if (value > limit) process.exitCode = 1;
-  console.log(`${value > limit ? 'MISSED' : 'ok    '} ${name}: ${figure} (at most ${limit})`);
+  console.log(
+    `${value > limit ? 'MISSED' : 'ok    '} ${name}: ${figure}${limit < Infinity ? ` (at most ${limit})` : ''}`,
+  );
 }
 
 export function compare(name, command, other, limit) {
   const [ours, theirs] = medians(command, other);
-  report(name, `${ours.toFixed(2)} s / ${theirs.toFixed(2)} s = ${(ours / theirs).toFixed(2)}`, ours / theirs, limit);
+  report(name, `${ours.toFixed(3)} s / ${theirs.toFixed(3)} s = ${(ours / theirs).toFixed(2)}`, ours / theirs, limit);
 }
 
 export function measureMemory(name, [node, ...args], limit) {

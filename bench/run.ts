@@ -1,8 +1,10 @@
 // Usage: npm run bench [-- LARGE_INSTALL.yaml]
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { resolve } from 'node:path';
-import { BIN, writeFiles } from '../test/support/cli.ts';
+import { join, resolve } from 'node:path';
+import { rootCertificates } from 'node:tls';
+import { BIN, ROOT, writeFiles } from '../test/support/cli.ts';
 import { change, repository } from '../test/support/repository.ts';
 import { findTool, findTools } from '../test/support/tools.ts';
 import { dumps, fleet, install, pileUp } from './inputs.ts';
@@ -13,6 +15,8 @@ const given = process.argv[2] && resolve(process.env.INIT_CWD ?? '.', process.ar
 writeFiles(folder, {
   'install/install.yaml': given ? readFileSync(given) : install(),
   'install/kustomization.yaml': 'resources: [install.yaml]\n',
+  'empty.js': '',
+  'small.yaml': readFileSync(join(ROOT, 'examples/operators.yaml')),
   'fleet-1k.yaml': fleet(1_000),
   'fleet-10k.yaml': fleet(10_000),
   'pile-1k.yaml': pileUp(1_000),
@@ -21,13 +25,29 @@ writeFiles(folder, {
 
 const syncguard = (file) => [process.execPath, BIN, '--first-install', file];
 
+execFileSync(process.execPath, ['scripts/package.js'], { cwd: ROOT, stdio: 'pipe' });
+const executable = (file) => [join(ROOT, 'release/syncguard'), '--first-install', file];
+
 describeMachine();
+const STARTS = [[process.execPath, 'empty.js'], executable('small.yaml'), syncguard('small.yaml')];
+// Node reads the certificates that this names before it runs anything, which takes twice as long as its bare start.
+const CERTIFICATES = ['env', 'NODE_EXTRA_CA_CERTS=certificates.pem'];
+writeFiles(folder, { 'certificates.pem': rootCertificates.join('\n') });
+for (const [setting, prefix] of [
+  ['with a CA bundle', CERTIFICATES],
+  ['in a bare environment', []],
+]) {
+  const [node, packaged, built] = STARTS.map((command) => [...prefix, ...command]);
+  compare(`a small application ${setting}, the executable against Node's empty start`, packaged, node, 1.5);
+  compare(`the same, from dist`, built, node, Infinity);
+}
 compare(
-  'large install, against kustomize build',
-  syncguard('install/install.yaml'),
+  'large install, the executable against kustomize build',
+  executable('install/install.yaml'),
   [findTool('kustomize'), 'build', 'install'],
-  0.25,
+  0.2,
 );
+compare('the same, from dist', syncguard('install/install.yaml'), [findTool('kustomize'), 'build', 'install'], 0.2);
 compare('10,000 objects, against yq', syncguard('fleet-10k.yaml'), [findTool('yq'), '.', 'fleet-10k.yaml'], 1);
 measureMemory('10,000 objects', syncguard('fleet-10k.yaml'), 300);
 compare('10,000 objects, against 1,000', syncguard('fleet-10k.yaml'), syncguard('fleet-1k.yaml'), 12);

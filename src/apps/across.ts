@@ -11,7 +11,7 @@ import { analyse, type Analysis, type Request } from '../pipeline/analyse.ts';
 import { conclude, withFindings, type Result } from '../pipeline/findings.ts';
 import type { Decision } from '../rules/index.ts';
 import { names } from '../rules/phrases.ts';
-import { finding, type Finding } from '../rules/rule.ts';
+import { amended, finding, type Finding } from '../rules/rule.ts';
 import { ruleInfo } from '../rules/catalogue.ts';
 import { isScaffold } from '../rules/selectors/collisions.ts';
 
@@ -97,7 +97,7 @@ function withCollisionsAcross(result: Result, appOf: ReadonlyMap<KubeObject, str
     const others = new Map(collisions.map(({ selector, other }) => [selectorKey(selector), other]));
     const named = (each: Finding): Finding => {
       const other = others.get(`${each.object?.id} ${each.path?.join()}`);
-      return other ? { ...each, message: `It collides with ${other}. ${each.message}` } : each;
+      return other ? amended(each, { before: `It collides with ${other}.` }) : each;
     };
     return { ...result, findings: result.findings.map(named) };
   }
@@ -120,7 +120,8 @@ function duplicatesAcross({ objects, request }: Analysis, lastAppOf: ReadonlyMap
   const [object, ...more] = objects.filter(isShared);
   if (!object) return [];
   const rest = more.length > 0 ? `, and ${more.length} more of this application's objects are in another too` : '';
-  const message = `It is in ${lastAppOf.get(object.id)} too${rest}. In one cluster, each sync would overwrite the other's.`;
+  const problem = `It is in ${lastAppOf.get(object.id)} too${rest}.`;
+  const message = { problem, cost: "In one cluster, each sync would overwrite the other's." };
   return [finding('duplicate', 'warning', { object }, message, 'Keep it in one, or check each cluster by itself.')];
 }
 

@@ -2,6 +2,7 @@ import { writeWhole } from '../files.ts';
 import type { Result } from '../pipeline/findings.ts';
 import { formatReport } from '../report/formats.ts';
 import { plain } from '../report/plain.ts';
+import type { Terminal } from '../report/text.ts';
 import { verdictOf, type Verdict } from '../report/verdict.ts';
 import type { ReportOptions } from './options.ts';
 
@@ -11,6 +12,11 @@ export type ExitStatus = (typeof EXIT)[keyof typeof EXIT];
 
 export function hasColor(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY && stream.hasColors();
+}
+
+/** A pipe or a log gets whole sentences, which can be searched, unless COLUMNS asks otherwise. */
+function terminalOf(stream: NodeJS.WriteStream): Terminal {
+  return { color: hasColor(stream), columns: Number(process.env.COLUMNS) || stream.columns || undefined };
 }
 
 export function tell(message: string): void {
@@ -29,7 +35,7 @@ export async function printVerdict(
   stream: NodeJS.WriteStream,
 ): Promise<void> {
   if (report !== undefined) await writeWhole(report, await formatReport(format, verdict));
-  stream.write(await formatReport(report === undefined ? format : 'text', verdict, hasColor(stream)));
+  stream.write(await formatReport(report === undefined ? format : 'text', verdict, terminalOf(stream)));
 }
 
 export async function reportResult(result: Result, options: ReportOptions = {}): Promise<ExitStatus> {

@@ -1,3 +1,4 @@
+// A lock holds no images and no propagated version label's value, so such a value is taken to change with each release.
 import { globs } from '../globs.ts';
 import { comparable, hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
 import { digestOf, literalOrDigest } from '../kubernetes/immutability/differences.ts';

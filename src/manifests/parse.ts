@@ -1,3 +1,4 @@
+// js-yaml stays at version 4: 5 rejects a closing bracket in its key's column, which kubectl accepts and real manifests have.
 import { load, Schema, Type, YAMLException, type EventType, type LoadOptions, type State } from 'js-yaml';
 import { CannotRun } from '../errors.ts';
 import { LIMITS } from './limits.ts';

@@ -1,12 +1,15 @@
 import { describeNetworks } from '../cluster-api/rules/network-messages.ts';
 import { flatMap } from '../collections.ts';
+import { nameOf } from '../kubernetes/objects.ts';
+import { toJson } from '../manifests/value.ts';
 import { describeHarm } from '../replay/harm.ts';
 import { RULE_IDS, ruleInfo } from '../rules/catalogue.ts';
 import type { Settings } from '../rules/context.ts';
 import { describeGate } from '../rules/gate/messages.ts';
 import { describeUncompared } from '../rules/gate/uncompared.ts';
 import type { Decision } from '../rules/index.ts';
-import { finding, type Finding, type Severity } from '../rules/rule.ts';
+import { amended, finding, type Edit, type Finding, type Severity } from '../rules/rule.ts';
+import { NOT_SHOWN, type FieldChange } from '../rules/told.ts';
 import { isWaived } from '../rules/waivers.ts';
 import { analyse, type Analysis, type Request } from './analyse.ts';
 import { findDuplicates } from './duplicates.ts';
@@ -26,7 +29,7 @@ export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'fixed', 'no
 function inAudit(each: Finding, { isAudit, beyondAudit }: Settings): Finding {
   if (!isAudit || each.severity !== 'error' || each.rule === 'not-rendered' || beyondAudit?.includes(each.rule))
     return each;
-  return { ...each, severity: 'warning', message: `Only audit mode lets this pass. ${each.message}` };
+  return { ...amended(each, { before: 'Only audit mode lets this pass.' }), severity: 'warning' };
 }
 
 /** The one place where findings meet waivers, the configured severities and audit mode. An edit is always reported. */
@@ -53,14 +56,30 @@ export function withFindings(analysis: Analysis & Partial<Result>, more: readonl
   return { ...analysis, findings, refused: findings.some(({ severity }) => severity === 'error') };
 }
 
+/** An annotation's value may come from a Secret. */
+function changeBy({ object, path, value }: Edit, subject: Finding['object']): FieldChange {
+  const after = path.includes('annotations') ? NOT_SHOWN : typeof value === 'string' ? value : toJson(value);
+  return { of: object.id === subject?.id ? undefined : nameOf(object), path, after };
+}
+
+/** A decision's first report of an edit shows all of its edits. */
+function withDiff(findings: Finding[], { edits = [] }: Decision): Finding[] {
+  const first = findings.find(({ severity }) => severity === 'fixed');
+  const changes = first
+    ? edits.filter(({ value }) => value !== undefined).map((each) => changeBy(each, first.object))
+    : [];
+  return findings.map((each) => (each === first && each.told ? { ...each, told: { changes, ...each.told } } : each));
+}
+
 function describeIn({ rewrite, context }: Step, decision: Decision): Finding[] {
-  const told = decision.isWaived ? [] : rewrite.describe(decision, context);
+  const told = decision.isWaived ? [] : withDiff(rewrite.describe(decision, context), decision);
   const severity = (context.host.appliesInput && rewrite.ifNotMade) || 'warning';
   const { laterEditor } = context.host;
   const asProposal = (each: Finding): Finding => ({
-    ...each,
+    ...amended(each, {
+      after: `That edit is only proposed, since ${laterEditor ? `${laterEditor} decides it against the cluster` : 'syncguard has no part in this sync'}.`,
+    }),
     severity,
-    message: `${each.message} That edit is only proposed, since ${laterEditor ? `${laterEditor} decides it against the cluster` : 'syncguard has no part in this sync'}.`,
     remedy: `${laterEditor ? 'Leave it to that, or make' : 'Make'} it in the manifests.`,
     isProposal: true,
   });

@@ -7,8 +7,10 @@ import type { Analysis } from './analyse.ts';
 function withoutBaseline({ decisions }: Analysis): Finding {
   if (!decisions.some((each) => isCarriedOut(each) && each.edits?.length))
     return finding('no-baseline', 'note', {}, 'No baseline was given, so nothing was compared with what is deployed.');
-  const message =
-    'No baseline was given, so everything was treated as new. If any of it is deployed, applying this output fails half-way.';
+  const message = {
+    problem: 'No baseline was given, so everything was treated as new.',
+    cost: 'If any of it is deployed, applying this output fails half-way.',
+  };
   const remedy = 'Say what is deployed with --live or --baseline FILE, or that nothing is with --first-install.';
   return finding('no-baseline', 'warning', {}, message, remedy);
 }

@@ -1,7 +1,7 @@
-import { formatText } from './text.ts';
+import { formatText, type Terminal } from './text.ts';
 import type { Verdict } from './verdict.ts';
 
-type Format = (verdict: Verdict, color: boolean) => string;
+type Format = (verdict: Verdict, terminal: Terminal) => string;
 
 export const FORMATS = {
   text: () => Promise.resolve(formatText),
@@ -13,7 +13,7 @@ export const FORMATS = {
 
 export type FormatName = keyof typeof FORMATS;
 
-export async function formatReport(name: FormatName, verdict: Verdict, color = false): Promise<string> {
+export async function formatReport(name: FormatName, verdict: Verdict, terminal: Terminal = {}): Promise<string> {
   const format: Format = await FORMATS[name]();
-  return format(verdict, color);
+  return format(verdict, terminal);
 }

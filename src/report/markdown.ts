@@ -1,10 +1,12 @@
 import { structuredPatch } from 'diff';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { renderDocuments } from '../manifests/render.ts';
+import { inOneText, sentences } from '../rules/told.ts';
+import { byCause, type Group, type Member } from './causes.ts';
 import { editsOf, headline, locate } from './model.ts';
 import { count, plain, plainLines } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
-import { inSection, othersOf, sectionsOf, type Folded, type Section } from './sections.ts';
+import { inSection, othersOf, sectionsOf, type Section } from './sections.ts';
 import { describePlace, describeSubject } from './text.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -22,12 +24,16 @@ function asText(text: string): string {
 }
 
 /** As many of the items as fit, and how many did not. */
-function fit<Item>(items: readonly Item[], render: (item: Item) => string): { parts: string[]; rest: number } {
+function fit<Item>(
+  items: readonly Item[],
+  render: (item: Item) => string,
+  room = MAX_SECTION_LENGTH,
+): { parts: string[]; rest: number } {
   const parts: string[] = [];
   let length = 0;
   for (const item of items) {
     const part = render(item);
-    if ((length += part.length + 1) > MAX_SECTION_LENGTH) break;
+    if ((length += part.length + 1) > room) break;
     parts.push(part);
   }
   return { parts, rest: items.length - parts.length };
@@ -43,9 +49,20 @@ function renderSubject(finding: ReportedFinding): string {
   return `${name && ` **${name}**`}${place && ` (${place})`}`;
 }
 
-function renderFinding(folded: Folded, section: Section): string {
+function renderGroup({ shared, members }: Group, section: Section): string {
+  if (!shared) return renderFinding(members[0] as Member, section);
+  const { severity } = (members[0] as Member).folded.entry;
+  const line = `- **${severity}** on **${asText(shared.subject)}**, with one cause: ${asText(sentences(shared.problem, shared.cost))}`;
+  const { parts, rest } = fit(members, (each) => renderFinding(each, section), MAX_SECTION_LENGTH / 4);
+  const more = rest > 0 ? [`- ${count(rest, 'more finding')} not shown.`] : [];
+  return [line, ...parts.flatMap((part) => part.split('\n')), ...more].join('\n  ');
+}
+
+function renderFinding({ folded, told, remedyFor }: Member, section: Section): string {
   const finding = inSection(locate(folded.entry), section);
-  const { severity, rule, message, remedy, patch } = finding;
+  const { severity, rule, patch } = finding;
+  const message = inOneText(told, severity === 'fixed' || folded.entry.isProposal === true);
+  const remedy = remedyFor > 0 && finding.remedy && `${remedyFor > 1 ? 'For each: ' : ''}${finding.remedy}`;
   const { lead, others } = othersOf(folded);
   const below = [
     ...(patch ? fenced('yaml', plainLines(patch)).split('\n') : []),
@@ -83,11 +100,11 @@ function renderDiff({ results, findings }: Verdict): string[] {
 /** For a pull request's comment. The first line lets a bot find the comment again. */
 export function formatMarkdown(verdict: Verdict): string {
   const items = sectionsOf(verdict, verdict.findings).flatMap((section) =>
-    section.findings.map((folded) => ({ folded, section })),
+    byCause(section.findings).map((group, index) => ({ group, section, isFirst: index === 0 })),
   );
-  const { parts, rest } = fit(items, ({ folded, section }) => {
-    const above = section.heading && folded === section.findings[0] ? `\n#### ${asText(section.heading)}\n\n` : '';
-    return above + renderFinding(folded, section);
+  const { parts, rest } = fit(items, ({ group, section, isFirst }) => {
+    const above = section.heading && isFirst ? `\n#### ${asText(section.heading)}\n\n` : '';
+    return above + renderGroup(group, section);
   });
   const sections = [
     '<!-- syncguard -->',

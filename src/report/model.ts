@@ -39,7 +39,7 @@ export function locate(entry: Entry): ReportedFinding {
   };
 }
 
-function withoutSecrets<Said>(said: Said, hide: (text: string) => string): Said {
+export function withoutSecrets<Said>(said: Said, hide: (text: string) => string): Said {
   return JSON.parse(
     JSON.stringify(said, (_, value: unknown) => (typeof value === 'string' ? hide(value) : value)),
   ) as Said;

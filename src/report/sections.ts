@@ -15,6 +15,8 @@ export interface Folded {
   entry: Entry;
   /** The same fault elsewhere. */
   alike: readonly Entry[];
+  /** Those are of its own application, and are all named. */
+  isRepeat?: true;
 }
 
 export interface Section {
@@ -46,14 +48,29 @@ export function fold(findings: readonly Entry[], apartBy: (entry: Entry) => stri
   return findings.flatMap((entry) => (folded.has(entry) ? { entry, alike: folded.get(entry) ?? [] } : []));
 }
 
+/** Objects of one application of which the very same is said, as when one kustomize label leaks into all selectors. */
+function foldRepeats(findings: readonly Folded[]): Folded[] {
+  const keyOf = (folded: Folded): unknown => {
+    const { rule, severity, message, remedy, patch, cluster, application, object, told } = folded.entry;
+    const isApart = !object || folded.alike.length > 0;
+    return isApart
+      ? folded
+      : [rule, severity, message, remedy, patch, cluster, application, told?.cause && object.namespace].join();
+  };
+  return [...groupBy(findings, keyOf).values()].map((same) => {
+    const [first, ...others] = same as [Folded, ...Folded[]];
+    return others.length > 0 ? { entry: first.entry, alike: others.map(({ entry }) => entry), isRepeat: true } : first;
+  });
+}
+
 export function describeApplication({ cluster, application = '' }: Pick<Entry, 'cluster' | 'application'>): string {
   return cluster === undefined ? application : `${application} on ${cluster}`;
 }
 
 /** By cluster and application. Those with the gravest findings come first. */
 export function sectionsOf({ survey }: Verdict, findings: readonly Entry[]): Section[] {
-  if (!survey) return [{ heading: '', findings: findings.map((entry) => ({ entry, alike: [] })) }];
-  const all = fold(findings);
+  if (!survey) return [{ heading: '', findings: foldRepeats(findings.map((entry) => ({ entry, alike: [] }))) }];
+  const all = foldRepeats(fold(findings));
   const unseen = all.filter(({ entry }) => entry.rule === 'not-rendered' && entry.severity !== 'error');
   const general = all.filter(({ entry }) => entry.application === undefined);
   const rest = all.filter((each) => !unseen.includes(each) && !general.includes(each));
@@ -77,14 +94,15 @@ export function inSection(finding: ReportedFinding, { isApplications }: Section)
 }
 
 /** The others that have a fault, each without what it shares with the first, and a heading for them. */
-export function othersOf({ entry, alike }: Folded): { lead: string; others: ReportedFinding[] } {
-  const named = entry.severity === 'error' || entry.rule === 'not-rendered' ? alike : alike.slice(0, NAMED);
+export function othersOf({ entry, alike, isRepeat }: Folded): { lead: string; others: ReportedFinding[] } {
+  const named = isRepeat || entry.severity === 'error' || entry.rule === 'not-rendered' ? alike : alike.slice(0, NAMED);
   if (named.length === 0) return { lead: '', others: [] };
   const first = locate(entry);
   const others = named.map(locate).map((each) => ({
     ...each,
     ...(each.cluster === first.cluster && { cluster: undefined }),
-    ...(isDeepStrictEqual(each.source, first.source) && { source: undefined, input: undefined }),
+    ...(isRepeat && { application: undefined }),
+    ...(!isRepeat && isDeepStrictEqual(each.source, first.source) && { source: undefined, input: undefined }),
   }));
   return { lead: `The same in ${alike.length} more${named.length < alike.length ? ', such as' : ''}:`, others };
 }

@@ -13,7 +13,10 @@ export const checkBudgets: Check = ({ inventory }) => {
     const count = groups.reduce((sum, group) => sum + group.length, 0);
     if (count < 2) return [];
     const shown = groups.flatMap((group) => group.slice(0, 5));
-    const message = `Its pods are under ${names(shown, count)}. A pod under two budgets cannot be evicted, so drains block.`;
+    const message = {
+      problem: `Its pods are under ${names(shown, count)}.`,
+      cost: 'A pod under two budgets cannot be evicted, so drains block.',
+    };
     return finding('overlapping-budgets', 'warning', podLabelsOf(workload), message, 'Narrow or remove all but one.');
   });
 };

@@ -4,8 +4,9 @@ import { formatQuery, holds } from '../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
 import { imageNameOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { gapOf, type Gap } from '../replay/gaps.ts';
-import { describeMiss, names } from './phrases.ts';
+import { causeOfMove, describeMiss, names } from './phrases.ts';
 import { finding, podLabelsOf, type Check } from './rule.ts';
+import type { Told } from './told.ts';
 import { setOf } from './selectors/collisions.ts';
 
 const MAX_COMPARED = 20;
@@ -24,8 +25,10 @@ function describeGap(
   selector: Selector,
   { lasts, served, next }: Gap,
   kept: readonly KubeObject[],
-): [message: string, remedy: string] | undefined {
+  deployed: Selector,
+): [message: string | Told, remedy: string] | undefined {
   const query = formatQuery(selector.query);
+  const early = `No running pod is known to match ${query}.`;
   switch (lasts) {
     case 'for-good':
       return [
@@ -37,12 +40,19 @@ function describeGap(
       ];
     case 'until-rollout':
       return [
-        `No running pod is known to match ${query}, so the Service has no endpoints until new pods of ${names(next)} are ready.`,
+        {
+          problem: early,
+          cost: `The Service has no endpoints until new pods of ${names(next)} are ready.`,
+          cause: causeOfMove(deployed.query, selector.query, early),
+        },
         'Label the pods in one sync, and move the selector in the next.',
       ];
     case 'until-applied':
       return [
-        `It is in a later sync wave than ${names(next)}, whose new pods its deployed selector misses, so it has no endpoints in between.`,
+        {
+          problem: `It is in a later sync wave than ${names(next)}, whose new pods its deployed selector misses.`,
+          cost: 'It has no endpoints in between.',
+        },
         'Change the selector in one sync, and the pods in the next.',
       ];
     case 'scaled-to-zero':
@@ -79,7 +89,9 @@ export const checkLostPods: Check = ({ inventory, baseline }) => {
     const deployed = counts(selector) && isOwn(selector.object) && baseline.deployedSelector(selector);
     const gap = deployed && gapOf(deployed, selector, inventory, baseline);
     const told =
-      gap && heirsOf(gap.served).length + gap.next.length > 0 && describeGap(selector, gap, heirsOf(gap.served));
+      gap &&
+      heirsOf(gap.served).length + gap.next.length > 0 &&
+      describeGap(selector, gap, heirsOf(gap.served), deployed);
     return told ? finding('lost-pods', 'warning', selector, ...told) : [];
   });
   const outside = baseline.inventory.selectors.flatMap((selector) => {
@@ -89,7 +101,10 @@ export const checkLostPods: Check = ({ inventory, baseline }) => {
     const kept = gap && gap.lasts === 'for-good' ? stillThere(gap.served) : [];
     const workload = gap && kept.length === gap.served.length && kept.filter(isOwn).map(workloadOf)[0];
     if (!workload) return [];
-    const message = `Its new pods do not match ${formatQuery(selector.query)}, so the deployed ${describeSelector(selector)}, which is not in the input, is left with none.`;
+    const message = {
+      problem: `Its new pods do not match ${formatQuery(selector.query)}.`,
+      cost: `The deployed ${describeSelector(selector)}, which is not in the input, is left with none.`,
+    };
     const remedy = 'Unless this sync removes that too, change its selector first.';
     return finding('lost-pods', 'warning', podLabelsOf(workload), message, remedy);
   });

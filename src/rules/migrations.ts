@@ -26,7 +26,7 @@ export const checkMigrations: Check = ({ inventory, baseline }) => {
       'unfinished-migration',
       'error',
       { object },
-      `${what} has begun and not finished, and a sync now can leave Services without pods.`,
+      { problem: `${what} has begun and not finished.`, cost: 'A sync now can leave Services without pods.' },
       remedy,
     );
   const workloads = inventory.objects.filter(

@@ -12,8 +12,10 @@ export const checkOptOuts: Check = ({ inventory, baseline }) =>
   inventory.ownOfType(DECLARATIONS.kustomization).flatMap((object) => {
     const deployed = baseline?.deployed(object);
     if (!deployed?.annotations.has(SOURCE) || !readsArtifact(deployed) || readsArtifact(object)) return [];
-    const message =
-      "It stops reading from syncguard's controller, so any edits that it has are undone. That fails on a selector, or with force: true recreates the workload.";
+    const message = {
+      problem: "It stops reading from syncguard's controller, so any edits that it has are undone.",
+      cost: 'That fails on a selector, or with force: true recreates the workload.',
+    };
     const remedy = 'First write the edits into its manifests, until its ExternalArtifact says "0 objects edited".';
     return finding('not-compared', 'warning', { object, path: ['spec', 'sourceRef'] }, message, remedy);
   });

@@ -2,10 +2,17 @@ import { cached, memoize } from '../collections.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { NAMING_KEYS } from '../kubernetes/naming-keys.ts';
 import type { Labelled } from '../kubernetes/selectors/indexes.ts';
-import { holds, type LabelQuery, type Requirement } from '../kubernetes/selectors/query.ts';
+import {
+  formatRequirements,
+  holds,
+  requirementsBeyond,
+  type LabelQuery,
+  type Requirement,
+} from '../kubernetes/selectors/query.ts';
 import { isHook } from '../kubernetes/sync-markers.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import type { Host } from './context.ts';
+import type { Cause } from './told.ts';
 
 const SHOWN = 5;
 
@@ -57,4 +64,16 @@ export function waysToMove(object: KubeObject, host: Host): string {
   return WORKLOAD_KINDS.get(object.type)?.migration
     ? 'move it without downtime with "syncguard migrate"'
     : 'deploy the workload under a new name ("syncguard migrate" does not cover this kind)';
+}
+
+/** One label in a kustomization or a chart changes many selectors. */
+export function causeOfMove(
+  from: LabelQuery | undefined,
+  to: LabelQuery | undefined,
+  share: string,
+): Cause | undefined {
+  const added = from && to ? requirementsBeyond(to, from).map((each) => formatRequirements([each])) : [];
+  return added.length > 0
+    ? { problem: `The input puts ${added.sort().join(',')} into deployed selectors.`, share }
+    : undefined;
 }

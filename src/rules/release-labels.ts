@@ -28,7 +28,10 @@ export const checkReleaseLabels: Check = ({ inventory }) =>
     .flatMap((selector) => {
       const labels = pinnedLabels(selector.query).filter((label) => changesWithRelease(label, selector.object.name));
       if (labels.length === 0) return [];
-      const message = `The selector holds ${formatLabels(labels)}, which changes with each release. A selector is immutable, so every later upgrade will fail.`;
+      const message = {
+        problem: `The selector holds ${formatLabels(labels)}, which changes with each release.`,
+        cost: 'A selector is immutable, so every later upgrade will fail.',
+      };
       const remedy = 'Keep that label on the template only.';
       return finding('release-label-in-selector', 'warning', selector, message, remedy);
     });
@@ -46,7 +49,10 @@ export const checkClaimLabels: Check = (context) =>
     // Where it has changed, the gate refuses that and names the deployed value.
     if (deployed && changingIn(map).some(({ key, value }) => valueAt(deployed.body, [...map.path, key]) !== value))
       return [];
-    const message = `A claim template holds ${formatLabels(changingIn(map))}, which changes with each release. Claim templates are immutable, so every later upgrade will fail.`;
+    const message = {
+      problem: `A claim template holds ${formatLabels(changingIn(map))}, which changes with each release.`,
+      cost: 'Claim templates are immutable, so every later upgrade will fail.',
+    };
     const remedy = deployed
       ? 'Pin it to this value, since removing it is a change too.'
       : 'Remove it before the first install. Once it is deployed, pin it to that value.';

@@ -7,6 +7,7 @@ import type { Path, Value } from '../manifests/value.ts';
 import type { Harm } from '../replay/harm.ts';
 import type { RuleId } from './catalogue.ts';
 import type { Context } from './context.ts';
+import { inOneText, sentences, type Told } from './told.ts';
 
 /** An error refuses the sync. `fixed` reports an edit. */
 export type Severity = 'error' | 'warning' | 'fixed' | 'note';
@@ -20,6 +21,8 @@ export interface Finding {
   path?: Path;
   /** What is so, and what comes of it. It reads on from the object's name. */
   message: string;
+  /** The same in parts. Change the two together, with `amended`. */
+  told?: Told;
   remedy?: string;
   /** It tells of an edit that its host will not make. */
   isProposal?: true;
@@ -33,8 +36,22 @@ export function podLabelsOf({ object, labelsPath }: Workload): Subject {
   return { object, path: labelsPath };
 }
 
-export function finding(rule: RuleId, severity: Severity, at: Subject, message: string, remedy?: string): Finding {
-  return { rule, severity, object: at.object, path: at.path, message, remedy };
+export function finding(rule: RuleId, severity: Severity, at: Subject, said: string | Told, remedy?: string): Finding {
+  const { object, path } = at;
+  return typeof said === 'string'
+    ? { rule, severity, object, path, message: said, remedy }
+    : { rule, severity, object, path, message: inOneText(said, severity === 'fixed'), told: said, remedy };
+}
+
+/** With sentences before or after its message. */
+export function amended(each: Finding, { before, after }: { before?: string; after?: string }): Finding {
+  const { message, told } = each;
+  const cause = told?.cause && { ...told.cause, share: sentences(before, told.cause.share) };
+  return {
+    ...each,
+    message: sentences(before, message, after),
+    told: told && { ...told, cause, problem: sentences(before, told.problem), outcome: sentences(told.outcome, after) },
+  };
 }
 
 /** Looks at the output, and edits nothing. */

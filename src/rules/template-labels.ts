@@ -62,11 +62,18 @@ function describe(
   const at = { object, path: labelsPath };
   if (contradicted.length > 0) {
     const actual = contradicted.map(({ key }) => (labels.has(key) ? `${key}=${labels.get(key)}` : `no ${key}`));
-    const message = `The selector asks for ${formatRequirements(contradicted)} but the template has ${actual.join(', ')}, so the API server would reject it.`;
+    const message = {
+      problem: `The selector asks for ${formatRequirements(contradicted)} but the template has ${actual.join(', ')}.`,
+      cost: 'The API server would reject it.',
+    };
     return [finding('template-mismatch', 'error', at, message, 'Make the template and the selector agree.')];
   }
   const hidden = `A placeholder hides whether the template meets ${formatRequirements(unknown)} in the selector.`;
-  const added = `${verbToAdd(host)} ${formatLabels(missing)} to the template. The selector asks for it, so the API server ${host.appliesInput ? 'would reject' : 'would have rejected'} the object.`;
+  const added = {
+    problem: 'The template lacks a label that the selector asks for.',
+    cost: `The API server ${host.appliesInput ? 'would reject' : 'would have rejected'} the object.`,
+    inWords: `${verbToAdd(host)} ${formatLabels(missing)} to the template.`,
+  };
   return [
     ...(unknown.length > 0 ? [finding('not-compared', 'warning', at, hidden)] : []),
     ...(missing.length > 0 ? [finding('template-mismatch', 'fixed', at, added)] : []),

@@ -8,6 +8,7 @@ import { IGNORE, TARGETS } from '../rules/annotations.ts';
 import { names, some } from '../rules/phrases.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import { roleOf } from '../rules/selectors/roles.ts';
+import { asSentence } from '../rules/told.ts';
 import { shellWord } from '../shell.ts';
 import type { Fault } from './judge.ts';
 import { CALLER_TYPES } from './kinds.ts';
@@ -49,7 +50,7 @@ function describeStrangers({ selector, strangers, pods }: Fault): string {
 function describeImpact({ selector, impact, caller }: Fault): string {
   if (impact === 'idle-service') return 'None of those is ready, but each gets requests as soon as it is.';
   if (impact === 'webhook' && caller) return `Calls for ${nameOf(caller)} reach the wrong pod.`;
-  return `${roleOf(selector).harm.replace(/^./, (letter) => letter.toUpperCase())}.`;
+  return asSentence(roleOf(selector).harm);
 }
 
 function adviseOperator(manager: Manager): string {
@@ -84,13 +85,17 @@ export function describeFault(fault: Fault): Finding {
   const byOperator = manager?.tool === 'operator' ? adviseOperator(manager) : undefined;
   const start = `The selector ${formatQuery(selector.query)}`;
   if (fault.type === 'unowned') {
-    const message = `${start} reaches ${count(pods.reached, 'pod')} of unrelated workloads, and nothing says whose it is: ${describeStrangers(fault)}. ${describeImpact(fault)}`;
+    const problem = `${start} reaches ${count(pods.reached, 'pod')} of unrelated workloads, and nothing says whose it is: ${describeStrangers(fault)}.`;
+    const message = { problem, cost: describeImpact(fault) };
     const remedy = `Narrow it to the one that it is meant for, or list all that it is meant for in ${TARGETS}.`;
     return finding('unknown-owner', 'warning', selector, message, byOperator ?? remedy);
   }
   const meant = `is meant for ${names(fault.owners)} (by ${fault.evidence})`;
   const share = `${pods.wrong} of its ${count(pods.reached, 'pod')} ${pods.wrong === 1 ? 'is' : 'are'} wrong`;
-  const message = `${start} ${meant}, but ${share}: ${describeStrangers(fault)}. ${describeImpact(fault)}`;
+  const message = {
+    problem: `${start} ${meant}, but ${share}: ${describeStrangers(fault)}.`,
+    cost: describeImpact(fault),
+  };
   const caution =
     impact === 'policy'
       ? 'First give the other pods a policy of their own, or they lose what this one does for them. '
@@ -99,7 +104,7 @@ export function describeFault(fault: Fault): Finding {
 }
 
 export function describeUnjudged(selector: Selector): Finding {
-  const message = 'This expression is more than a conjunction, so what it reaches was not worked out.';
+  const message = 'This selector does more than join conditions with "and", so syncguard does not check it.';
   return finding('not-compared', 'note', selector, message, `Check it yourself, and then waive this with ${IGNORE}.`);
 }
 

@@ -82,7 +82,7 @@ test.after(() => (proxy.close(), prod.stop(), dev.stop()));
 /** Only a run that has read shop in prod says this. */
 function readProd({ status, stderr }) {
   assert.is(status, 1, stderr);
-  assert.match(stderr, 'changes app from "web" to "other"');
+  assert.match(stderr, '+   app: other');
 }
 
 for (const major of [3, 4]) {

@@ -72,7 +72,7 @@ test('fails when the cluster is not what the sidecar was told', async () => {
   await (await controlPlane()).apply(namespace, operator('cache'));
   const { status, stderr } = await preSync(namespace, application(operator('cache')), FIRST);
   assert.is(status, 1);
-  assert.match(stderr, 'spec.selector is immutable, and the input adds app.kubernetes.io/name');
+  assert.match(stderr, 'spec.selector is immutable. The input adds app.kubernetes.io/name');
   assert.match(stderr, 'The plugin went by the firstInstall parameter. If that is out of date, replace');
 });
 

@@ -253,7 +253,10 @@ test('a broken aggregated API and a malformed policy do not stop it', async () =
       report('-n', faulty).then((each) => each.scan.notRead.length > 1 && each),
     );
     assert.equal(scan.notRead, [
-      { kind: `NetworkPolicy.${group}`, cause: 'failed' },
+      ...['', 'StagedKubernetes', 'Staged'].map((start) => ({
+        kind: `${start}NetworkPolicy.${group}`,
+        cause: 'failed',
+      })),
       { kind: 'Server.policy.linkerd.io', namespace: faulty, cause: 'failed' },
     ]);
     assert.is(scan.faulty, 2);

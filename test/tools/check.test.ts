@@ -62,7 +62,7 @@ test('takes its baseline from a revision, and leaves the work tree and the index
   const before = git(cwd, 'status', '--porcelain');
   const { status, stdout } = await check(join(cwd, 'apps'), 'shop', 'fresh', '--baseline-ref', 'HEAD');
   assert.is(status, 1);
-  assert.match(stdout, /changes app from "old" to "new"[^]*refused against HEAD: 1 error/);
+  assert.match(stdout, /- +app: old\n +\+ +app: new[^]*refused against HEAD: 1 error/);
   assert.is(git(cwd, 'status', '--porcelain'), before);
   assert.is((await check(cwd, 'apps/fresh', '--baseline-ref', 'HEAD')).status, 0);
 });

@@ -36,9 +36,8 @@ for (const major of [3, 4]) {
       files,
     );
     assert.equal([status, stdout], [1, '']);
-    assert.match(stderr, 'changes app from "web" to "shop"');
-    if (major === 4)
-      assert.match(readFileSync(join(cwd, 'syncguard-report.txt'), 'utf8'), 'changes app from "web" to "shop"');
+    assert.match(stderr, '+   app: shop');
+    if (major === 4) assert.match(readFileSync(join(cwd, 'syncguard-report.txt'), 'utf8'), '+   app: shop');
   });
 
   test('so does the reason that it could not run', async () => {

@@ -125,7 +125,7 @@ test('a fault of many applications is told once, and every format says what was 
   assert.match(stdout, /3 errors; 4 of 5 applications seen, 1 not seen; 3 workloads seen\n$/);
   for (const [format, errors] of Object.entries({ text: 1, markdown: 1, github: 1, json: 3, sarif: 3 })) {
     const text = (await check(cwd, ...SINCE, '--format', format)).stdout;
-    assert.equal(text.match(/spec.selector is immutable, and/g).length, errors, format);
+    assert.equal(text.match(/spec.selector is immutable/g).length, errors, format);
     assert.match(text, /OCIRepository\/gone, is not in the repository/, format);
     assert.match(text, /1 not seen|"notSeen": 1/, format);
   }

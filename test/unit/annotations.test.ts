@@ -32,7 +32,7 @@ test('targets that list everyone keep a selector as it is', () => {
 
 test('a target that the selector does not reach is refused', () => {
   const result = refused([deployment('a', SCAFFOLD), service('a', SCAFFOLD, annotated('targets', 'Deployment/typo'))]);
-  assert.match(result.report, /names Deployment\/typo.*It reaches Deployment\/a/);
+  assert.match(result.report, /names Deployment\/typo.*\n.*It reaches Deployment\/a/);
 });
 
 test('misspelt annotations are warned of, and an illegal name is refused', () => {

@@ -31,7 +31,7 @@ test('lets through what it would refuse, and says so', () => {
   assert.ok(sync(moved, options).refused);
   const result = sync(moved, { ...options, config: { ...AUDIT, rules: { 'immutable-selector': 'error' } } });
   assert.ok(result.unchanged && !result.refused);
-  assert.match(result.report, /Only audit mode lets this pass\. spec\.selector is immutable/);
+  assert.match(result.report, /Only audit mode lets this pass\.\s+spec\.selector is immutable/);
 });
 
 test('keeps the first step of a fix, and does not take the second', () => {

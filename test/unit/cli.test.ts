@@ -127,7 +127,7 @@ test('reads files and stdin in the order given', async () => {
 test('reports on stderr, without colour off a terminal', async () => {
   const { status, stdout, stderr } = await syncguard([], { input: COLLIDING, env: { CI: 'true', TERM: 'xterm' } });
   assert.is(status, 0);
-  assert.match(stderr, /^fixed stdin:\d+ Deployment/m);
+  assert.match(stderr, /^ *fixed stdin:\d+ Deployment/m);
   assert.not.match(stdout + stderr, '\u001b');
 });
 

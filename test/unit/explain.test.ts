@@ -129,6 +129,7 @@ test('every command has help with examples', async () => {
     'controller',
     'overlay',
     'helm',
+    'completion',
   ]);
   for (const { stdout } of await Promise.all(commands.map((name) => syncguard([name, '--help']))))
     assert.match(stdout, /Examples:\n.*syncguard/);

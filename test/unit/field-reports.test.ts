@@ -62,18 +62,17 @@ test('a changed selector is refused key by key, with no server to ask', () => {
     deployment('shop', { app: 'store', tier: 'web' }),
     deployment('shop', { ...SHOP, release: 'one' }),
   );
-  for (const part of [/changes app from "shop" to "store"/, /adds tier: "web"/, /removes release: "one"/])
-    assert.match(report, part);
+  for (const part of [/- +app: shop\n +\+ +app: store/, /\+ +tier: web/, /- +release: one/]) assert.match(report, part);
 });
 
 for (const kind of ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'Rollout'])
   test(`a ${kind}'s selector is guarded, and the ways out are named`, () => {
     const report = refusal(workload(kind, 'shop', { ...SHOP, ...TEAM }), workload(kind, 'shop', SHOP));
-    assert.match(report, /--keep-selectors, or .*syncguard migrate/);
+    assert.match(report, /--keep-selectors.\n +Or .*syncguard migrate/);
   });
 
 test('a changed Job template is refused, and one that cannot be compared is not called clean', () => {
-  assert.match(refusal(migration(2), migration(1)), /image from "example.com\/db:1" to "example.com\/db:2"/);
+  assert.match(refusal(migration(2), migration(1)), /- +image: example.com\/db:1\n +\+ +image: example.com\/db:2/);
   assert.deepEqual(fixed(migration('${TAG}'), { baseline: migration(1) }).said('not-compared'), [
     'warning Job/migrate',
   ]);
@@ -116,7 +115,7 @@ test('making a deployed selector unique is refused from the input, and never don
 
 test('a selector key that only the deployed object has is found, and the baseline is named', () => {
   const report = refusal(shop(), deployment('shop', { ...SHOP, patched: 'once' }));
-  assert.match(report, /removes patched/);
+  assert.match(report, /- +patched: once/);
   assert.match(report, /against baseline/);
 });
 
@@ -149,7 +148,7 @@ test("a webhook's backend is found by its port", () => {
     }),
   ]);
   assert.deepEqual(selectorOf(result, 'Service/admission'), named('proxy', SHOP));
-  assert.match(result.report, /webhook calls for MutatingWebhookConfiguration\/pods/);
+  assert.match(result.report, /Webhook calls reach the wrong pod[^]*serves MutatingWebhookConfiguration\/pods/);
 });
 
 const hook = job('shop-migrate', SHOP, { annotations: { 'helm.sh/hook': 'pre-upgrade' } });
@@ -190,8 +189,8 @@ test('scaffold labels beside one that separates the selectors are no collision',
 
 test('an autoscaler over foreign pods is named, with the workload that they belong to', () => {
   const { report } = fixed([shop(), autoscaler('shop'), deployment('mailer', SHOP), autoscaler('mailer')]);
-  assert.match(report, /Deployment\/mailer.*HorizontalPodAutoscaler\/shop stops, or scales on foreign pods/);
-  assert.match(report, /Deployment\/shop.*HorizontalPodAutoscaler\/mailer stops/);
+  assert.match(report, /Deployment\/mailer.*\n.*HorizontalPodAutoscaler\/shop stops, or scales on foreign pods/);
+  assert.match(report, /HorizontalPodAutoscaler\/mailer stops/);
 });
 
 test("a canary leaves the main Deployment's selector and stays in the Service", () => {
@@ -215,7 +214,7 @@ test("a budget that takes in a neighbour's pods is narrowed, which leaves one bu
 test('a deployed DaemonSet and Deployment with one selector pass, and neither is recreated', () => {
   const both = [workload('DaemonSet', 'plugin', SHOP), deployment('controller', SHOP)];
   const result = fixed(both, { baseline: both });
-  assert.match(result.report, /logs and exec pick the wrong pod/);
+  assert.match(result.report, /Logs and exec pick the wrong pod/);
   for (const key of ['DaemonSet/plugin', 'Deployment/controller']) assert.deepEqual(selectorOf(result, key), SHOP);
 });
 
@@ -293,7 +292,7 @@ test('a forced Job is said to be recreated, and passes', () => {
 
 test('the label that froze a claim template is named', () => {
   const report = refusal(database({ chart: 'db-2' }), database({ chart: 'db-1' }));
-  assert.match(report, /volumeClaimTemplates.*labels\.chart from "db-1" to "db-2"/);
+  assert.match(report, /volumeClaimTemplates.*labels:\n +- +chart: db-1\n +\+ +chart: db-2/);
 });
 
 test('an empty clusterIP is no change', () => {

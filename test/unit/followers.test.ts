@@ -116,7 +116,7 @@ test('it is warned of if it serves a webhook or takes in Job pods', () => {
   const webhooks = [{ clientConfig: { service: { name: 'a', namespace: 'default' } } }];
   const webhook = object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'w', { webhooks });
   for (const [extra, consequence] of [
-    [webhook, /webhook calls/],
+    [webhook, /Webhook calls/],
     [job('once', APP), /Job\/once/],
   ]) {
     const result = fixed([versions, service('a', APP), extra]);

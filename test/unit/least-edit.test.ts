@@ -91,7 +91,7 @@ test('overlapping selectors that restart nothing are a warning that names migrat
 
 test('a hook is not told to migrate, since its next run makes it anew', () => {
   const hooked = deployment('api', SHOP, { annotations: { 'helm.sh/hook': 'pre-upgrade' } });
-  assert.match(adopted([hooked, worker]).report, /Deployment\/api in .*\n.*\n.*each run of a hook makes it anew/);
+  assert.match(adopted([hooked, worker]).report, /Deployment\/api \[.*\n.*\n.*\n.*each run of a hook makes it anew/);
 });
 
 test('a scaffold Service restarts nothing where the cluster shows no rival', () => {

@@ -88,7 +88,7 @@ test('one that a default deny then cuts off is told that it loses traffic', () =
   const [a, b] = pair();
   const rules = [policy('a', SCAFFOLD), defaultDeny];
   const { report } = fixed([a, b, rules], { baseline: fixed([a, rules]).output });
-  assert.match(report, /warning.*\n.*no longer allows anything to Deployment\/b for Ingress.*lose that traffic/);
+  assert.match(report, /warning.*\n.*no longer allows anything to Deployment\/b for Ingress.\n.*lose that traffic/);
 });
 
 test('a workload that leaves an Egress deny is named, though it has an Ingress policy', () => {

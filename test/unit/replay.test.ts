@@ -162,7 +162,7 @@ test('an image that admission has rewritten is no release', () => {
 
 test('a key that only the config no longer lists is reported where dropping it is downtime', () => {
   const result = fixed(single({ team: 'a' }), { baseline: propagated.baseline });
-  assert.match(result.report, /warning.*\[propagation\]\n.*team.*its one pod stops/);
+  assert.match(result.report, /warning.*\[propagation\]\n.*team.*\n.*its one pod stops/);
   assert.deepEqual(fixed(single({ team: 'a' }, { image: 'db:2' }), { baseline: propagated.baseline }).findings, []);
 });
 
@@ -215,7 +215,7 @@ test('the second step says what now makes going back unsafe', () => {
     service('api', SHOP, { annotations: { 'argocd.argoproj.io/sync-wave': '2' } }),
   ];
   const { report } = sync(input, { baseline: fixed(input, { baseline: input }).output });
-  assert.match(report, /Step 2 of 2.*\n.*kubectl rollout undo.*later sync wave/);
+  assert.match(report, /Step 2 of 2[^]*kubectl rollout undo.*\n.*later sync wave/);
 });
 
 test('a sync over an unfinished migration is refused, by any mark that it leaves', () => {
@@ -312,7 +312,7 @@ test("a workload's own policy is told from another that only isolates it", () =>
     });
   const report = (ingress) =>
     fixed([deployment('a', SCAFFOLD), deployment('b', SCAFFOLD), policy('a', [{}]), policy('b', ingress)]).report;
-  assert.match(report([{}]), /anything to Deployment\/b for Ingress. Those pods keep/);
-  assert.match(report([]), /anything to Deployment\/b for Ingress. Another policy isolates/);
+  assert.match(report([{}]), /anything to Deployment\/b for Ingress.\s+Those pods keep/);
+  assert.match(report([]), /anything to Deployment\/b for Ingress.\s+Another policy isolates/);
   assert.doesNotMatch(report([]), /anything to Deployment\/a/);
 });

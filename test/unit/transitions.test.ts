@@ -36,7 +36,7 @@ test('the built command refuses with the message, the field and its line', async
   const files = { 'old.yaml': toYaml([STRICT, A]) };
   const { status, stdout, stderr } = await syncguard(['--baseline', 'old.yaml'], { files, input: toYaml(B) });
   assert.equal([status, stdout], [1, '']);
-  assert.match(stderr, 'Its CRD says "is fixed" of spec.a, and the input changes spec.a from "a" to "b"');
+  assert.match(stderr, /Its CRD says "is fixed" of spec.a.\n +spec:\n +- +a: a\n +\+ +a: b/);
   assert.match(stderr, 'stdin:6');
 });
 

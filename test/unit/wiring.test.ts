@@ -58,9 +58,9 @@ test('a dead selector is told with its workload, the evidence and the label that
     ],
     [
       [shop(), budget('shop-pdb', { app: 'store' })],
-      /drain.*Deployment\/shop \(by name\), but asks for app=store, and its pods have app=shop/,
+      /Deployment\/shop \(by name\), but asks for app=store, and its pods have app=shop.*drain/,
     ],
-    [[shop(), policy('allow-to-shop', { podSelector: { matchLabels: { tier: 'web' } } })], /no effect.* no label tier/],
+    [[shop(), policy('allow-to-shop', { podSelector: { matchLabels: { tier: 'web' } } })], /no label tier.*no effect/],
     [[shop(), service('front', { ...SHOP, tier: 'web' })], /\(by label\).* no label tier/],
     [[shop(), service('front', { [NAME]: 'shop' })], /have app=shop/],
     [[shop(), service('front', { app: 'shpo' })], /app=shop/],
@@ -69,7 +69,7 @@ test('a dead selector is told with its workload, the evidence and the label that
       [shop(), service('front', SHOP), scraper('all', SHOP, [])],
       /no Service.*Service\/front \(by label\).* that has no label app/,
     ],
-    [[shop(), scraper('shop', { app: 'store' }, [], { kind: 'PodMonitor' })], /nothing is scraped/],
+    [[shop(), scraper('shop', { app: 'store' }, [], { kind: 'PodMonitor' })], /Nothing is scraped/],
   ])
     assert.match(dead(manifests), wanted);
 });
@@ -362,7 +362,7 @@ test('a policy is not meant for its own peer, and a peer is dead only by a slip'
     });
   assert.equal(dead([shop(), letting('allow-shop', { app: 'db' }, SHOP)]), '');
   assert.equal(dead([shop(), letting('shop', SHOP, { app: 'gateway' })]), '');
-  assert.match(dead([shop(), letting('all', {}, { app: 'shpo' })]), /cuts off.*app=shpo/);
+  assert.match(dead([shop(), letting('all', {}, { app: 'shpo' })]), /app=shpo.*cuts off/);
 });
 
 test("a selector that repeats a workload's own labels, or a part of its name, is meant for it", () => {

@@ -54,7 +54,10 @@ function judgeRebase(cluster: KubeObject, reference: ClassReference, { baseline 
   const deployed = baseline?.deployed(cluster);
   const before = deployed && classOf(deployed);
   if (!before || (mayEqual(before.name, reference.name) && mayEqual(before.namespace, reference.namespace))) return [];
-  const message = `It moves from ${describe(before)} to ${describe(reference)}. That is a rebase, which can replace every machine.`;
+  const message = {
+    problem: `It moves from ${describe(before)} to ${describe(reference)}.`,
+    cost: 'That is a rebase, which can replace every machine.',
+  };
   const remedy = 'Check that both classes exist and are compatible.';
   return [finding('cluster-rebase', 'warning', { object: cluster, path: reference.path }, message, remedy)];
 }
@@ -87,7 +90,10 @@ function judgeAccess(
     ];
   }
   if (!policies) {
-    const message = `${use}. Cluster API lets anyone do that, with that class's templates and credentials.`;
+    const message = {
+      problem: `${use}.`,
+      cost: "Cluster API lets anyone do that, with that class's templates and credentials.",
+    };
     const remedy = 'Say who may use it under clusterClasses in the config.';
     return [finding('foreign-cluster-class', 'warning', at, message, remedy)];
   }

@@ -86,7 +86,10 @@ function forbiddenIn(object: KubeObject): { path: Path; keys: string[] }[] {
 }
 
 function describe(at: Subject, keys: readonly string[], subject = 'It gives the kubelet'): Finding {
-  const message = `${subject} the label ${some(keys, String)}, which a kubelet may not set on its own Node. The kubelet does not start, so the machine never joins.`;
+  const message = {
+    problem: `${subject} the label ${some(keys, String)}, which a kubelet may not set on its own Node.`,
+    cost: 'The kubelet does not start, so the machine never joins.',
+  };
   const remedy = keys.every((key) => FOR_NODES.labels.test(key))
     ? "Move it to the Machines' metadata, from which Cluster API copies it to the Node."
     : 'Use a key outside kubernetes.io and k8s.io, or one in node.kubernetes.io.';

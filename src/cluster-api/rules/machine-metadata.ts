@@ -126,7 +126,10 @@ export const checkMachineSelectors: Check = ({ inventory }) => {
     const reach = inventory.owns(object) ? index.reach(query, [object.namespace]) : [];
     const itself = matches(query, labels) ? [template] : [];
     if (reach.length <= itself.length) return [];
-    const message = `After defaulting, the selector ${formatQuery(query)} also matches the Machines of ${otherNames(reach, itself)}, so it can adopt their orphaned MachineSets.`;
+    const message = {
+      problem: `After defaulting, the selector ${formatQuery(query)} also matches the Machines of ${otherNames(reach, itself)}.`,
+      cost: 'It can adopt their orphaned MachineSets.',
+    };
     const remedy =
       'Leave the selector of a new MachineDeployment empty, and Cluster API makes it unique. Adding a key to a deployed one duplicates its Machines.';
     return finding('machine-selector-collision', 'warning', { object, path: ['spec', 'selector'] }, message, remedy);

@@ -4,7 +4,7 @@ import { splitType } from '../../kubernetes/api-types.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { formatPath } from '../../manifests/value.ts';
 import { some } from '../../rules/phrases.ts';
-import { finding, type Finding, type Subject } from '../../rules/rule.ts';
+import { amended, finding, type Finding, type Subject } from '../../rules/rule.ts';
 import { freeCidr, parseSpan, type Span } from '../addresses.ts';
 import type { Gap, Network } from '../network.ts';
 import type { Doubt, Overlap } from '../overlaps.ts';
@@ -187,9 +187,9 @@ function overlapFindings(network: ClusterNetwork, inventory: Inventory): Finding
     const first = group[0] as Overlap;
     const { virtual, other, doubt } = first;
     const at = subjectOf(network, inventory, ...(other.madeIn ? [other] : []), virtual);
-    const message = `${describeOverlaps(group)} Traffic to the shared addresses goes astray, and only at times.`;
+    const message = { problem: describeOverlaps(group), cost: 'Some traffic to the shared addresses goes astray.' };
     if (standing.includes(first)) {
-      const already = `${message} The deployed cluster has this already, and cannot be renumbered.`;
+      const already = { ...message, outcome: 'The deployed cluster has this already, and cannot be renumbered.' };
       return finding('network-overlap', 'warning', at, already, 'Plan a new cluster with ranges that are apart.');
     }
     const free = suggested.get(virtual);
@@ -200,13 +200,7 @@ function overlapFindings(network: ClusterNetwork, inventory: Inventory): Finding
       ? 'The lock does not tell whether the deployed cluster has this already.'
       : undefined;
     const caveat = doubt ? DOUBTS[doubt] : unknown;
-    return finding(
-      'network-overlap',
-      caveat ? 'warning' : 'error',
-      at,
-      caveat ? `${message} ${caveat}` : message,
-      remedy,
-    );
+    return finding('network-overlap', caveat ? 'warning' : 'error', at, { ...message, outcome: caveat }, remedy);
   });
 }
 
@@ -218,7 +212,10 @@ function renumberingFindings(network: ClusterNetwork, inventory: Inventory): Fin
         unique(from.map(({ text, state }) => (state === 'assumed' ? `the default ${text}` : text))),
         String,
       );
-      const message = `The deployed cluster is renumbered from ${old} to ${some(unique(to.map((each) => `the ${describe(each)}`)), String)}. What is running keeps its old addresses, so old and new may not reach each other.`;
+      const message = {
+        problem: `The deployed cluster is renumbered from ${old} to ${some(unique(to.map((each) => `the ${describe(each)}`)), String)}.`,
+        cost: 'What is running keeps its old addresses, so old and new may not reach each other.',
+      };
       const remedy = 'Restore the range, and build a new cluster for the new one.';
       return finding('cluster-renumbered', 'warning', subjectOf(network, inventory, ...to), message, remedy);
     });
@@ -253,7 +250,7 @@ function describeNetwork(network: ClusterNetwork, inventory: Inventory): Finding
     .map((each) =>
       each.object === cluster
         ? each
-        : { ...each, message: `This bears on Cluster ${cluster.namespace}/${cluster.name}. ${each.message}` },
+        : amended(each, { before: `This concerns Cluster ${cluster.namespace}/${cluster.name}.` }),
     );
 }
 

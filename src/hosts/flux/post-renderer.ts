@@ -12,7 +12,8 @@ import { buildStaged, type StagedSpec } from '../../render/staged.ts';
 import { Tree } from '../../render/tree.ts';
 import { printYaml, type Patch } from '../../render/wrapper.ts';
 import { additionsOf, postRendererOf } from '../../repository/remedies.ts';
-import type { Finding } from '../../rules/rule.ts';
+import { withoutSecrets } from '../../report/model.ts';
+import { amended, type Finding } from '../../rules/rule.ts';
 import { firstDifference } from '../overlay/changes.ts';
 import { fitPatches } from '../overlay/patches.ts';
 
@@ -74,7 +75,7 @@ export function withPatches(release: KubeObject, patches: readonly Patch[]): Kub
 
 /** A finding on one of the chart's objects, as its Kustomization reports it. */
 export function inRelease(told: Finding, release: KubeObject, hide: (text: string) => string): Finding {
-  const { object, message, remedy } = told;
+  const { object, message, told: parts, remedy } = amended(told, { before: `In ${nameOf(release)}:` });
   const subject = object && hide(object.id) === object.id ? {} : { object: release, path: undefined };
-  return { ...told, ...subject, message: hide(`In ${nameOf(release)}: ${message}`), remedy: remedy && hide(remedy) };
+  return { ...told, ...subject, ...withoutSecrets({ message, told: parts, remedy }, hide) };
 }

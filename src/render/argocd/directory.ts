@@ -1,4 +1,5 @@
 // A plain folder, as Argo CD reads it.
+// Unlike Argo CD 3.5.1, this leaves out a .json file that is no manifest, and reads a folder whose path is a link.
 import { posix } from 'node:path';
 import { CONFIG_FILE } from '../../config/settings.ts';
 import { CannotRun, outOfSight } from '../../errors.ts';

@@ -1,6 +1,7 @@
 import { isNothing, type Difference } from '../../kubernetes/immutability/differences.ts';
 import { formatPath, parsePath, toJson, type Value } from '../../manifests/value.ts';
 import { some } from '../phrases.ts';
+import { NOT_SHOWN, type FieldChange } from '../told.ts';
 import type { Breach } from './breaches.ts';
 
 const MAX_SHOWN_LENGTH = 120;
@@ -20,11 +21,15 @@ function show(value: Value | undefined): string {
   return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH)}…` : text;
 }
 
-function describeOne({ path, before, after, certain }: Difference, skip: number, isCustom: boolean): string {
+function hidesValues(difference: Difference, isCustom: boolean): boolean {
+  return difference.path[1] !== 'selector' && (!difference.certain || mayHoldSecret(difference, isCustom));
+}
+
+function describeOne(difference: Difference, skip: number, isCustom: boolean): string {
+  const { path, before, after } = difference;
   const steps = path.slice(skip);
   const name = (steps.length === 2 && steps[0] === 'matchLabels' ? String(steps[1]) : formatPath(steps)) || 'it';
-  const isInSelector = path[1] === 'selector';
-  const isHidden = !isInSelector && (!certain || mayHoldSecret({ path, before, after }, isCustom));
+  const isHidden = hidesValues(difference, isCustom);
   if (isNothing(before) && isNothing(after)) return `${before ? 'removes' : 'adds'} the empty ${name}`;
   if (isNothing(before)) return `adds ${name}${isHidden ? '' : `: ${show(after)}`}`;
   if (isNothing(after)) return `removes ${name}${isHidden ? '' : `: ${show(before)}`}`;
@@ -37,4 +42,18 @@ export function describeChange({ row, field, differences, says, doubt, certain }
   if (says === undefined && doubt !== 'provider')
     return some(differences, (each) => describeOne(each, parsePath(field).length, false));
   return some(differences, (each) => describeOne({ ...each, certain }, 0, true)) || `leaves ${field || 'it'} as it is`;
+}
+
+/** The same as a diff. It is empty where that would show nothing. */
+export function changesOf({ row, differences, says, doubt, certain }: Breach): FieldChange[] {
+  const isCustom = says !== undefined || doubt === 'provider';
+  return (row?.secret ? [] : differences).map((difference) => {
+    const { path, before, after } = difference;
+    const isHidden = hidesValues(isCustom ? { ...difference, certain } : difference, isCustom);
+    const side = (value: Value | undefined, other: Value | undefined): string | undefined => {
+      if (isNothing(value)) return isNothing(other) && value ? show(value) : undefined;
+      return isHidden ? NOT_SHOWN : show(value).replace(/^"([a-z][\w./:@-]*)"$/i, '$1');
+    };
+    return { path, before: side(before, after), after: side(after, before) };
+  });
 }

@@ -7,10 +7,11 @@ import { isReplaced } from '../../kubernetes/sync-markers.ts';
 import { ALLOW_RESTART_REMEDY } from '../../replay/harm.ts';
 import type { Context } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
-import { some, waysToMove } from '../phrases.ts';
+import { causeOfMove, some, waysToMove } from '../phrases.ts';
 import { finding, type Finding, type Severity } from '../rule.ts';
+import { sentences, type Told } from '../told.ts';
 import type { Breach } from './breaches.ts';
-import { describeChange } from './describe-change.ts';
+import { changesOf, describeChange } from './describe-change.ts';
 import type { GateDecision } from './gate.ts';
 
 const BE_SURE = 'Compare with the cluster, with every value filled in, to be sure.';
@@ -43,14 +44,16 @@ function quoted(text: string): string {
   return `"${line.length > MAX_QUOTED_LENGTH ? `${line.slice(0, MAX_QUOTED_LENGTH)}…` : line}"`;
 }
 
-function describeBreach(breach: Breach): string {
-  const { field, row, says, doubt } = breach;
-  const change = `the input ${describeChange(breach)}`;
-  if (says !== undefined) return `Its CRD says ${quoted(says)}${field && ` of ${field}`}, and ${change}`;
-  if (doubt === 'too-costly') return 'Its CRD has rules for updates';
-  if (doubt === 'provider') return `Most machine templates are immutable, and ${change}`;
-  if (doubt === 'release') return `Kubernetes before 1.${row?.changedIn} rejects this change to ${field}: ${change}`;
-  return `${field} is immutable, and ${change}`;
+function describeRule({ field, row, says, doubt }: Breach): string {
+  if (says !== undefined) return `Its CRD says ${quoted(says)}${field && ` of ${field}`}.`;
+  if (doubt === 'provider') return 'Most machine templates are immutable.';
+  if (doubt === 'release') return `Kubernetes before 1.${row?.changedIn} rejects this change to ${field}.`;
+  return `${field} is immutable.`;
+}
+
+function describeBreach(breach: Breach): Told {
+  if (breach.doubt === 'too-costly' && breach.says === undefined) return { problem: 'Its CRD has rules for updates.' };
+  return { problem: describeRule(breach), inWords: `The input ${describeChange(breach)}.`, changes: changesOf(breach) };
 }
 
 function waysOut(
@@ -68,13 +71,13 @@ function waysOut(
   const keep =
     settings.keepSelectors || host.appliesInput
       ? ''
-      : `keep the deployed one with ${host.keepSelectors ?? '--keep-selectors'}, `;
+      : `Or keep the deployed one with ${host.keepSelectors ?? '--keep-selectors'}. `;
   const mayBeOurs =
     !host.appliesInput &&
     differences.some(({ path, after }) => isNothing(after) && IDENTITY_KEYS.includes(String(path.at(-1)))) &&
     differences.some(({ after }) => !isNothing(after));
   const ours = mayBeOurs ? ' If syncguard added the label that is removed, it keeps it once the rest is restored.' : '';
-  return `Restore the selector, ${keep}or ${waysToMove(object, host)}.${ours}`;
+  return `Restore the selector. ${keep}Or ${waysToMove(object, host)}.${ours}`;
 }
 
 function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Context): Finding {
@@ -83,39 +86,51 @@ function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Co
   const lost = data?.(deployed.body);
   const late = breach.row ? 'half-way through the sync' : 'after its Services had changed';
   const when = context.host.dryRunsFirst ? "in Flux's dry run, which holds back the rest of the sync too" : late;
-  const message = [
-    `${describeBreach(breach)}. The API server would reject it ${when}.`,
+  const outcome = sentences(
     // People set Replace to get past a rejection, and then add Force without knowing what it costs.
     isReplaced(object, deployed, context.host) &&
       `Argo CD's Replace=true does not get past this, and adding Force=true would recreate it${lost ? `, which loses ${lost}` : `: ${cost}`}.`,
     mayBeGone && `The deployed one may be gone by now, since ${GONE[mayBeGone]}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  );
+  const own = context.inventory.selectorsIn(object).find(({ location }) => location.role === 'controller');
+  const cause =
+    own && !breach.row
+      ? causeOfMove(context.baseline?.deployedSelector(own)?.query, own.query, describeRule(breach))
+      : undefined;
+  const message = {
+    ...describeBreach(breach),
+    cost: `The API server would reject it ${when}.`,
+    outcome,
+    cause: cause && { ...cause, cost: `The API server would reject the workload ${when}.` },
+  };
   const [rule, at] = [breach.row ? 'immutable-field' : 'immutable-selector', { object, path: breach.path }] as const;
   return finding(rule, mayBeGone ? 'warning' : 'error', at, message, waysOut(decision, breach, context));
 }
 
 function describeUnasked({ object }: Of<'recreated'>, breach: Breach, { host }: Context): Finding {
-  const message = `${describeBreach(breach)}. Argo CD deletes it and creates it again`;
+  const told = (end: string): Told => ({
+    ...describeBreach(breach),
+    cost: `Argo CD deletes it and creates it again${end}.`,
+  });
   const at = { object, path: breach.path };
-  if (host.sync) return finding('recreated', 'note', at, `${message}.`);
+  if (host.sync) return finding('recreated', 'note', at, told(''));
   const unless =
     'unless the Application sets ServerSideApply=true or Replace=true, under which the sync fails half-way';
-  return finding('recreated', 'warning', at, `${message}, ${unless}.`, 'In that case, give it a new name.');
+  return finding('recreated', 'warning', at, told(`, ${unless}`), 'In that case, give it a new name.');
 }
 
 function describeRecreation({ object, marker, loses, isOurDoing }: Of<'recreated'>, breach?: Breach): Finding {
   const { cost, instead } = recreationCostOf(object);
-  const say = (severity: Severity, message: string, remedy: string): Finding =>
+  const say = (severity: Severity, message: string | Told, remedy: string): Finding =>
     finding('recreated', severity, { object, path: breach?.path }, message, `Remove the marker${remedy}`);
-  const cause = breach
-    ? `${describeBreach(breach)}. By ${marker} it will be recreated`
-    : `By ${marker} it will be recreated whenever it is synced`;
+  const told = (end: string): Told =>
+    breach
+      ? { ...describeBreach(breach), cost: `By ${marker} it will be recreated${end}.` }
+      : { problem: `By ${marker} it will be recreated whenever it is synced${end}.` };
   const restore = breach ? ' from the manifest and the live object, and restore the field.' : '.';
-  if (loses) return say('error', `${cause}, which loses ${loses}.`, restore);
+  if (loses) return say('error', told(`, which loses ${loses}`), restore);
   if (!isOurDoing)
-    return say('warning', `${cause}: ${cost}.`, ` if that is not wanted${instead ? `, and ${instead}` : ''}.`);
+    return say('warning', told(`: ${cost}`), ` if that is not wanted${instead ? `, and ${instead}` : ''}.`);
   const message = `syncguard's own edit would have it recreated, by ${marker}: ${cost}.`;
   return say('error', message, breach ? '.' : `. Or: ${ALLOW_RESTART_REMEDY}`);
 }
@@ -137,7 +152,7 @@ function describeDoubts({ object, breaches }: GateDecision, { inventory }: Conte
       'not-compared',
       'warning',
       { object, path: breach.path },
-      `${describeBreach(breach)}. ${open}`,
+      { ...describeBreach(breach), outcome: open },
       remedy,
     );
   });
@@ -147,8 +162,9 @@ export function describeGate(decision: GateDecision, context: Context): Finding[
   const { object, deployed, breaches } = decision;
   const certain = breaches.filter((breach) => breach.certain);
   if (decision.outcome === 'unknown') {
-    const differs = certain[0] ? ` If it is, the sync fails: ${describeBreach(certain[0])}.` : '';
-    const message = `A placeholder hides whether this is the deployed ${deployed.name}, so it is treated as deployed.${differs}`;
+    const told = certain[0] && describeBreach(certain[0]);
+    const problem = `A placeholder hides whether this is the deployed ${deployed.name}, so it is treated as deployed.`;
+    const message = { ...told, problem: sentences(problem, told && `If it is, the sync fails: ${told.problem}`) };
     const isCompared = breaches.length > 0 || hasImmutableSelector(object);
     return isCompared ? [finding('not-compared', 'warning', { object }, message, BE_SURE)] : [];
   }

@@ -9,6 +9,7 @@ import type { Context } from '../context.ts';
 import { factsOf } from '../kinds.ts';
 import { names, some } from '../phrases.ts';
 import { finding, type Finding } from '../rule.ts';
+import { isWaived } from '../waivers.ts';
 import type { DeadEndDecision, Destination, Guard, Obstacle, PropagationDecision } from './decisions.ts';
 
 type Told = readonly [reason: string, remedy?: string];
@@ -142,7 +143,10 @@ export function describe(decision: PropagationDecision, context: Context): Findi
   if (decision.type === 'copied') {
     const entries =
       section === 'labels' ? formatLabels(decision.entries) : decision.entries.map(({ key }) => key).join(', ');
-    const message = `${context.host.appliesInput ? 'Copy' : 'Copied'} ${entries} to ${place}.`;
+    const message = {
+      problem: `The template lacks ${section} that are listed under propagate.`,
+      inWords: `${context.host.appliesInput ? 'Copy' : 'Copied'} ${entries} to ${place}.`,
+    };
     const remedy =
       guard?.doubt === 'not-locked' ? `Run "syncguard lock" before you remove ${ALLOW_RESTART}.` : undefined;
     return [finding('propagation', 'fixed', at, message, remedy)];
@@ -156,6 +160,7 @@ export function describe(decision: PropagationDecision, context: Context): Findi
     return [finding('propagation', decision.edits ? 'warning' : 'error', at, message, remedy)];
   }
   const { keys, obstacle } = decision;
+  if (obstacle.reason === 'illegal' && !isWaived(object, 'invalid-label', context.settings)) return [];
   const message = `${some(keys, String)} ${keys.length > 1 ? 'are' : 'is'} not copied to ${place}: ${reason}.`;
   const { passesOn } = factsOf(object) ?? {};
   if (obstacle.reason === 'guard' && section === 'labels' && keys.every((key) => passesOn?.keys.test(key)))

@@ -13,6 +13,7 @@ import type { RuleId } from '../catalogue.ts';
 import type { Context } from '../context.ts';
 import { names, otherNames, some, verbToAdd, waysToMove } from '../phrases.ts';
 import { finding, podLabelsOf, type Finding, type Severity } from '../rule.ts';
+import { asSentence, sentences, type Cause, type Told } from '../told.ts';
 import { isScaffold, setOf } from './collisions.ts';
 import type {
   Addition,
@@ -29,6 +30,7 @@ import type {
 import { isStray } from './least-edit.ts';
 import { roleOf } from './roles.ts';
 
+const STAYS = 'A deployed selector cannot change, so this one stays.';
 const AT_SOURCE = 'Narrow it at its source.';
 const LIST_TARGETS = `List whom it is meant for in ${TARGETS}.`;
 const NEXT_STEP =
@@ -46,20 +48,47 @@ function harmOf(selector: Selector, inventory: Inventory): string {
   return autoscaler ? `${nameOf(autoscaler)} stops, or scales on foreign pods` : roleOf(selector).harm;
 }
 
-function describeNeed({ workload, selector, cause }: Need, inventory: Inventory): string {
-  const start = `The selector ${formatQuery(selector.query)}`;
-  if (cause === 'scaffold')
-    return `${start} holds only scaffold labels, so it matches any other scaffolded operator in the namespace.`;
-  if (cause !== 'collision') return `${start} has no name label, and ${cause === 'all' ? '--all' : NAME} asks for one.`;
+const costOf = (selector: Selector, inventory: Inventory): string => asSentence(harmOf(selector, inventory));
+
+const onlyScaffold = ({ query }: Selector): string =>
+  `The selector ${formatQuery(query)} holds only scaffold labels, which a generator gives to every operator.`;
+
+/** What all selectors have in common that ask for the same labels. */
+function causeOf(selector: Selector, inventory: Inventory, share?: string): Cause | undefined {
+  if (selectsServices(selector)) return undefined;
   const reach = inventory.reach(selector);
-  return `${start} also matches the pods of ${otherNames(reach, setOf(reach).has(workload) ? [workload] : [])}: ${harmOf(selector, inventory)}.`;
+  const wide = `The selector ${formatQuery(selector.query)} matches the pods of ${names(reach)}.`;
+  const [webhook] = webhooksIn(inventory).get(selector.object.id) ?? [];
+  if (reach.length <= 1) return { problem: onlyScaffold(selector), share };
+  if (!webhook) return { problem: wide, share };
+  return {
+    problem: wide,
+    cost: 'Webhook calls reach the wrong pod.',
+    share: sentences(share, `It serves ${nameOf(webhook)}.`),
+  };
+}
+
+function describeNeed({ workload, selector, cause }: Need, inventory: Inventory): Told {
+  const start = `The selector ${formatQuery(selector.query)}`;
+  if (cause === 'scaffold') {
+    const cost = 'It would match any other such operator in the namespace.';
+    return { problem: onlyScaffold(selector), cost, cause: { problem: onlyScaffold(selector) } };
+  }
+  if (cause !== 'collision')
+    return { problem: `${start} has no name label, and ${cause === 'all' ? '--all' : NAME} asks for one.` };
+  const reach = inventory.reach(selector);
+  return {
+    problem: `${start} also matches the pods of ${otherNames(reach, setOf(reach).has(workload) ? [workload] : [])}.`,
+    cost: costOf(selector, inventory),
+    cause: reach.length > 1 ? causeOf(selector, inventory) : undefined,
+  };
 }
 
 function describeIdentity(decision: Identity, { inventory, baseline, host }: Context): Finding[] {
   const { workload, selector, cause } = decision;
-  const problem = describeNeed(decision, inventory);
-  const say = (severity: Severity, text: string, remedy?: string, at = selector): Finding =>
-    finding('selector-collision', severity, at, `${problem} ${text}`, remedy);
+  const need = describeNeed(decision, inventory);
+  const say = (severity: Severity, outcome: string, remedy?: string): Finding =>
+    finding('selector-collision', severity, selector, { ...need, outcome }, remedy);
   const severity = cause === 'collision' ? 'warning' : 'note';
   if (decision.type === 'not-labelled') {
     const byHand = 'Give it a label of its own at its source.';
@@ -75,8 +104,7 @@ function describeIdentity(decision: Identity, { inventory, baseline, host }: Con
           say('warning', 'No identity label sets it apart without changing what another selector reaches.', byHand),
         ];
       case 'needless': {
-        const stays =
-          'It is deployed, so it stays. Its pods are not restarted for a label, since that would mend no other selector.';
+        const stays = `${STAYS} Its pods are not restarted for a label, since that would mend no other selector.`;
         return [say(severity, stays, `To give it a selector of its own, ${waysToMove(workload.object, host)}.`)];
       }
       case 'harm': {
@@ -87,24 +115,24 @@ function describeIdentity(decision: Identity, { inventory, baseline, host }: Con
   }
   const label = formatLabels([decision.label]);
   const also = workload.labels.has(decision.label.key) ? '' : ', the pods and the workload';
-  const added = decision.narrows.map((each) =>
-    say('fixed', `${verbToAdd(host)} ${label} to the selector${also}.`, undefined, each),
-  );
+  const inWords = `${verbToAdd(host)} ${label} to the selector${also}.`;
+  const added = decision.narrows.map((each) => finding('selector-collision', 'fixed', each, { ...need, inWords }));
   if (!baseline?.deployed(selector.object)) return added;
   if (decision.restarts)
-    return [
-      ...added,
-      say('fixed', `It is deployed, so it stays. Step 1 of 2: the pods get ${label}, which restarts them.`),
-    ];
-  const stays = `It is deployed, so it stays. Its pods carry ${label} for other selectors to use.`;
+    return [...added, say('fixed', `${STAYS} Step 1 of 2: the pods get ${label}, which restarts them.`)];
+  const stays = `${STAYS} Its pods carry ${label} for other selectors to use.`;
   return [...added, say(severity, stays, `To finish the job, ${waysToMove(workload.object, host)}.`)];
 }
 
 function describeUnowned(decision: Exclude<Unowned, { type: 'over-programs' }>, { inventory, host }: Context): Finding {
   const { selector, workloads } = decision;
-  const problem = `The selector ${formatQuery(selector.query)} reaches ${names(workloads)}: ${harmOf(selector, inventory)}.`;
+  const wide: Told = {
+    problem: `The selector ${formatQuery(selector.query)} reaches ${names(workloads)}.`,
+    cost: costOf(selector, inventory),
+    cause: workloads.length > 1 ? causeOf(selector, inventory) : undefined,
+  };
   if (decision.type === 'owner-unknown') {
-    const message = `${problem} Nothing says whose it is, and a guess could cut off its owner.`;
+    const message = { ...wide, outcome: 'Nothing says whose it is, and a guess could cut off its owner.' };
     const remedy = `Name its ${selectsServices(selector) ? 'Service or workload' : 'owner'}, as in ${TARGETS}: ${names(inventory.selectedBy(selector).slice(0, 1))}, or list all that it is meant for.`;
     return finding(
       'unknown-owner',
@@ -115,7 +143,10 @@ function describeUnowned(decision: Exclude<Unowned, { type: 'over-programs' }>, 
     );
   }
   if (decision.type === 'owner-elsewhere') {
-    const message = `${problem} It seems to be meant for ${names([decision.owner])}, which is not in the input, so it is left as it is.`;
+    const message = {
+      ...wide,
+      outcome: `It seems to be meant for ${names([decision.owner])}, which is not in the input, so it is left as it is.`,
+    };
     return finding(
       'wide-selector',
       'warning',
@@ -131,8 +162,8 @@ function describeUnowned(decision: Exclude<Unowned, { type: 'over-programs' }>, 
     const remedy = `If it is meant for only one, name that in ${TARGETS}.`;
     return finding('wide-selector', decision.isDoubtful ? 'warning' : 'note', selector, message, remedy);
   }
-  const jobs = decision.jobs.length > 0 ? ` That includes the short-lived pods of ${names(decision.jobs)}.` : '';
-  const message = `${problem}${jobs} It is left as it is, since it may be meant.`;
+  const jobs = decision.jobs.length > 0 ? `That includes the short-lived pods of ${names(decision.jobs)}.` : '';
+  const message = { ...wide, outcome: sentences(jobs, 'It is left as it is, since it may be meant.') };
   return finding('wide-selector', 'warning', selector, message, LIST_TARGETS);
 }
 
@@ -141,26 +172,34 @@ function describeStrangers(decision: Extract<Unowned, { type: 'over-programs' }>
   const strangers = decision.strangers.filter(
     (each) => !isStray(each, context) && !context.inventory.isScaledToZero(each),
   );
-  const message = `The selector ${formatQuery(selector.query)} is meant for ${names([owner])} (by ${evidence}), but also reaches ${names(strangers)}: ${harmOf(selector, context.inventory)}.`;
+  const problem = `The selector ${formatQuery(selector.query)} is meant for ${names([owner])} (by ${evidence}), but also reaches ${names(strangers)}.`;
+  const message = { problem, cost: costOf(selector, context.inventory) };
   const remedy = `Add a label that only its own pods have, or have syncguard do that with ${TARGETS}: ${names([owner])}. If it is meant for all, list all there.`;
   return strangers.length > 0 ? [finding('wide-selector', 'warning', selector, message, remedy)] : [];
 }
 
-function describeOwnership({ selector, targets, evidence }: Ownership, { inventory, settings }: Context): string {
+function describeOwnership({ selector, targets, evidence }: Ownership, { inventory, settings }: Context): Told {
   const reach = inventory.selectedBy(selector);
-  const start = `The selector ${formatQuery(selector.query)} is meant for ${names(targets)} (by ${evidence})`;
+  const meant = `is meant for ${names(targets)} (by ${evidence})`;
+  const start = `The selector ${formatQuery(selector.query)} ${meant}`;
+  const cause = (): Cause | undefined => causeOf(selector, inventory, `It ${meant}.`);
   if (reach.length > targets.length)
-    return `${start} but also reaches ${otherNames(reach, targets)}: ${harmOf(selector, inventory)}.`;
-  if (selectsServices(selector)) return `${start}.`;
-  if (!isScaffold(selector.query, settings)) return `${start} and follows its selector.`;
-  return `${start}, but next to any other scaffolded operator ${harmOf(selector, inventory)}.`;
+    return {
+      problem: `${start} but also reaches ${otherNames(reach, targets)}.`,
+      cost: costOf(selector, inventory),
+      cause: cause(),
+    };
+  if (selectsServices(selector)) return { problem: `${start}.` };
+  if (!isScaffold(selector.query, settings)) return { problem: `${start} and follows its selector.` };
+  const cost = `Next to any other such operator, ${harmOf(selector, inventory)}.`;
+  return { problem: `${onlyScaffold(selector)} It ${meant}.`, cost, cause: cause() };
 }
 
 function describeObstacle(decision: Ownership & Obstacle, context: Context): Finding[] {
   const { object, selector, owners, targets } = decision;
-  const problem = describeOwnership(decision, context);
-  const say = (text: string, remedy?: string, rule: RuleId = 'wide-selector'): Finding[] => [
-    finding(rule, 'warning', selector, `${problem} ${text}`.trim(), remedy),
+  const ownership = describeOwnership(decision, context);
+  const say = (outcome: string, remedy?: string, rule: RuleId = 'wide-selector'): Finding[] => [
+    finding(rule, 'warning', selector, { ...ownership, outcome }, remedy),
   ];
   const isWide = context.inventory.selectedBy(selector).length > targets.length;
   if (selectsServices(selector) && decision.reason !== 'harm') {
@@ -224,13 +263,13 @@ function rollbackAdvice(
 
 function describeStep(decision: Extract<Narrowing, Addition>, context: Context): Finding[] {
   const { selector, owners, requirements, awaits } = decision;
-  const [problem, added] = [describeOwnership(decision, context), formatRequirements(requirements)];
+  const [ownership, added] = [describeOwnership(decision, context), formatRequirements(requirements)];
   if (decision.type === 'waiting') {
     const asker = selectsServices(selector) ? 'it is narrowed with its Services, which' : 'it';
     const step = decision.sibling
       ? `it is narrowed together with ${names([decision.sibling])}, or pods under both would lose traffic. That waits`
       : `${asker} cannot ask for ${awaits.length > 0 ? formatRequirements(awaits) : added}`;
-    const message = `${problem} Step 1 of 2: ${step} while ${describeWait(decision.wait)}.`;
+    const message = { ...ownership, outcome: `Step 1 of 2: ${step} while ${describeWait(decision.wait)}.` };
     const isIdle =
       selector.location.role === 'service' && owners.every((each) => context.inventory.isScaledToZero(each));
     const first = isIdle ? `It waits for as long as ${names(owners)} has no replicas. ` : '';
@@ -249,9 +288,11 @@ function describeStep(decision: Extract<Narrowing, Addition>, context: Context):
   const step = decision.isSecondStep
     ? `Step 2 of 2: ${verbToAdd(context.host).toLowerCase()} ${added}${restarts}`
     : adding;
-  const edit = selectsServices(selector) ? `${adding} to it and to its Services` : step;
+  const edit = selectsServices(selector)
+    ? { inWords: `${adding} to it and to its Services.` }
+    : { [decision.isSecondStep ? 'outcome' : 'inWords']: `${step}.` };
   const advice = decision.isSecondStep ? rollbackAdvice(decision, context) : undefined;
-  return [finding('wide-selector', 'fixed', selector, `${problem} ${edit}.`, advice)];
+  return [finding('wide-selector', 'fixed', selector, { ...ownership, ...edit }, advice)];
 }
 
 function describePolicy({ policy, workloads, outcome, directions, when }: PolicyReport): Finding {
@@ -304,14 +345,15 @@ function describeRemark(remark: Remark, { inventory }: Context): Finding {
   }
   if (remark.type === 'expression-unread') {
     const message =
-      'This expression is more than a conjunction, so what it reaches was not worked out, and it is not edited.';
+      'This selector does more than join conditions with "and", so syncguard neither checks nor edits it.';
     const remedy = 'Check that it reaches only the pods that it is meant for.';
     return finding('not-compared', 'warning', remark.selector, message, remedy);
   }
   const { workload, selectors } = remark;
   const [first] = selectors as [Selector];
   const worst = selectors.find(({ location }) => location.role === 'service') ?? first;
-  const message = `Its pods are also selected by ${some(selectors, describeSelector)} of another application (${formatQuery(worst.query)}): ${harmOf(worst, inventory)}.`;
+  const problem = `Its pods are also selected by ${some(selectors, describeSelector)} of another application (${formatQuery(worst.query)}).`;
+  const message = { problem, cost: costOf(worst, inventory) };
   const remedy = selectors.every(({ location }) => location.role === 'controller')
     ? 'Run syncguard on that application too. Where that workload is deployed, its selector takes "syncguard migrate".'
     : 'Run syncguard on that application too.';

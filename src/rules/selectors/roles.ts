@@ -54,7 +54,10 @@ const usual: Role = {
 };
 
 const ROLE_ROWS: Readonly<Record<SelectorLocation['role'], Role>> = {
-  controller: { ...usual, harm: 'logs and exec pick the wrong pod, and an orphan of one is adopted by the other' },
+  controller: {
+    ...usual,
+    harm: "logs and exec pick the wrong pod, and one workload can adopt the other's orphans",
+  },
   service: {
     ...usual,
     harm: 'requests reach the wrong pod',

@@ -107,6 +107,12 @@ export const checkConflicts: Check = (context) =>
         ? 'The API server takes that, but its controller calls it invalid and rolls nothing out'
         : `The API server would reject it ${isRejected ? whenRejected(context.host) : 'if this sync applies that'}`;
       const at = { object, path: [...parsePath(path), field] };
-      return finding('conflicting-fields', isRejected ? 'error' : 'warning', at, `${problem}. ${cost}.`, remedy);
+      return finding(
+        'conflicting-fields',
+        isRejected ? 'error' : 'warning',
+        at,
+        { problem: `${problem}.`, cost: `${cost}.` },
+        remedy,
+      );
     }),
   );

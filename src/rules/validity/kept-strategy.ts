@@ -155,7 +155,7 @@ function describe({ strategy, object, path, ways, outcome, marker }: Kept, { hos
     'conflicting-fields',
     outcome === 'rejected' ? 'error' : 'warning',
     { object, path: [...at, 'type'] },
-    `Its strategy becomes ${strategy.other}, and the deployed one has a rollingUpdate. ${cost}.`,
+    { problem: `Its strategy becomes ${strategy.other}, and the deployed one has a rollingUpdate.`, cost: `${cost}.` },
     `Switch the live object first, which restarts no pod: kubectl patch ${target} --type merge -p '${patch}'`,
   );
 }

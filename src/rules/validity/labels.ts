@@ -101,7 +101,7 @@ export const checkLabels: Check = (context) =>
       group.slice(0, 1).map(({ fault, outcome }) => {
         const [what, remedy] = wordsFor(fault, group.length - 1);
         const [severity, at] = [outcome === 'rejected' ? 'error' : 'warning', { object, path: fault.path }] as const;
-        return finding('invalid-label', severity, at, `${what} ${costOf(outcome, context)}`, remedy);
+        return finding('invalid-label', severity, at, { problem: what, cost: costOf(outcome, context) }, remedy);
       }),
     );
   });

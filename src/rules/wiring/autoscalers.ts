@@ -26,7 +26,10 @@ export const checkAutoscalers: Check = (context) => {
       kind === other.kind
         ? [`in ${group ? `the group ${group}` : 'the core group'}`, `has apiVersion: ${other.apiVersion}`]
         : [`named ${name}`, `is a ${other.kind}`];
-    const message = `Its target is a ${kind} ${asked}, which ${left}. The workload ${name} ${actual}, so it is never scaled.`;
+    const message = {
+      problem: `Its target is a ${kind} ${asked}, which ${left}. The workload ${name} ${actual}.`,
+      cost: 'That workload is never scaled.',
+    };
     const isPerNode = other.kind === 'DaemonSet' && object.kind !== 'VerticalPodAutoscaler';
     const remedy = isPerNode
       ? 'Remove it: a DaemonSet has no replicas.'

@@ -52,7 +52,10 @@ function checkService(selector: Selector, { inventory, baseline }: Sight): Findi
   // A slice adds its addresses to those of the pods, which may be meant.
   if (list?.type !== 'Endpoints' && !isAllCommon) return [];
   const cost = list?.type === SLICES ? 'adds the pods that it selects to' : 'puts the pods that it selects in place of';
-  const message = `It has the selector ${formatQuery(query)}, so Kubernetes ${cost} ${list ? `the addresses in ${nameOf(list)}` : 'the addresses that it has now'}.`;
+  const message = {
+    problem: `It has the selector ${formatQuery(query)}, although its addresses are set by hand.`,
+    cost: `Kubernetes ${cost} ${list ? `the addresses in ${nameOf(list)}` : 'the addresses that it has now'}.`,
+  };
   return [finding('stray-selector-label', 'warning', selector, message, `Remove the selector. ${REMEDY}`)];
 }
 
@@ -88,7 +91,10 @@ function checkForeign(selector: Selector, { inventory, baseline, running }: Sigh
   ];
   if (!signs.some(Boolean)) return [];
   const cost = selector.location.role === 'peer' ? 'their traffic is cut off' : 'the scheduler does not see them';
-  const message = `The selector ${formatQuery(query)} is for pods outside the input, yet asks for ${formatLabels(common)}, which this application puts on all its objects. Unless those pods have that too, ${cost}.`;
+  const message = {
+    problem: `The selector ${formatQuery(query)} is for pods outside the input. Yet it asks for ${formatLabels(common)}, which this application puts on all its objects.`,
+    cost: `Unless those pods have that too, ${cost}.`,
+  };
   return [
     finding(
       'stray-selector-label',

@@ -15,11 +15,11 @@ import { eachOwn, isUnseen, type Sight, type WiringCheck } from './sight.ts';
 
 /** The roles that are checked, and what it costs that one selects nothing. */
 const COSTS: Readonly<Partial<Record<Selector['location']['role'], string>>> = {
-  service: 'it has no endpoints',
-  budget: 'a drain may evict all the pods at once',
-  subject: 'the policy has no effect',
-  peer: 'the policy cuts off what it should allow',
-  monitor: 'nothing is scraped',
+  service: 'It has no endpoints.',
+  budget: 'A drain may evict all the pods at once.',
+  subject: 'The policy has no effect.',
+  peer: 'The policy cuts off what it should allow.',
+  monitor: 'Nothing is scraped.',
 };
 
 function selectsNothing(selector: Selector, { inventory, baseline, running, settings }: Sight): boolean {
@@ -71,9 +71,15 @@ function describe(selector: Selector, sight: Sight): Finding[] {
       isForOthersLabels(query.requirements, meant.target.labels) &&
       !matches(query, meant.target.object.labels));
   if (isOperators && meant?.evidence !== 'serviceName') return [];
-  const start = `It selects no ${selectsServices(selector) ? 'Service' : 'pod'}, so ${COSTS[location.role]}.`;
+  const start = `It selects no ${selectsServices(selector) ? 'Service' : 'pod'}.`;
   const say = (message: string, remedy: string): Finding[] => [
-    finding('dead-selector', 'warning', selector, `${start} ${message}`, remedy),
+    finding(
+      'dead-selector',
+      'warning',
+      selector,
+      { problem: `${start} ${message}`, cost: COSTS[location.role] },
+      remedy,
+    ),
   ];
   if (meant)
     return say(

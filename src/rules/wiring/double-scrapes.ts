@@ -75,7 +75,10 @@ function describe(routes: readonly Route[], object: KubeObject): Finding {
           `through ${some(services, nameOf)}`,
           'Give one Service a label that the others lack, and add it to this selector.',
         ];
-  const message = `Port ${port} of ${names([workload])} is scraped ${way}, so each sum over its metrics is too high.`;
+  const message = {
+    problem: `Port ${port} of ${names([workload])} is scraped ${way}.`,
+    cost: 'Each sum over its metrics is too high.',
+  };
   return finding('double-scrape', 'warning', { object, path: scrape.selector.path }, message, remedy);
 }
 

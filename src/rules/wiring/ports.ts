@@ -10,6 +10,7 @@ import { isOpaque } from '../../manifests/placeholders.ts';
 import { child, isMapping, itemsAt, textAt, valueAt, type Value } from '../../manifests/value.ts';
 import { names, some } from '../phrases.ts';
 import { finding, type Finding } from '../rule.ts';
+import { asSentence } from '../told.ts';
 import { mayBeOperators } from './custom-pods.ts';
 import { namesakesOf } from './intended.ts';
 import { mayComeLater } from './late-labels.ts';
@@ -114,7 +115,10 @@ function checkService(selector: Selector, sight: Sight): Finding[] {
     const cost = `its port ${textAt(port, ['port'])} has no ${isDirect ? 'SRV record' : 'endpoints'}`;
     const asked = withProtocol(textAt(port, ['targetPort']), port);
     const at = { object, path: ['spec', 'ports', index, 'targetPort'] };
-    const message = `It asks for the port ${describeLack(asked, reach, portsOfAll(reach))}. So ${cost}.`;
+    const message = {
+      problem: `It asks for the port ${describeLack(asked, reach, portsOfAll(reach))}.`,
+      cost: asSentence(cost),
+    };
     return finding(
       'unknown-port',
       isDirect ? 'note' : 'warning',
@@ -148,7 +152,7 @@ function checkScrape({ object, path, selector, scraper, entry }: Scrape, sight: 
       'unknown-port',
       'warning',
       { object, path: [...path, key] },
-      `It asks for the port ${describeLack(asked, holders, ports)}. So nothing is scraped there.`,
+      { problem: `It asks for the port ${describeLack(asked, holders, ports)}.`, cost: 'Nothing is scraped there.' },
       remedy,
     ),
   ];

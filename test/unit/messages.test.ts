@@ -1,0 +1,126 @@
+import assert from 'node:assert/strict';
+import { formatMarkdown } from '../../src/report/markdown.ts';
+import { toReport } from '../../src/report/model.ts';
+import { formatText } from '../../src/report/text.ts';
+import { verdictOf } from '../../src/report/verdict.ts';
+import { inRelease } from '../../src/hosts/flux/post-renderer.ts';
+import { syncguard } from '../support/cli.ts';
+import { deployment, job, object, operator, service, toYaml } from '../support/manifests.ts';
+import { sync } from '../support/pipeline.ts';
+import { RULE_CASES } from '../support/rule-cases.ts';
+import { suite } from '../support/suite.ts';
+
+const test = suite('messages');
+const times = (text, part) => text.split(part).length - 1;
+const app = (name, more) => [deployment(name, { app: name, ...more }), service(name, { app: name, ...more })];
+
+test('a finding says what is wrong, shows the change, and gives the cost and what to do', () => {
+  const { report } = sync(deployment('web', { app: 'shop' }), { baseline: deployment('web', { app: 'web' }) });
+  assert.equal(
+    report,
+    `error stdin:6 Deployment/web in default [immutable-selector]
+  spec.selector is immutable.
+    spec.selector.matchLabels:
+  -   app: web
+  +   app: shop
+  Cost: The API server would reject it after its Services had changed.
+  Do: Restore the selector.
+      Or keep the deployed one with --keep-selectors.
+      Or move it without downtime with "syncguard migrate".
+
+syncguard refused against baseline: 1 error
+`,
+  );
+});
+
+test('a collision is told once with each edit under it, and JSON keeps a finding for each object', () => {
+  const result = sync([operator('a'), operator('b')], { baseline: 'first-install' });
+  for (const text of [result.report, formatMarkdown(verdictOf([result])).split('<details>')[0]])
+    assert.deepEqual(
+      [times(text, 'control-plane=controller-manager'), times(text, 'reach the wrong pod')],
+      [1, 1],
+      text,
+    );
+  assert.match(
+    result.report,
+    /Service\/a-webhook-service \[wide-selector\]\n.*\n +spec.selector:\n +\+ +app.kubernetes.io\/name: a\n/,
+  );
+  const { findings } = toReport(verdictOf([result]));
+  assert.deepEqual([findings.length, findings.some((each) => 'told' in each)], [4, false]);
+  for (const { message } of findings) assert.match(message, /control-plane=controller-manager.*wrong pod.*Added app/);
+});
+
+test('collisions in other namespaces, or on other labels, are other causes', () => {
+  const pair = (labels, namespace) => ['a', 'b'].map((name) => deployment(name + labels.app, labels, { namespace }));
+  const { report } = sync([pair({ app: 'x' }), pair({ app: 'y' }), pair({ app: 'x' }, 'other')], {
+    baseline: 'first-install',
+  });
+  assert.equal(times(report, 'with one cause'), 3);
+});
+
+test('a label that leaks into many selectors is one entry, which names them all', () => {
+  const names = ['a', 'b', 'c'];
+  const { report, findings } = sync(
+    names.map((name) => app(name, { team: 'red' })),
+    { baseline: names.map((name) => app(name)) },
+  );
+  assert.equal(findings.length, 6);
+  assert.match(report, /^error 6 objects in default, with one cause\n {2}The input puts team=red into/);
+  assert.deepEqual([times(report, 'is immutable'), times(report, 'Restore the selector')], [1, 1]);
+  for (const name of names) assert.match(report, new RegExp(`Deployment/${name}\\b[^]*Service/${name} `));
+});
+
+test('a diff shows no value that may come from a Secret', () => {
+  const withEnv = (value) => {
+    const made = job('once', { app: 'a' });
+    made.spec.template.spec.containers[0].env = [{ name: 'PASSWORD', value }];
+    return made;
+  };
+  const secret = (a) => object('v1', 'Secret', 'a', { immutable: true, stringData: { a } });
+  const gated = sync([withEnv('hunter2'), secret('hunter2')], { baseline: [withEnv('hunter1'), secret('hunter1')] });
+  const annotated = deployment('a', { app: 'a' }, { annotations: { token: 'hunter3' } });
+  const copied = sync(annotated, { config: { propagate: ['token'] } });
+  assert.deepEqual(gated.said('immutable-field'), ['error Job/once', 'error Secret/a']);
+  assert.match(gated.report + copied.report, /\+ +value: \(not shown\)[^]*\+ +token: \(not shown\)/);
+  assert.doesNotMatch(gated.report + copied.report, /hunter/);
+});
+
+test('values that a host knows to be secret are hidden in diffs and shared causes too', () => {
+  const hide = (text) => text.replaceAll('hunter2', '***');
+  const result = sync([app('a', { key: 'hunter2' })], { baseline: app('a') });
+  const surveyed = verdictOf([result], [], { hide, unchanged: [], findings: [] });
+  const released = verdictOf([
+    { ...result, findings: result.findings.map((each) => inRelease(each, result.objects[0], hide)) },
+  ]);
+  for (const text of [formatText(surveyed), formatMarkdown(surveyed), formatText(released)])
+    assert.deepEqual([text.includes('hunter2'), text.replaceAll('\\', '').includes('key=***')], [false, true], text);
+});
+
+test('the text of every rule fits the terminal, and loses no word', () => {
+  for (const [rule, { failing }] of Object.entries(RULE_CASES)) {
+    const [input, { asFile, ...options } = {}] = failing;
+    const verdict = verdictOf([sync(asFile ? app('a') : input, options)]);
+    const [narrow, whole] = [formatText(verdict, { columns: 72 }), formatText(verdict)];
+    assert.deepEqual(narrow.split(/\s+/), whole.split(/\s+/), rule);
+    const tooLong = narrow
+      .split('\n')
+      .filter((line) => line.length > 72 && /\S +\S+ \S/.test(line.replace(/"[^"]*"/g, '')));
+    assert.deepEqual(tooLong, [], rule);
+  }
+});
+
+test('a wrapped line cannot become a command of a CI runner, and a command to paste is not wrapped', () => {
+  const findings = [{ rule: 'server-warning', severity: 'warning', message: 'It warns. ::error::boom' }];
+  const wrapped = formatText(verdictOf([{ ...sync(app('a')), findings }]));
+  assert.deepEqual([wrapped.includes(':error::boom'), /^\s*::/m.test(wrapped)], [true, false], wrapped);
+  const recreating = deployment('a', { app: 'a' }, { spec: { strategy: { type: 'Recreate' } } });
+  const switched = sync(recreating, { baseline: deployment('a', { app: 'a' }) });
+  assert.match(formatText(verdictOf([switched]), { columns: 40 }), /^ +kubectl patch deployment a .* -p '\{.*\}'$/m);
+});
+
+test('COLUMNS sets the width, and a pipe gets whole sentences', async () => {
+  const input = toYaml([operator('backup'), operator('cache')]);
+  const widest = async (env) =>
+    Math.max(...(await syncguard(['--first-install'], { input, env })).stderr.split('\n').map((line) => line.length));
+  assert.deepEqual([(await widest({ COLUMNS: '80' })) <= 80, (await widest({})) > 100], [true, true]);
+});
