@@ -83,7 +83,7 @@ function offerAfter(command: Command, words: readonly string[], partial: string)
 }
 
 /** The last word is the one that is being typed. */
-export function complete(program: Command, words: readonly string[]): string {
+function complete(program: Command, words: readonly string[]): string {
   // bash makes three words of --format=json.
   const partial = (words.at(-1) ?? '').replace(/^=$/, '');
   const earlier = words.slice(0, -1).filter((word) => word !== '=');

@@ -1,5 +1,6 @@
-import { formatText, type Terminal } from './text.ts';
+import { formatText } from './text.ts';
 import type { Verdict } from './verdict.ts';
+import type { Terminal } from './writer.ts';
 
 type Format = (verdict: Verdict, terminal: Terminal) => string;
 

@@ -2,7 +2,7 @@ import type { Severity } from '../rules/rule.ts';
 import { fileOf, headline, locate } from './model.ts';
 import { plain } from './plain.ts';
 import { fold } from './sections.ts';
-import { describeSubject } from './text.ts';
+import { describeSubject } from './subjects.ts';
 import type { Verdict } from './verdict.ts';
 
 const COMMANDS: Record<Severity, string> = { error: 'error', warning: 'warning', fixed: 'notice', note: 'notice' };

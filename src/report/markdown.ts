@@ -7,7 +7,7 @@ import { editsOf, headline, locate } from './model.ts';
 import { count, plain, plainLines } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
 import { inSection, othersOf, sectionsOf, type Section } from './sections.ts';
-import { describePlace, describeSubject } from './text.ts';
+import { describePlace, describeSubject } from './subjects.ts';
 import type { Verdict } from './verdict.ts';
 
 /** Of the findings, and of the diff. GitHub takes 65,536 characters in a comment. */

@@ -7,7 +7,7 @@ import { RULE_IDS, ruleInfo } from '../rules/catalogue.ts';
 import { printJson } from './json.ts';
 import { coverageOf, fileOf, locate } from './model.ts';
 import type { ReportedFinding } from './schema.ts';
-import { describeSubject } from './text.ts';
+import { describeSubject } from './subjects.ts';
 import type { Verdict } from './verdict.ts';
 
 /** In a SARIF message, brackets make a link and braces a placeholder. */
