@@ -5,7 +5,7 @@ import { checkLostPods } from './lost-pods.ts';
 import { checkMigrations } from './migrations.ts';
 import { checkOptOuts } from './opt-outs.ts';
 import { checkPlaceholders } from './placeholders.ts';
-import { checkUnlistedKeys } from './propagation.ts';
+import { checkUnlistedKeys } from './propagation/unlisted.ts';
 import { checkClaimLabels, checkReleaseLabels } from './release-labels.ts';
 import type { RuleInfo } from './rule.ts';
 import { checkUnreadSecrets } from './unread-secrets.ts';

@@ -1,5 +1,6 @@
 import { keepSelectors, type KeepDecision } from './keep-selectors.ts';
-import { propagateMetadata, type PropagationDecision } from './propagation.ts';
+import type { PropagationDecision } from './propagation/decisions.ts';
+import { propagateMetadata } from './propagation/index.ts';
 import type { Rewrite } from './rule.ts';
 import type { SelectorDecision } from './selectors/decisions.ts';
 import { restoreIdentities, type RestoreDecision } from './selectors/earlier.ts';

@@ -16,7 +16,7 @@ import { mayKeepLabel, mayLabel, mayNarrow } from './exemptions.ts';
 import { chooseIdentities, type Identities } from './identity.ts';
 import { keepLabels, keepServiceLabel } from './keep.ts';
 import { needlessRestarts } from './least-edit.ts';
-import { describeDecision } from './messages.ts';
+import { describeDecision } from './messages/index.ts';
 import { heldPolicies, inStep, reportPolicies } from './policies.ts';
 import { remark } from './remarks.ts';
 import { schedule } from './schedule.ts';

@@ -1,20 +1,17 @@
-import { flatMap } from '../collections.ts';
-import { DIGEST_PREFIX } from '../kubernetes/immutability/differences.ts';
-import { SECTIONS } from '../kubernetes/kind-facts.ts';
-import { listLabels, withLabels, type Label } from '../kubernetes/labels.ts';
-import { isControllerKey } from '../kubernetes/selectors/run-time.ts';
-import type { Selector } from '../kubernetes/selectors/selector.ts';
-import type { Context } from './context.ts';
-import { deadEndsOf, lessNoise } from './propagation/dead-ends.ts';
-import type { DeadEndDecision, Destination, Obstacle, PropagationDecision } from './propagation/decisions.ts';
-import { destinationsOf } from './propagation/destinations.ts';
-import { isListed, travels } from './propagation/keys.ts';
-import { describe } from './propagation/messages.ts';
-import { obstacleTo, obstacleToDropping } from './propagation/obstacles.ts';
-import { setLabel, type Rewrite } from './rule.ts';
-
-export type { PropagationDecision };
-export { checkUnlistedKeys } from './propagation/unlisted.ts';
+import { flatMap } from '../../collections.ts';
+import { DIGEST_PREFIX } from '../../kubernetes/immutability/differences.ts';
+import { SECTIONS } from '../../kubernetes/kind-facts.ts';
+import { listLabels, withLabels, type Label } from '../../kubernetes/labels.ts';
+import { isControllerKey } from '../../kubernetes/selectors/run-time.ts';
+import type { Selector } from '../../kubernetes/selectors/selector.ts';
+import type { Context } from '../context.ts';
+import { setLabel, type Rewrite } from '../rule.ts';
+import { deadEndsOf, lessNoise } from './dead-ends.ts';
+import type { DeadEndDecision, Destination, Obstacle, PropagationDecision } from './decisions.ts';
+import { destinationsOf } from './destinations.ts';
+import { isListed, travels } from './keys.ts';
+import { describe } from './messages.ts';
+import { obstacleTo, obstacleToDropping } from './obstacles.ts';
 
 /** The selectors that a Job's pods come under, or leave, with the labels that they are deployed with. */
 function reselectedBy({ workload, guard, section }: Destination, entries: Label[], { inventory }: Context): Selector[] {
