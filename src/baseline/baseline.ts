@@ -81,14 +81,14 @@ export function withObjects(snapshot: Snapshot, objects: readonly KubeObject[]):
 
 export const FIRST_INSTALL: Snapshot = { source: 'first-install', name: 'a first install', objects: [] };
 
-export interface Counterpart {
+interface Counterpart {
   object: KubeObject;
   /** False when a placeholder in a name or namespace leaves the match a possibility. */
   certain: boolean;
 }
 
 /** What is known of a deployed workload's running pods. */
-export interface RunningPods {
+interface RunningPods {
   /** Every pod has these. */
   labels: Labels;
   /** Its selector's. Any pod has these too, but it may have no pod that is ready. */

@@ -4,13 +4,13 @@ import { IDENTITY_KEYS, NAME_KEY, WORKLOAD_KEY } from '../kubernetes/labels.ts';
 import { fieldsOf, toObject, type KubeObject } from '../kubernetes/objects.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import { matches, pins } from '../kubernetes/selectors/query.ts';
-import { selectorReader, type Selector } from '../kubernetes/selectors/selector.ts';
+import { labelsPath, selectorReader, type Selector } from '../kubernetes/selectors/selector.ts';
 import { hasOwner, podSpecOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt, withValues } from '../manifests/value.ts';
 import { migrationOf } from './migrations.ts';
 
 /** A deleted workload, as far as what it has left running shows it. */
-export interface Remains {
+interface Remains {
   standIn: KubeObject;
   orphans: readonly KubeObject[];
 }
@@ -27,7 +27,7 @@ const PLACEMENT = [['affinity', 'podAffinity'], ['affinity', 'podAntiAffinity'],
 
 /** The input's workload, with the labels and the placement terms of its running orphans, and the selector that they had. */
 function standInFor(workload: Workload, selector: Selector, orphans: readonly KubeObject[]): KubeObject {
-  const { object, kind, labels: written, labelsPath } = workload;
+  const { object, kind, labels: written } = workload;
   const running = orphans.filter((each) => fieldsOf(each).at('spec.replicas').value !== 0);
   const pods = (running.length > 0 ? running : orphans).flatMap((each) => workloadOf(each) ?? []);
   const first = pods[0] as Workload;
@@ -40,10 +40,9 @@ function standInFor(workload: Workload, selector: Selector, orphans: readonly Ku
       ? [NAME_KEY, WORKLOAD_KEY].includes(key) && !written.has(key)
       : IDENTITY_KEYS.includes(key) && fieldsOf(first.object).at('spec.selector.matchLabels').stringMap().has(key);
   const given = shared.find(([key, value]) => wasSelected(key) && !pins(selector.query, { key, value }));
-  const labelsIn = [...selector.path, ...(selector.location.syntax === 'map' ? [] : ['matchLabels'])];
   const body = withValues(object.body, [
-    { path: labelsPath, value: Object.fromEntries(shared) },
-    ...(given ? [{ path: [...labelsIn, given[0]], value: given[1] }] : []),
+    { path: workload.labelsPath, value: Object.fromEntries(shared) },
+    ...(given ? [{ path: [...labelsPath(selector), given[0]], value: given[1] }] : []),
     ...PLACEMENT.filter((path) => valueAt(podSpecOf(workload).value, path)).map((path) => ({
       path: [...podSpecOf(workload).path, ...path],
       value: valueAt(podSpecOf(first).value, path),

@@ -17,7 +17,7 @@ import { rolloutHold } from '../kubernetes/workloads/rollout.ts';
 import type { Field } from '../manifests/field.ts';
 import { formatPath, valueAt } from '../manifests/value.ts';
 import type { Analysis } from '../pipeline/analyse.ts';
-import { factsOf } from '../rules/kinds.ts';
+import { factsOf, hasGuardedTemplates } from '../rules/kinds.ts';
 
 /** Where one label or annotation ends up. */
 export interface Landing {
@@ -45,7 +45,7 @@ function operatorLevels(object: KubeObject, facts: KindFacts | undefined, stated
   );
   const isStated = ({ metadata }: Level): boolean =>
     stated.some((each) => each.metadata.path.join() === metadata.path.join());
-  return (facts?.templates?.some(({ change }) => change) ? [own, ...levels] : []).filter((each) => !isStated(each));
+  return (hasGuardedTemplates(facts) ? [own, ...levels] : []).filter((each) => !isStated(each));
 }
 
 export function landingsOf(object: KubeObject, { inventory, input, settings }: Analysis): Landing[] {

@@ -1,5 +1,5 @@
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import { some } from '../rules/phrases.ts';
+import { GIVE_BASELINE, some } from '../rules/phrases.ts';
 import { finding, isCarriedOut, type Finding } from '../rules/rule.ts';
 import { shellWord } from '../shell.ts';
 import type { Analysis } from './analyse.ts';
@@ -11,8 +11,7 @@ function withoutBaseline({ decisions }: Analysis): Finding {
     problem: 'No baseline was given, so everything was treated as new.',
     cost: 'If any of it is deployed, applying this output fails half-way.',
   };
-  const remedy = 'Say what is deployed with --live or --baseline FILE, or that nothing is with --first-install.';
-  return finding('no-baseline', 'warning', {}, message, remedy);
+  return finding('no-baseline', 'warning', {}, message, GIVE_BASELINE);
 }
 
 function whyUnknown(object: KubeObject, { baseline, host }: Analysis): [cause: string, remedy?: string] {

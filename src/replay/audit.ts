@@ -4,7 +4,7 @@ import type { KubeObject } from '../kubernetes/objects.ts';
 import { pins } from '../kubernetes/selectors/query.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import { METADATA_LABELS, type Edit } from '../rules/rule.ts';
-import { deployedValueAt } from './counterparts.ts';
+import { deployedValueAt, startsWith } from './counterparts.ts';
 import { isDeployedValue } from './downtime.ts';
 import type { Harm } from './harm.ts';
 
@@ -27,7 +27,7 @@ function isNew({ object, path, value }: Edit, baseline: Baseline | undefined): b
   if (!baseline) return true;
   if (!deployed) return !isAskedFor({ object, path, value }, baseline);
   // An identity label goes on the workload with its pods, and a lock records it only on those.
-  const isOwnLabel = METADATA_LABELS.every((step, index) => path[index] === step);
+  const isOwnLabel = startsWith(path, METADATA_LABELS);
   if (isOwnLabel && workloadOf(deployed)?.labels.get(String(path.at(-1))) === value) return false;
   return !isDeployedValue(value, deployedValueAt(object, path, deployed), baseline.snapshot);
 }
@@ -36,6 +36,6 @@ export function auditHarm(object: KubeObject, proposed: readonly Edit[], baselin
   const edits = proposed.filter((edit) => isNew(edit, baseline));
   const workload = baseline?.deployed(object) && workloadOf(object);
   const template = workload && !workload.kind.runsToCompletion ? workload.labelsPath.slice(0, -2) : undefined;
-  const restarts = edits.some(({ path }) => template?.every((step, index) => path[index] === step));
+  const restarts = edits.some(({ path }) => template && startsWith(path, template));
   return edits.length > 0 ? [{ object, reason: 'audit', restarts }] : [];
 }

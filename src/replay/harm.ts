@@ -1,6 +1,7 @@
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { describeSelector, selectorKey, type Selector } from '../kubernetes/selectors/selector.ts';
 import { ALLOW_RESTART, TARGETS } from '../rules/annotations.ts';
+import type { Context } from '../rules/context.ts';
 import { describeWait, type Wait } from './waiting.ts';
 
 /** What an edit would break that the input alone would not. */
@@ -26,6 +27,11 @@ export type Harm = {
 
 /** By the id of the object whose edit does them. */
 export type Harms = ReadonlyMap<string, readonly Harm[]>;
+
+/** Whether its edits wait until something says if it is deployed. With no baseline, the pipe takes it for new. */
+export function isUnknown(object: KubeObject, { baseline, host }: Context): boolean {
+  return baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined;
+}
 
 export function harmKey(harm: Harm): string {
   return `${harm.object.id} ${harm.reason} ${'selector' in harm ? selectorKey(harm.selector) : ''}`;

@@ -15,14 +15,14 @@ import type { Edit } from '../rules/rule.ts';
 import { isScaffold, setOf } from '../rules/selectors/collisions.ts';
 import { isForOneStage, possibleVariants } from '../rules/selectors/variants.ts';
 import { auditHarm } from './audit.ts';
-import { deployedValueAt } from './counterparts.ts';
+import { deployedValueAt, startsWith } from './counterparts.ts';
 import { downtimeOf, isDeployedValue, restartsAnyway } from './downtime.ts';
 import { deployedRunTimeMatch, deployedSelectors, gapOf } from './gaps.ts';
-import type { Harm } from './harm.ts';
+import { isUnknown, type Harm } from './harm.ts';
 import { reasonToWait } from './waiting.ts';
 
 /** One rewrite's edits, and the objects before and after them. */
-export interface Change {
+interface Change {
   edits: readonly Edit[];
   before: Inventory;
   after: Inventory;
@@ -40,8 +40,7 @@ function restartHarm(object: KubeObject, edits: readonly Edit[], after: Inventor
   const template = parsePath(workload.kind.template);
   const restarts = edits.some(
     ({ path, value }) =>
-      template.every((step, index) => path[index] === step) &&
-      !isDeployedValue(value, valueAt(deployed.object.body, path), baseline.snapshot),
+      startsWith(path, template) && !isDeployedValue(value, valueAt(deployed.object.body, path), baseline.snapshot),
   );
   const downtime = restarts && !restartsAnyway(written, deployed) && downtimeOf(workload, after, baseline);
   return downtime ? [{ object, reason: 'downtime', downtime }] : [];
@@ -118,7 +117,7 @@ function hookBehind(object: KubeObject, { before, after }: Change, { host }: Con
 
 function harmsOn(object: KubeObject, edits: readonly Edit[], change: Change, context: Context): Harm[] {
   const { baseline, host } = context;
-  if (baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined) return [{ object, reason: 'unknown' }];
+  if (isUnknown(object, context)) return [{ object, reason: 'unknown' }];
   const hook = host.mayMissHooks && hookBehind(object, change, context);
   if (hook) return [{ object, reason: 'hook', hook }];
   const edited = change.after.get(object.id);

@@ -14,10 +14,14 @@ export function factsOf({ type }: KubeObject, settings?: Settings): KindFacts | 
   return settings?.configuredKinds.get(type) ?? builtInFacts(type);
 }
 
+/** Whether it has an operator's template, whose row says what a change costs. */
+export function hasGuardedTemplates(facts: KindFacts | undefined): boolean {
+  return facts?.templates?.some(({ change }) => change) ?? false;
+}
+
 /** Whether what it gets depends on the keys that its deployed templates have, which a baseline must then show. */
 export function restsOnDeployedKeys(object: KubeObject, settings: Settings): boolean {
-  const templates = settings.propagate.length > 0 ? factsOf(object, settings)?.templates : undefined;
-  return templates?.some(({ change }) => change) ?? false;
+  return settings.propagate.length > 0 && hasGuardedTemplates(factsOf(object, settings));
 }
 
 export function recreationCostOf(object: KubeObject): RecreationCost {

@@ -28,6 +28,10 @@ export function some<Item>(items: readonly Item[], describe: (item: Item) => str
   return words.length > 1 ? `${words.slice(0, -1).join(', ')} and ${words.at(-1)}` : words.join('');
 }
 
+export function clipped(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
+}
+
 export function names(items: readonly { object: KubeObject }[], total = items.length): string {
   return some(items, ({ object }) => nameOf(object), total);
 }
@@ -57,6 +61,14 @@ export function describeMiss({ requirements }: LabelQuery, { object, labels }: L
 
 /** How the report of an edit begins. Where the host applies the input, the edit is only proposed. */
 export const verbToAdd = ({ appliesInput }: Host): string => (appliesInput ? 'Add' : 'Added');
+
+/** When in a sync a rejection comes. */
+export function whenRejected({ dryRunsFirst }: Host): string {
+  return dryRunsFirst ? "in Flux's dry run, which holds back the rest of the sync too" : 'half-way through the sync';
+}
+
+export const GIVE_BASELINE =
+  'Say what is deployed with --live or --baseline FILE, or that nothing is with --first-install.';
 
 /** For any refusal of a selector change. */
 export function waysToMove(object: KubeObject, host: Host): string {

@@ -1,4 +1,5 @@
 import { append, cached, memoize } from '../collections.ts';
+import { SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
 import {
   formatQuery,
   hasOpaqueValue,
@@ -13,8 +14,7 @@ import { valueAt } from '../manifests/value.ts';
 import { names } from './phrases.ts';
 import { finding, type Check, type Finding } from './rule.ts';
 
-const SELECTOR = ['spec', 'selector'];
-const MATCH_LABELS = [...SELECTOR, 'matchLabels'];
+const MATCH_LABELS = [...SELECTOR_PATH, 'matchLabels'];
 
 const withOpenLabels = memoize((reach: readonly Workload[]) =>
   reach.filter(({ labels }) => [...labels.values()].some(isOpaque)),
@@ -53,7 +53,9 @@ export const checkPlaceholders: Check = ({ inventory }) => {
   const remedy = 'Run syncguard where the values are filled in to be sure.';
   for (const workload of inventory.workloads.filter(({ object }) => inventory.owns(object))) {
     const { object } = workload;
-    const hidden = [workload.labelsPath, SELECTOR, MATCH_LABELS].find((path) => isOpaque(valueAt(object.body, path)));
+    const hidden = [workload.labelsPath, SELECTOR_PATH, MATCH_LABELS].find((path) =>
+      isOpaque(valueAt(object.body, path)),
+    );
     const hint = 'These labels are a placeholder, so it was not checked for collisions.';
     if (hidden) findings.push(finding('not-compared', 'warning', { object, path: hidden }, hint, remedy));
     const isOpen = (each: Requirement): boolean =>

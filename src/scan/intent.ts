@@ -81,7 +81,7 @@ export class Intents {
     const variants = isScaffold(selector.query, this.context.settings)
       ? []
       : made.flatMap((owner) => possibleVariants(selector.object, owner, reach)).filter((each) => !isRival(each));
-    const owners = [...new Set([...made, ...governedBy(selector, reach), ...variants])];
+    const owners = unique([...made, ...governedBy(selector, reach), ...variants]);
     return { type: 'meant', owners, evidence: 'owner reference', isKnownToRules: false };
   }
 

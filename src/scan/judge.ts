@@ -23,7 +23,7 @@ const MAX_STRANGERS = 20;
 const IMPACTS = ['webhook', 'service', 'idle-service', 'budget', 'policy'] as const;
 
 /** What comes next in narrowing a selector to its owners. */
-export type NextStep =
+type NextStep =
   | { type: 'narrow'; requirements: readonly Requirement[] }
   /** Their templates have the label, and only some of their pods. */
   | { type: 'await-rollout'; requirements: readonly Requirement[]; labelled: number; pods: number }

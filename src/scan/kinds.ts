@@ -46,31 +46,29 @@ function pick(value: Value | undefined, ...keys: string[]): Mapping {
   return picked;
 }
 
-const listAt = (value: Value | undefined, ...path: string[]): Value[] => itemsAt(value, path);
-
 function slimMetadata({ metadata }: Mapping): Mapping {
   const annotations = child(metadata, 'annotations');
   const kept = Object.keys(isMapping(annotations) ? annotations : {}).filter((key) => KEPT_ANNOTATIONS.test(key));
   return {
     ...pick(metadata, 'name', 'namespace', 'labels', 'ownerReferences'),
     ...(kept.length > 0 && { annotations: pick(annotations, ...kept) }),
-    managedFields: listAt(metadata, 'managedFields').map((each) => pick(each, 'manager')),
+    managedFields: itemsAt(metadata, ['managedFields']).map((each) => pick(each, 'manager')),
   };
 }
 
 function slimPodSpec(spec: Value | undefined): Mapping {
   // Of init containers, only one that keeps running has ports for a Service.
-  const sidecars = listAt(spec, 'initContainers').filter((each) => child(each, 'restartPolicy') === 'Always');
+  const sidecars = itemsAt(spec, ['initContainers']).filter((each) => child(each, 'restartPolicy') === 'Always');
   return {
     ...pick(spec, 'restartPolicy', 'serviceAccountName'),
-    containers: listAt(spec, 'containers').map((each) => pick(each, 'image', 'command', 'args', 'ports')),
+    containers: itemsAt(spec, ['containers']).map((each) => pick(each, 'image', 'command', 'args', 'ports')),
     initContainers: sidecars.map((each) => pick(each, 'ports')),
-    volumes: listAt(spec, 'volumes').filter((each) => child(each, 'secret') !== undefined),
+    volumes: itemsAt(spec, ['volumes']).filter((each) => child(each, 'secret') !== undefined),
   };
 }
 
 function slimPod(pod: Mapping): Mapping {
-  const ready = listAt(pod, 'status', 'conditions').filter((each) => child(each, 'type') === 'Ready');
+  const ready = itemsAt(pod, ['status', 'conditions']).filter((each) => child(each, 'type') === 'Ready');
   return { spec: slimPodSpec(pod.spec), status: { conditions: ready.map((each) => pick(each, 'type', 'status')) } };
 }
 
@@ -96,5 +94,5 @@ export function isPresent(type: string, item: Mapping): boolean {
   if (type === 'Pod')
     return valueAt(item, ['status', 'phase']) === 'Running' && !child(item.metadata, 'deletionTimestamp');
   const isIdle = !valueAt(item, ['spec', 'replicas']) && !valueAt(item, ['status', 'replicas']);
-  return !(type === 'ReplicaSet.apps' && isIdle && listAt(item.metadata, 'ownerReferences').length > 0);
+  return !(type === 'ReplicaSet.apps' && isIdle && itemsAt(item.metadata, ['ownerReferences']).length > 0);
 }

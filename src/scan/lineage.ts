@@ -41,7 +41,7 @@ function beyondReplicaSet({ type, name }: Parent, { labels, namespace }: KubeObj
   return parent(row.apiVersion, row.kind, name.slice(0, name.lastIndexOf('-')), namespace, true);
 }
 
-export function isCustom({ apiVersion, type }: Parent): boolean {
+export function isOperatorResource({ apiVersion, type }: Parent): boolean {
   return groupOf(apiVersion).includes('.') && !WORKLOAD_KINDS.has(type);
 }
 
@@ -65,7 +65,7 @@ export function topOf(
 /** The custom resources that an operator made it for, its controller first. */
 export const makersOf = memoize((object: KubeObject): readonly Parent[] =>
   parentsOf(object)
-    .filter(isCustom)
+    .filter(isOperatorResource)
     .sort((a, b) => Number(b.isController) - Number(a.isController)),
 );
 

@@ -8,8 +8,8 @@ import { admitsAccountOf, type Selector } from '../kubernetes/selectors/selector
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { declaredPorts, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt } from '../manifests/value.ts';
-import { namedPortsOf } from '../rules/selectors/least-edit.ts';
-import { isCustom, topOf, type Parent } from './lineage.ts';
+import { namedPortsOf } from '../rules/selectors/traffic.ts';
+import { isOperatorResource, topOf, type Parent } from './lineage.ts';
 
 export interface Pod extends Labelled {
   workload: Workload;
@@ -86,7 +86,8 @@ export class RunningInventory extends Inventory {
   private workloadBehind(pod: KubeObject): Workload {
     const { top, above } = topOf(pod, (id) => this.get(id));
     const standsFor = (parent: Parent): Workload => cached(this.standIns, parent.id, () => standIn(parent, pod));
-    if (above && (WORKLOAD_KINDS.has(above.type) || (top.type === 'Pod' && isCustom(above)))) return standsFor(above);
+    if (above && (WORKLOAD_KINDS.has(above.type) || (top.type === 'Pod' && isOperatorResource(above))))
+      return standsFor(above);
     return this.workloadRunBy(top) ?? standsFor({ ...top, isController: true });
   }
 }

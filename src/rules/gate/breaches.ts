@@ -30,7 +30,7 @@ export interface Breach {
   says?: string;
 }
 
-export interface Circumstances {
+interface Circumstances {
   /** The variables that may still be filled in, where that is known. */
   open?: readonly string[];
   kubeVersion?: string;
@@ -59,7 +59,7 @@ export function breachesOf(
   table: ImmutableTable,
   deployed: KubeObject,
   object: KubeObject,
-  { open, kubeVersion }: Circumstances = {},
+  { open, kubeVersion }: Circumstances,
 ): Breach[] {
   const inSelector = hasImmutableSelector(object) ? selectorDifferences(deployed, object) : [];
   const others = changedFields(table, deployed, object, kubeVersion).map(

@@ -1,6 +1,6 @@
 import { isNothing, type Difference } from '../../kubernetes/immutability/differences.ts';
 import { formatPath, parsePath, toJson, type Value } from '../../manifests/value.ts';
-import { some } from '../phrases.ts';
+import { clipped, some } from '../phrases.ts';
 import { NOT_SHOWN, type FieldChange } from '../told.ts';
 import type { Breach } from './breaches.ts';
 
@@ -17,8 +17,7 @@ export function mayHoldSecret({ path, before, after }: Omit<Difference, 'certain
 }
 
 function show(value: Value | undefined): string {
-  const text = toJson(value);
-  return text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH)}…` : text;
+  return clipped(toJson(value), MAX_SHOWN_LENGTH);
 }
 
 function hidesValues(difference: Difference, isCustom: boolean): boolean {

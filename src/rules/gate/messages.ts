@@ -7,7 +7,7 @@ import { isReplaced } from '../../kubernetes/sync-markers.ts';
 import { ALLOW_RESTART_REMEDY } from '../../replay/harm.ts';
 import type { Context } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
-import { causeOfMove, some, waysToMove } from '../phrases.ts';
+import { causeOfMove, clipped, some, waysToMove, whenRejected } from '../phrases.ts';
 import { finding, type Finding, type Severity } from '../rule.ts';
 import { sentences, type Told } from '../told.ts';
 import type { Breach } from './breaches.ts';
@@ -41,7 +41,7 @@ const DOUBTS: Readonly<Record<NonNullable<Breach['doubt']>, readonly [cause: str
 
 function quoted(text: string): string {
   const line = text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
-  return `"${line.length > MAX_QUOTED_LENGTH ? `${line.slice(0, MAX_QUOTED_LENGTH)}…` : line}"`;
+  return `"${clipped(line, MAX_QUOTED_LENGTH)}"`;
 }
 
 function describeRule({ field, row, says, doubt }: Breach): string {
@@ -84,8 +84,7 @@ function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Co
   const { object, deployed, mayBeGone } = decision;
   const { cost, data } = recreationCostOf(object);
   const lost = data?.(deployed.body);
-  const late = breach.row ? 'half-way through the sync' : 'after its Services had changed';
-  const when = context.host.dryRunsFirst ? "in Flux's dry run, which holds back the rest of the sync too" : late;
+  const when = breach.row || context.host.dryRunsFirst ? whenRejected(context.host) : 'after its Services had changed';
   const outcome = sentences(
     // People set Replace to get past a rejection, and then add Force without knowing what it costs.
     isReplaced(object, deployed, context.host) &&

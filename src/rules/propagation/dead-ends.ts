@@ -7,7 +7,7 @@ import { WORKLOAD_KINDS } from '../../kubernetes/workloads/kinds.ts';
 import { borrowedTemplateId } from '../../kubernetes/workloads/workload.ts';
 import { child, isMapping, leavesOf, valueAt, type Value } from '../../manifests/value.ts';
 import type { Context, Settings } from '../context.ts';
-import { factsOf } from '../kinds.ts';
+import { factsOf, hasGuardedTemplates } from '../kinds.ts';
 import type { DeadEnd, DeadEndDecision, Destination } from './decisions.ts';
 import { isListed, stays } from './keys.ts';
 
@@ -22,7 +22,7 @@ const selectingTypes = memoize((locations: Settings['locations']) => new Set(loc
 const DATA_KINDS = /(Topic|Stream|Consumer|Bucket|KeyValue|ObjectStore|Index|Queue)$/;
 
 /** Whether it is a custom kind that nothing else tells about. */
-function isCustom({ type }: KubeObject, { locations }: Settings): boolean {
+function isUnknownKind({ type }: KubeObject, { locations }: Settings): boolean {
   const { group, kind } = splitType(type);
   if (DATA_KINDS.test(kind) || selectingTypes(locations).has(type)) return false;
   if (group.endsWith('cluster.x-k8s.io')) return kind.endsWith('ControlPlane');
@@ -65,7 +65,7 @@ function deadEndOf(
   const isNamed = settings.propagate.includes(key);
   if (!facts?.templates) {
     const isJudged =
-      !WORKLOAD_KINDS.has(object.type) && isCustom(object, settings) && (isNamed || !stays(key, object, settings));
+      !WORKLOAD_KINDS.has(object.type) && isUnknownKind(object, settings) && (isNamed || !stays(key, object, settings));
     const makesPods = isJudged && seemsToMakePods(object);
     return isJudged && (makesPods || isNamed) && !isInSpec(object, key)
       ? { reason: 'unknown-kind', makesPods }
@@ -81,8 +81,7 @@ function deadEndOf(
   const lenderId = borrowedTemplateId(object);
   if (lenderId === undefined) {
     // A Cluster with no topology leaves its Machines to other objects.
-    const isMissing = facts.templates.some(({ change }) => change);
-    return isMissing ? { reason: 'no-template', advice: facts.withoutTemplate } : undefined;
+    return hasGuardedTemplates(facts) ? { reason: 'no-template', advice: facts.withoutTemplate } : undefined;
   }
   const lender = inventory.get(lenderId);
   return lender && (lender[section].has(key) || isInSpec(lender, key)) ? undefined : { reason: 'borrows', lender };

@@ -59,7 +59,7 @@ export type DeadEndDecision = Decided<'goes-nowhere'> & {
   isNamed: boolean;
 };
 
-export type TemplateKeyDecision = Destination &
+type TemplateKeyDecision = Destination &
   (
     | (Decided<'copied'> & { entries: Label[] })
     | (Decided<'not-copied'> & { keys: readonly string[]; obstacle: Obstacle })

@@ -15,6 +15,7 @@ import { isHook, isMadeAnew, recreationOf } from '../../kubernetes/sync-markers.
 import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { child, isMapping, parsePath, valueAt, withValues, type Path } from '../../manifests/value.ts';
 import { deployedPath, deployedValueAt } from '../../replay/counterparts.ts';
+import { isUnknown } from '../../replay/harm.ts';
 import type { Context } from '../context.ts';
 import { breachesOf } from '../gate/breaches.ts';
 import type { Guard } from './decisions.ts';
@@ -119,11 +120,11 @@ export function guardOf(
   if (!change) return undefined;
   const deployed = baseline?.deployed(object);
   // The replay lets no edit of such an object through, and its host would refuse the sync.
-  const isUnknown = baseline ? baseline.isUnknown(object) : host.baselineAdvice !== undefined;
+  const isHeld = isUnknown(object, context);
   // A lock must render what it always has, and holds no hook to tell whether that had the keys.
   const asLocked = { effect: 'only new Jobs', isDisruptive: false, doubt: 'hook', takesConsent: true } as const;
   if (baseline?.snapshot.isAbridged && !deployed && (object.generated || isHook(object, host))) return asLocked;
-  if (!isUnknown && (object.generated || isMadeAnew(object, host))) return undefined;
+  if (!isHeld && (object.generated || isMadeAnew(object, host))) return undefined;
   const doubt = deployed ? undefined : doubtAbout(object, baseline);
   if (!deployed && !doubt) return undefined;
   const effect = changeEffectOf(object, change);
@@ -135,6 +136,6 @@ export function guardOf(
     effect,
     isDisruptive: isDisruptive(object, change),
     doubt,
-    takesConsent: effect !== 'immutable' && !isUnknown,
+    takesConsent: effect !== 'immutable' && !isHeld,
   };
 }

@@ -11,7 +11,8 @@ import { travels } from './keys.ts';
 
 /**
  * What a lock must hold so that a later render keeps the keys that this output's guarded templates were given. Where
- * they were given none, it is only that the object is known. A value is held only where a change must wait, so that releases leave the lock alone.
+ * they were given none, it is only that the object is known. A value is held only where a change must wait, so that
+ * releases leave the lock alone.
  */
 export function givenKeysOf(object: KubeObject, { input, settings }: Context): [Path, Value | undefined][] {
   const written = input.get(object.id)?.body;

@@ -7,12 +7,12 @@ import { shellWord } from '../../shell.ts';
 import { ALLOW_RESTART } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import { factsOf } from '../kinds.ts';
-import { names, some } from '../phrases.ts';
+import { GIVE_BASELINE, names, some } from '../phrases.ts';
 import { finding, type Finding } from '../rule.ts';
 import { isWaived } from '../waivers.ts';
 import type { DeadEndDecision, Destination, Guard, Obstacle, PropagationDecision } from './decisions.ts';
 
-type Told = readonly [reason: string, remedy?: string];
+type Explanation = readonly [reason: string, remedy?: string];
 
 export const COSTS: Readonly<Record<ChangeEffect, string>> = {
   'in place': 'a change relabels what is running',
@@ -26,15 +26,15 @@ export const COSTS: Readonly<Record<ChangeEffect, string>> = {
   'replaces machines': 'a change replaces its Machines',
 };
 
-function describeDoubt(doubt: NonNullable<Guard['doubt']>, { object }: Destination, { baseline, host }: Context): Told {
+function describeDoubt(
+  doubt: NonNullable<Guard['doubt']>,
+  { object }: Destination,
+  { baseline, host }: Context,
+): Explanation {
   const name = baseline?.snapshot.name;
   switch (doubt) {
     case 'no-baseline':
-      return [
-        'no baseline says whether it is deployed',
-        host.baselineAdvice ??
-          'Say what is deployed with --live or --baseline FILE, or that nothing is with --first-install.',
-      ];
+      return ['no baseline says whether it is deployed', host.baselineAdvice ?? GIVE_BASELINE];
     case 'not-locked':
       return [
         `${name} does not say whether it is deployed`,
@@ -55,7 +55,7 @@ function describeDoubt(doubt: NonNullable<Guard['doubt']>, { object }: Destinati
   }
 }
 
-function describeGuard({ effect, doubt, takesConsent }: Guard, to: Destination, context: Context): Told {
+function describeGuard({ effect, doubt, takesConsent }: Guard, to: Destination, context: Context): Explanation {
   const [state, advice] = doubt ? describeDoubt(doubt, to, context) : ['it is deployed'];
   const consent =
     takesConsent && `${advice ? 'Or annotate' : 'Annotate'} it with ${ALLOW_RESTART}: "true" when that is acceptable.`;
@@ -64,7 +64,7 @@ function describeGuard({ effect, doubt, takesConsent }: Guard, to: Destination, 
   return [`${state}, and ${COSTS[effect]}`, remedy];
 }
 
-function describeObstacle(obstacle: Obstacle, to: Destination, context: Context): Told {
+function describeObstacle(obstacle: Obstacle, to: Destination, context: Context): Explanation {
   switch (obstacle.reason) {
     case 'own-value':
       return ['the template has a value of its own, which wins', 'Remove one of the two, or make them equal.'];
@@ -92,7 +92,7 @@ function describeObstacle(obstacle: Obstacle, to: Destination, context: Context)
   }
 }
 
-function whyNowhere({ object, deadEnd }: DeadEndDecision): Told {
+function whyNowhere({ object, deadEnd }: DeadEndDecision): Explanation {
   switch (deadEnd.reason) {
     case 'stays':
       return [

@@ -3,7 +3,7 @@ import { hasLabel, listLabels, type Label, type Labels } from '../../kubernetes/
 import { podAnnotationsOf } from '../../kubernetes/workloads/workload.ts';
 import { downtimeOf, restartsAnyway } from '../../replay/downtime.ts';
 import { allowsRestart } from '../annotations.ts';
-import { factsOf } from '../kinds.ts';
+import { factsOf, hasGuardedTemplates } from '../kinds.ts';
 import { some } from '../phrases.ts';
 import { finding, podLabelsOf, type Check } from '../rule.ts';
 import { destinationsOf } from './destinations.ts';
@@ -35,7 +35,7 @@ const checkWorkloads: Check = ({ inventory, baseline, host }) =>
 const checkOperators: Check = (context) => {
   const { inventory, baseline, settings, host } = context;
   return flatMap(baseline?.snapshot.objects.length && !host.appliesInput ? inventory.objects : [], (object) => {
-    if (!factsOf(object, settings)?.templates?.some(({ change }) => change) || allowsRestart(object)) return [];
+    if (!hasGuardedTemplates(factsOf(object, settings)) || allowsRestart(object)) return [];
     return destinationsOf(object, context).flatMap(({ section, target, deployed, guard }) => {
       const isGone = (key: string): boolean =>
         object[section].has(key) && !isListed(key, settings) && !target.key(key).present;

@@ -8,6 +8,7 @@ import type { Context } from '../context.ts';
 import type { Ownership } from './decisions.ts';
 import { findOwner, targetedIn } from './owners.ts';
 import { roleOf } from './roles.ts';
+import { isHeadless } from './traffic.ts';
 
 type Workloads = readonly Workload[];
 
@@ -34,11 +35,11 @@ export class AlikeSelectors {
   /** Whether another Service gives the same pods in the same way, which is pointless unless each is meant for some of them. */
   hasTwin(selector: Selector): boolean {
     const { object } = selector;
-    const shape = ({ body }: KubeObject): string =>
+    const shape = (service: KubeObject): string =>
       toJson([
-        valueAt(body, ['spec', 'ports']) ?? null,
-        valueAt(body, ['spec', 'type']) ?? 'ClusterIP',
-        valueAt(body, ['spec', 'clusterIP']) === 'None',
+        valueAt(service.body, ['spec', 'ports']) ?? null,
+        valueAt(service.body, ['spec', 'type']) ?? 'ClusterIP',
+        isHeadless(service),
       ]);
     return this.sameReach(this.context.inventory.reach(selector)).some(
       (each) => each.object !== object && each.object.type === object.type && shape(each.object) === shape(object),

@@ -19,7 +19,7 @@ import { roleOf, type Case, type Role } from './roles.ts';
 type Workloads = readonly Workload[];
 
 /** What a selector selects, and the workloads behind that. For one over pods they are the same. */
-export interface Selection {
+interface Selection {
   targets: readonly Labelled[];
   workloads: Workloads;
   hasUnknownPods: boolean;

@@ -1,29 +1,13 @@
 // Deployed pods restart only for a selector that does harm now, and that will use their new label.
-import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { holds } from '../../kubernetes/selectors/query.ts';
 import { selectsServices } from '../../kubernetes/selectors/selector.ts';
 import { declaredPorts, hasOwner, type Workload } from '../../kubernetes/workloads/workload.ts';
-import { valueAt } from '../../manifests/value.ts';
 import { chosenName } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import { isScaffold, setOf } from './collisions.ts';
 import type { Ownership, SelectorDecision } from './decisions.ts';
 import type { Identities } from './identity.ts';
-
-const PORT_PATHS: Readonly<Record<string, string>> = {
-  Service: 'spec.ports[]',
-  'PodMonitor.monitoring.coreos.com': 'spec.podMetricsEndpoints[]',
-};
-
-/** The names of the ports that it sends traffic to. `undefined` if it can reach a pod that declares none. */
-export function namedPortsOf(object: KubeObject): string[] | undefined {
-  const path = PORT_PATHS[object.type];
-  const ports = path === undefined ? [] : fieldsOf(object).each(path);
-  const targets = ports.map((port) => port.key(object.type === 'Service' ? 'targetPort' : 'port').value);
-  // A headless Service gives out the address of each pod, whatever its ports.
-  const isHeadless = valueAt(object.body, ['spec', 'clusterIP']) === 'None';
-  return targets.length > 0 && !isHeadless && targets.every((each) => typeof each === 'string') ? targets : undefined;
-}
+import { namedPortsOf } from './traffic.ts';
 
 /** Somebody's "kubectl run" is gone in an hour, and a restart for it would narrow the selector for good. */
 export function isStray({ object }: Workload, { inventory, baseline }: Context): boolean {

@@ -1,6 +1,6 @@
 import { append, memoize, only, unique } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
-import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
 import { sourceFileOf } from '../../kubernetes/provenance.ts';
 import { certificateSecretsOf } from '../../kubernetes/references.ts';
 import { pinnedLabels } from '../../kubernetes/selectors/query.ts';
@@ -17,6 +17,7 @@ import { declaredTargets, targetKey } from '../annotations.ts';
 import type { Context, Settings } from '../context.ts';
 import { isScaffoldLabel, setOf } from './collisions.ts';
 import type { Evidence } from './decisions.ts';
+import { targetPortsOf } from './traffic.ts';
 
 type Candidates = readonly Workload[];
 type Key = string | number;
@@ -43,13 +44,6 @@ function prefixesOf(text: string, separator: RegExp): string[] {
 
 function foldersOf(object: KubeObject): string[] {
   return prefixesOf(sourceFileOf(object) ?? '', /\//g).filter((folder) => /[^./]/.test(folder));
-}
-
-export function targetPortsOf(object: KubeObject): Key[] {
-  if (object.type !== 'Service') return [];
-  return fieldsOf(object)
-    .each('spec.ports[]')
-    .flatMap((port) => port.key('targetPort').numberOrString() ?? port.key('port').numberOrString() ?? []);
 }
 
 const byName = indexBy(({ object }) => [object.name, stemOf(object.name)]);

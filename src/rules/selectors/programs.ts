@@ -1,14 +1,13 @@
 // A Service over workloads whose own selectors are apart. Zones and gossip rings share one on purpose, but a chart's
 // labels also put its web pods behind its database's Service.
 import { memoize } from '../../collections.ts';
-import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import { declaredPorts, imageNameOf, podSpecOf, type Workload } from '../../kubernetes/workloads/workload.ts';
-import { toJson, valueAt } from '../../manifests/value.ts';
+import { toJson } from '../../manifests/value.ts';
 import type { Context } from '../context.ts';
 import type { AlikeSelectors } from './alike.ts';
-import { namedPortsOf } from './least-edit.ts';
-import { findOwner, governedBy, targetPortsOf, type Owner } from './owners.ts';
+import { findOwner, governedBy, type Owner } from './owners.ts';
+import { isHeadless, namedPortsOf, targetPortsOf } from './traffic.ts';
 import { possibleVariants } from './variants.ts';
 
 type Workloads = readonly Workload[];
@@ -26,8 +25,6 @@ const argumentsOf = memoize((workload: Workload) =>
 
 const declaresAny = (workload: Workload, ports: Iterable<string | number>): boolean =>
   [...ports].some((port) => declaredPorts(workload).has(port));
-
-const isHeadless = ({ body }: KubeObject): boolean => valueAt(body, ['spec', 'clusterIP']) === 'None';
 
 /** As a chart's worker is: the server's image, with other arguments and none of its ports. */
 function hasAnotherTask({ object }: Selector, owner: Workload, other: Workload): boolean {
@@ -51,7 +48,7 @@ export function companyOf(selector: Selector, owner: Workload, reach: Workloads,
   ];
 }
 
-export interface Strangers {
+interface Strangers {
   owner: Owner;
   /** They get its requests, and are not what it is for. */
   strangers: Workloads;

@@ -3,7 +3,7 @@ import { hasLabel, listLabels, type Label } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { declaredPorts, looseProgramOf, programOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { byProgram } from './collisions.ts';
-import { targetPortsOf } from './owners.ts';
+import { targetPortsOf } from './traffic.ts';
 
 type Workloads = readonly Workload[];
 

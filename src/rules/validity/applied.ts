@@ -2,7 +2,7 @@ import { isLeftAlone } from '../../kubernetes/argocd-sync.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { hookRuns, isHook, skipReason } from '../../kubernetes/sync-markers.ts';
 import type { Path } from '../../manifests/value.ts';
-import type { Context, Host } from '../context.ts';
+import type { Context } from '../context.ts';
 
 /** `undefined` where nothing of the input is known to be deployed, and nothing says that none is. */
 function isFirstInstall({ baseline, inventory }: Context): boolean | undefined {
@@ -22,9 +22,4 @@ export function isSent(object: KubeObject, context: Context, path?: Path): boole
   }
   // What is only created is sent only if it is not there, and few baselines hold every kind.
   return skipReason(object, object, host) === undefined || isFirstInstall(context) || 'unknown';
-}
-
-/** When in a sync a rejection comes. */
-export function whenRejected({ dryRunsFirst }: Host): string {
-  return dryRunsFirst ? "in Flux's dry run, which holds back the rest of the sync too" : 'half-way through the sync';
 }

@@ -5,8 +5,9 @@ import { isHook } from '../../kubernetes/sync-markers.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { isMapping, parsePath, valueAt, type Value } from '../../manifests/value.ts';
 import type { Context } from '../context.ts';
+import { whenRejected } from '../phrases.ts';
 import { finding, type Check, type Finding } from '../rule.ts';
-import { isSent, whenRejected } from './applied.ts';
+import { isSent } from './applied.ts';
 import { STRATEGIES } from './kept-strategy.ts';
 
 interface Conflict {

@@ -25,8 +25,9 @@ import {
 import { shellWord } from '../../shell.ts';
 import type { Context, Host } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
+import { whenRejected } from '../phrases.ts';
 import { finding, type Check, type Finding } from '../rule.ts';
-import { isSent, whenRejected } from './applied.ts';
+import { isSent } from './applied.ts';
 
 interface Strategy {
   type: string;

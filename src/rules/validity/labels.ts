@@ -5,8 +5,9 @@ import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isHook } from '../../kubernetes/sync-markers.ts';
 import { formatPath } from '../../manifests/value.ts';
 import type { Context } from '../context.ts';
+import { whenRejected } from '../phrases.ts';
 import { finding, type Check, type Finding } from '../rule.ts';
-import { isSent, whenRejected } from './applied.ts';
+import { isSent } from './applied.ts';
 import { labelFaultsOf, MAX_ANNOTATION_BYTES, type LabelFault } from './label-faults.ts';
 
 /** Gravest first. */

@@ -8,7 +8,7 @@ import { inScope, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { NAMING_KEYS } from '../../kubernetes/naming-keys.ts';
 import { child, itemsAt, valueAt } from '../../manifests/value.ts';
 import { finding, type Finding } from '../rule.ts';
-import { mayBeOperators } from './custom-pods.ts';
+import { mayBeSetByOperator } from './custom-pods.ts';
 import { eachOwn, type Sight, type WiringCheck } from './sight.ts';
 
 const REMEDY =
@@ -76,7 +76,7 @@ function checkForeign(selector: Selector, { inventory, baseline, running }: Sigh
   const common = inventory.reach(selector).length > 0 || isFromHelm(object) ? [] : commonIn(selector, inventory);
   if (common.length === 0 || running?.matching(selector, query).length) return [];
   const rest = queryOf(query.requirements.filter(({ key }) => !common.some((label) => label.key === key)));
-  if (rest.requirements.some((each) => mayBeOperators(each, inventory))) return [];
+  if (rest.requirements.some((each) => mayBeSetByOperator(each, inventory))) return [];
   const deployed = baseline?.deployedSelector(selector);
   const isNarrow = rest.requirements.some(needsLabel);
   const signs = [

@@ -48,7 +48,7 @@ function phrasesOf(text: string): string[] {
   );
 }
 
-export function mayBeOperators({ key, values }: Requirement, inventory: Inventory): boolean {
+export function mayBeSetByOperator({ key, values }: Requirement, inventory: Inventory): boolean {
   const marks = marksIn(inventory);
   return (
     marks.size > 0 &&

@@ -8,7 +8,7 @@ import { gapOf } from '../../replay/gaps.ts';
 import { declaredTargets } from '../annotations.ts';
 import { describeMiss } from '../phrases.ts';
 import { finding, METADATA_LABELS, type Finding } from '../rule.ts';
-import { isForOthersLabels, mayBeOperators } from './custom-pods.ts';
+import { isForOthersLabels, mayBeSetByOperator } from './custom-pods.ts';
 import { candidatesFor, hasItsOwn, namesakesOf, type Candidate } from './intended.ts';
 import { mayComeLater } from './late-labels.ts';
 import { eachOwn, isUnseen, type Sight, type WiringCheck } from './sight.ts';
@@ -66,7 +66,7 @@ function describe(selector: Selector, sight: Sight): Finding[] {
   if (candidates.some((each) => mayMatch(each, sight))) return [];
   const [meant] = candidates;
   const isOperators =
-    (meant?.off ?? query.requirements).some((each) => mayBeOperators(each, sight.inventory)) ||
+    (meant?.off ?? query.requirements).some((each) => mayBeSetByOperator(each, sight.inventory)) ||
     (meant &&
       isForOthersLabels(query.requirements, meant.target.labels) &&
       !matches(query, meant.target.object.labels));

@@ -10,8 +10,9 @@ import { isOpaque } from '../../manifests/placeholders.ts';
 import { child, isMapping, itemsAt, textAt, valueAt, type Value } from '../../manifests/value.ts';
 import { names, some } from '../phrases.ts';
 import { finding, type Finding } from '../rule.ts';
+import { isHeadless } from '../selectors/traffic.ts';
 import { asSentence } from '../told.ts';
-import { mayBeOperators } from './custom-pods.ts';
+import { mayBeSetByOperator } from './custom-pods.ts';
 import { namesakesOf } from './intended.ts';
 import { mayComeLater } from './late-labels.ts';
 import { scrapesIn, type Scrape } from './monitors.ts';
@@ -32,12 +33,12 @@ export const servicePorts = ({ body }: KubeObject): Value[] => itemsAt(body, ['s
 
 /** A placeholder that may stand for ports is among them, as its text. */
 export const containerPorts = memoize((workload: Workload): Value[] => {
-  const listAt = (value: Value | undefined, key: string): Value[] =>
+  const itemsOrPlaceholder = (value: Value | undefined, key: string): Value[] =>
     isOpaque(value) || isOpaque(child(value, key)) ? ['${ports}'] : itemsAt(value, [key]);
   const spec = podSpecOf(workload).value;
   // Only an init container that keeps running serves a port.
-  const sidecars = listAt(spec, 'initContainers').filter((each) => !isMapping(each) || each.restartPolicy);
-  return [...listAt(spec, 'containers'), ...sidecars].flatMap((each) => listAt(each, 'ports'));
+  const sidecars = itemsOrPlaceholder(spec, 'initContainers').filter((each) => !isMapping(each) || each.restartPolicy);
+  return [...itemsOrPlaceholder(spec, 'containers'), ...sidecars].flatMap((each) => itemsOrPlaceholder(each, 'ports'));
 });
 
 const portsOfAll = memoize((workloads: readonly Workload[]) => flatMap(workloads, containerPorts));
@@ -81,7 +82,7 @@ function lacking(selector: Selector, name: Asked, protocol: Value | undefined, s
     : inventory.reach(selector);
   const has = (ports: readonly Value[]): boolean => ports.some((port) => isNamed(port, name, protocol));
   if (reach.length > MAX_REACH || has(portsOfAll(reach)) || reach.every(({ kind }) => kind.runsToCompletion)) return [];
-  if (selector.query.requirements.every((each) => mayBeOperators(each, inventory))) return [];
+  if (selector.query.requirements.every((each) => mayBeSetByOperator(each, inventory))) return [];
   // A port that a deployed template has goes with that template. Any other was injected, or is another maker's.
   const deployed = reach.flatMap((each) => baseline?.deployedWorkload(each) ?? []);
   const pods = has(flatMap(deployed, containerPorts)) ? [] : (running?.matching(selector, selector.query) ?? []);
@@ -110,8 +111,7 @@ function checkService(selector: Selector, sight: Sight): Finding[] {
       typeof name === 'string' && name !== '' && !isOpaque(name) ? lacking(selector, name, protocol, sight) : [];
     if (reach.length === 0) return [];
     // Its clients get the pods' addresses, and need no port from it.
-    const isDirect =
-      valueAt(object.body, ['spec', 'clusterIP']) === 'None' && !scrapedServices(sight.inventory).has(object);
+    const isDirect = isHeadless(object) && !scrapedServices(sight.inventory).has(object);
     const cost = `its port ${textAt(port, ['port'])} has no ${isDirect ? 'SRV record' : 'endpoints'}`;
     const asked = withProtocol(textAt(port, ['targetPort']), port);
     const at = { object, path: ['spec', 'ports', index, 'targetPort'] };

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { flatMap } from '../../collections.ts';
-import { orNothing } from '../../errors.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
+import { ifLegible } from '../../kubernetes/legible.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
 import type { LabelQuery } from '../../kubernetes/selectors/query.ts';
@@ -67,13 +67,8 @@ export function eachOwn<Subject extends { object: KubeObject }, Result>(
   { inventory, host }: Context,
   look: (subject: Subject) => readonly Result[],
 ): Result[] {
-  return flatMap(subjects, (subject) => {
-    try {
-      return inventory.owns(subject.object) && !isNeverSynced(subject.object, host) ? look(subject) : [];
-    } catch (error) {
-      return orNothing(error);
-    }
-  });
+  const isOwn = ({ object }: Subject): boolean => inventory.owns(object) && !isNeverSynced(object, host);
+  return flatMap(subjects, (subject) => ifLegible(() => (isOwn(subject) ? look(subject) : [])) ?? []);
 }
 
 export function subjectsOfType(inventory: Inventory, types: Iterable<string>): { object: KubeObject }[] {
