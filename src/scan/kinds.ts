@@ -62,7 +62,7 @@ function slimPodSpec(spec: Value | undefined): Mapping {
   return {
     ...pick(spec, 'restartPolicy', 'serviceAccountName'),
     containers: itemsAt(spec, ['containers']).map((each) => pick(each, 'image', 'command', 'args', 'ports')),
-    initContainers: sidecars.map((each) => pick(each, 'ports')),
+    initContainers: sidecars.map((each) => pick(each, 'ports', 'restartPolicy')),
     volumes: itemsAt(spec, ['volumes']).filter((each) => child(each, 'secret') !== undefined),
   };
 }
