@@ -24,7 +24,7 @@ if download; then
   tar -xzf "$archive" syncguard
   echo "executable=$folder/syncguard" >> "$GITHUB_OUTPUT"
 else
-  echo 'There is no released executable for this revision and platform, so syncguard is built from its source.'
+  echo 'No released executable could be downloaded for this revision and platform, so syncguard is built from its source.'
   cd "$GITHUB_ACTION_PATH"
   npm ci --include=dev
 fi

@@ -14,7 +14,6 @@ import {
 import { join } from 'node:path';
 import process from 'node:process';
 import { build } from 'esbuild';
-import { inject } from 'postject';
 import { COMMON } from './bundle.js';
 
 const [EXECUTABLE, WORK] = ['release/syncguard', 'release/work'];
@@ -60,10 +59,8 @@ run(process.execPath, '--experimental-sea-config', `${WORK}/config.json`);
 const node = readFileSync(process.execPath, 'latin1').replaceAll('NODE_OPTIONS\0', 'SYNCGUARD_V8\0');
 writeFileSync(EXECUTABLE, node, { encoding: 'latin1', mode: 0o755 });
 codesign('--remove-signature');
-await inject(EXECUTABLE, 'NODE_SEA_BLOB', readFileSync(config.output), {
-  sentinelFuse: 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2',
-  machoSegmentName: 'NODE_SEA',
-});
+const marks = ['--sentinel-fuse=NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2', '--macho-segment-name=NODE_SEA'];
+run(process.execPath, 'node_modules/postject/dist/cli.js', EXECUTABLE, 'NODE_SEA_BLOB', config.output, ...marks);
 codesign('--sign', '-');
 rmSync(WORK, { recursive: true });
 

@@ -18,6 +18,8 @@ const AS_PLUGIN: Readonly<Record<string, readonly string[]>> = {
 
 export async function main([calledAs = '', ...args]: readonly string[]): Promise<void> {
   const first = AS_PLUGIN[basename(calledAs)];
+  // A newer Node warns of what libraries do, which no user can mend, and stderr may hold a JSON report.
+  process.noDeprecation = true;
   // A reader that has seen enough, such as head, closes the pipe. That is no error.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') fail(new CannotRun(`cannot write the output: ${error.message}`));

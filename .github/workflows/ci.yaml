@@ -22,3 +22,8 @@ jobs:
       - name: Let the cluster suite make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+      # The Node that releases are packaged with.
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - run: npm run test:cluster -- executable

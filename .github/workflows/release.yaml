@@ -53,9 +53,11 @@ jobs:
           path: syncguard-*.tar.gz
           if-no-files-found: error
 
+  # After npm, which is the likeliest to refuse, so that a failed release publishes nothing.
   image:
-    needs: [ci, executables]
+    needs: npm
     runs-on: ubuntu-24.04
+    timeout-minutes: 60
     permissions:
       contents: read
       packages: write
@@ -122,7 +124,7 @@ jobs:
           if-no-files-found: error
 
   release:
-    needs: [image, npm]
+    needs: image
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -14,10 +14,12 @@ jobs:
           path: ~/.cache/syncguard/charts
           key: charts-${{ github.sha }}
           restore-keys: charts-
-      # Check out syncguard beside the manifests, or name its repository in "uses" below.
+      # This builds syncguard from your copy. Add "token" if that is private.
+      # Once your copy has a release, "uses: example/syncguard@v0.1.0" replaces both steps, and downloads it.
       - uses: actions/checkout@v4
         with:
           repository: example/syncguard
+          ref: main # better a commit
           path: .syncguard
       - uses: ./.syncguard
         with:

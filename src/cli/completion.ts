@@ -84,11 +84,13 @@ function offerAfter(command: Command, words: readonly string[], partial: string)
 
 /** The last word is the one that is being typed. */
 function complete(program: Command, words: readonly string[]): string {
-  // bash makes three words of --format=json.
-  const partial = (words.at(-1) ?? '').replace(/^=$/, '');
-  const earlier = words.slice(0, -1).filter((word) => word !== '=');
+  // bash makes three words of --format=json, and the other shells one.
+  const [, option, partial = ''] = /^(?:(--[\w-]+)=|=$)?(.*)$/s.exec(words.at(-1) ?? '') ?? [];
+  const earlier = [...words.slice(0, -1).filter((word) => word !== '='), ...(option ? [option] : [])];
   const { candidates, takesFiles } = offerAfter(program, earlier, partial);
-  const lines = candidates.filter(([word]) => word.startsWith(partial)).map((each) => each.join('\t'));
+  const lines = candidates
+    .filter(([word]) => word.startsWith(partial))
+    .map((each) => `${option ? `${option}=` : ''}${each.join('\t')}`);
   return [...lines, takesFiles ? OR_FILES : NO_FILES, ''].join('\n');
 }
 
@@ -97,7 +99,10 @@ export function defineCompletion(program: Command): void {
     .command('completion')
     .description("print a shell's completion script")
     .addArgument(new Argument('<shell>').choices(Object.keys(SCRIPTS)))
-    .addHelpText('after', '\nExamples:\n  source <(syncguard completion bash)\n  syncguard completion fish | source')
+    .addHelpText(
+      'after',
+      '\nExamples:\n  source <(syncguard completion bash)\n  autoload -U compinit && compinit && source <(syncguard completion zsh)\n  syncguard completion fish | source',
+    )
     .action((shell: keyof typeof SCRIPTS) => void process.stdout.write(SCRIPTS[shell]));
   program
     .command(COMPLETE, { hidden: true })

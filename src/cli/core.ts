@@ -53,6 +53,7 @@ function defineScan(program: Command): void {
     .command('scan')
     .description("list a cluster's Services, budgets and policies that reach the wrong pods now. It only reads")
     .addOption(single('-n, --namespace <name>', 'just this namespace (default: all that can be read)'))
+    .addOption(new Option('-A, --all-namespaces', 'the default, for those who type it').conflicts('namespace'))
     .addOption(failOn())
     .addOption(single('--config <file>', `the config file (default: ${CONFIG_FILE}, if there is one)`));
   addReportOptions(addClusterOptions(command)).action(run(async () => (await import('../commands/scan.ts')).scan));

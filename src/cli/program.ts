@@ -20,6 +20,7 @@ export function createProgram(name: string): Command {
         'Manifests go to stdout and findings to stderr.\n\nExit status: 0 passed, 1 refused, 2 could not run.',
     )
     .version(version)
+    .helpCommand(true)
     .enablePositionalOptions()
     .configureOutput({
       outputError: (text, write) => write(`syncguard: ${plainLines(text.replace(/^error: /, ''))}`),

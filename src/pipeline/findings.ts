@@ -9,7 +9,7 @@ import { describeGate } from '../rules/gate/messages.ts';
 import { describeUncompared } from '../rules/gate/uncompared.ts';
 import type { Decision } from '../rules/index.ts';
 import { amended, finding, type Edit, type Finding, type Severity } from '../rules/rule.ts';
-import { NOT_SHOWN, type FieldChange } from '../rules/told.ts';
+import { notShown, type FieldChange } from '../rules/told.ts';
 import { isWaived } from '../rules/waivers.ts';
 import { analyse, type Analysis, type Request } from './analyse.ts';
 import { findDuplicates } from './duplicates.ts';
@@ -58,7 +58,7 @@ export function withFindings(analysis: Analysis & Partial<Result>, more: readonl
 
 /** An annotation's value may come from a Secret. */
 function changeBy({ object, path, value }: Edit, subject: Finding['object']): FieldChange {
-  const after = path.includes('annotations') ? NOT_SHOWN : typeof value === 'string' ? value : toJson(value);
+  const after = path.includes('annotations') ? notShown('new') : typeof value === 'string' ? value : toJson(value);
   return { of: object.id === subject?.id ? undefined : nameOf(object), path, after };
 }
 
@@ -77,7 +77,7 @@ function describeIn({ rewrite, context }: Step, decision: Decision): Finding[] {
   const { laterEditor } = context.host;
   const asProposal = (each: Finding): Finding => ({
     ...amended(each, {
-      after: `That edit is only proposed, since ${laterEditor ? `${laterEditor} decides it against the cluster` : 'syncguard has no part in this sync'}.`,
+      after: `This edit is only proposed, since ${laterEditor ? `${laterEditor} decides it against the cluster` : 'syncguard has no part in this sync'}.`,
     }),
     severity,
     remedy: `${laterEditor ? 'Leave it to that, or make' : 'Make'} it in the manifests.`,

@@ -36,7 +36,7 @@ export function describeUnknown(analysis: Analysis): Finding[] {
   return objects.slice(0, baseline ? undefined : 1).map((object) => {
     const [cause, remedy] = whyUnknown(object, analysis);
     const others = baseline || objects.length === 1 ? '' : ` The same goes for ${some(objects.slice(1), nameOf)}.`;
-    const message = `It needs a rewrite, but ${cause}, so it is left as written.${others}`;
+    const message = `It needs an edit, but ${cause}, so it is left as written.${others}`;
     return finding('no-baseline', host.baselineAdvice === undefined ? 'warning' : 'error', { object }, message, remedy);
   });
 }

@@ -75,7 +75,7 @@ export function describeHarm(harm: Harm): [reason: string, remedy?: string] {
     case 'audit':
       return [
         'audit mode makes no new edit',
-        `Leave audit mode for syncguard to make this edit${harm.restarts ? ', which restarts the pods' : ''}.`,
+        `Switch audit mode off, and syncguard makes this edit${harm.restarts ? ', which restarts the pods' : ''}.`,
       ];
     case 'downtime':
       return [`that restarts its pods, and ${harm.downtime}`, ALLOW_RESTART_REMEDY];

@@ -12,8 +12,8 @@ export interface Member {
   folded: Folded;
   /** Less what its group says. */
   told: Told;
-  /** How many members, up to this one, its remedy is for. 0 if the next has the same. */
-  remedyFor: number;
+  /** What leads up to its remedy. Absent if the next member has the same one. */
+  remedyLabel?: string;
 }
 
 /** One finding, or several under what they share. */
@@ -31,12 +31,13 @@ function groupOf(findings: readonly Folded[]): Group {
   const tolds = new Map(findings.map((each) => [each, toldOf(each.entry)]));
   const [[first, { cause }]] = [...tolds] as [[Folded, Told]];
   if (!cause || findings.length === 1)
-    return { members: [{ folded: first, told: tolds.get(first) as Told, remedyFor: 1 }] };
+    return { members: [{ folded: first, told: tolds.get(first) as Told, remedyLabel: 'Do:' }] };
   const members = [...groupBy(findings, ({ entry }) => `${entry.severity} ${entry.remedy}`).values()].flatMap((same) =>
     same.map((folded, index): Member => {
       const told = tolds.get(folded) as Told;
-      const remedyFor = index === same.length - 1 ? same.flatMap(({ entry, alike }) => [entry, ...alike]).length : 0;
-      return { folded, told: { ...told, problem: told.cause?.share, cost: undefined }, remedyFor };
+      const label = same.length > 1 ? `Do, for the ${same.length} above:` : 'Do:';
+      const remedyLabel = index === same.length - 1 ? label : undefined;
+      return { folded, told: { ...told, problem: told.cause?.share, cost: undefined }, remedyLabel };
     }),
   );
   const { object, hide = String } = first.entry;

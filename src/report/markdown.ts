@@ -1,8 +1,9 @@
 import { structuredPatch } from 'diff';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { renderDocuments } from '../manifests/render.ts';
-import { inOneText, sentences } from '../rules/told.ts';
+import { sentences } from '../rules/told.ts';
 import { byCause, type Group, type Member } from './causes.ts';
+import { diffOf } from './layout.ts';
 import { editsOf, headline, locate } from './model.ts';
 import { count, plain, plainLines } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
@@ -44,6 +45,8 @@ function fenced(language: string, text: string): string {
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
+const indented = (text: string): string[] => text.split('\n').map((line) => `  ${line}`);
+
 function renderSubject(finding: ReportedFinding): string {
   const [name, place] = [asText(describeSubject(finding)), asText(describePlace(finding))];
   return `${name && ` **${name}**`}${place && ` (${place})`}`;
@@ -52,24 +55,38 @@ function renderSubject(finding: ReportedFinding): string {
 function renderGroup({ shared, members }: Group, section: Section): string {
   if (!shared) return renderFinding(members[0] as Member, section);
   const { severity } = (members[0] as Member).folded.entry;
-  const line = `- **${severity}** on **${asText(shared.subject)}**, with one cause: ${asText(sentences(shared.problem, shared.cost))}`;
+  const line = `- **${severity}** on **${asText(shared.subject)}**, with one cause: ${asText(shared.problem)}`;
+  const cost = shared.cost ? [`- **Cost:** ${asText(shared.cost)}`] : [];
   const { parts, rest } = fit(members, (each) => renderFinding(each, section), MAX_SECTION_LENGTH / 4);
   const more = rest > 0 ? [`- ${count(rest, 'more finding')} not shown.`] : [];
-  return [line, ...parts.flatMap((part) => part.split('\n')), ...more].join('\n  ');
+  return [line, ...cost, ...parts.flatMap((part) => part.split('\n')), ...more].join('\n  ');
 }
 
-function renderFinding({ folded, told, remedyFor }: Member, section: Section): string {
+/** A command in it becomes code, so that it can be copied. */
+function renderRemedy(label: string, remedy: string): string[] {
+  const [, text = remedy, command] = /^(.*: )(kubectl .*)$/.exec(remedy) ?? [];
+  return [`- **${label}** ${asText(text)}`, ...(command ? indented(fenced('sh', plain(command))) : [])];
+}
+
+function renderFinding({ folded, told, remedyLabel }: Member, section: Section): string {
   const finding = inSection(locate(folded.entry), section);
-  const { severity, rule, patch } = finding;
-  const message = inOneText(told, severity === 'fixed' || folded.entry.isProposal === true);
-  const remedy = remedyFor > 0 && finding.remedy && `${remedyFor > 1 ? 'For each: ' : ''}${finding.remedy}`;
+  const { severity, rule, remedy, patch } = finding;
   const { lead, others } = othersOf(folded);
+  // syncguard's own edits have a diff of their own, at the end.
+  const diff = severity === 'fixed' ? [] : diffOf(told.changes ?? [], Infinity);
+  const said = sentences(told.problem, diff.length === 0 && told.inWords, told.outcome);
   const below = [
-    ...(patch ? fenced('yaml', plainLines(patch)).split('\n') : []),
-    ...(others.length > 0 ? [lead, ...others.slice(0, MAX_ALIKE).map((each) => `-${renderSubject(each)}`)] : []),
+    ...(diff.length > 0 ? fenced('diff', diff.map(plain).join('\n')).split('\n') : []),
+    ...(told.cost ? [`- **Cost:** ${asText(told.cost)}`] : []),
+    ...(remedy && remedyLabel ? renderRemedy(remedyLabel, remedy) : []),
+    ...(patch ? indented(fenced('yaml', plainLines(patch))) : []),
+    ...(others.length > 0
+      ? [`- ${lead}`, ...others.slice(0, MAX_ALIKE).map((each) => `  -${renderSubject(each)}`)]
+      : []),
   ];
-  const line = `- **${severity}** \`${rule}\`${renderSubject(finding)}: ${asText(message)}${remedy ? ` _${asText(remedy)}_` : ''}`;
-  return [line, ...below].join('\n  ');
+  return [`- **${severity}** \`${rule}\`${renderSubject(finding)}${said && `: ${asText(said)}`}`, ...below].join(
+    '\n  ',
+  );
 }
 
 /** Of the objects and not of the text, whose neighbouring lines could be a Secret's. */

@@ -1,6 +1,7 @@
 // A repository's findings as a reviewer reads them.
 import { isDeepStrictEqual } from 'node:util';
 import { groupBy, unique } from '../collections.ts';
+import { sentences } from '../rules/told.ts';
 import { locate } from './model.ts';
 import type { ReportedFinding } from './schema.ts';
 import type { Entry, Verdict } from './verdict.ts';
@@ -28,8 +29,9 @@ export interface Section {
 }
 
 /** What is left of a finding without the names and values that are its object's own. */
-function patternOf({ rule, severity, message, patch, object }: Entry): string {
-  const general = message.replace(/"[^"]*"/g, '""');
+function patternOf({ rule, severity, message, told, patch, object }: Entry): string {
+  // A cost may name other objects of its application.
+  const general = (told ? sentences(told.problem, told.inWords, told.outcome) : message).replace(/"[^"]*"/g, '""');
   return [
     rule,
     severity,

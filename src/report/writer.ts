@@ -22,6 +22,8 @@ export interface Terminal {
 }
 
 const MIN_COLUMNS = 40;
+/** A longer one gets a line of its own. */
+const MAX_HANGING_LABEL = 5;
 
 const whereOf = (finding: ReportedFinding): string => sentences(describePlace(finding), describeSubject(finding));
 
@@ -45,7 +47,7 @@ export class Writer {
     return [
       ...this.heading(first.folded.entry.severity, `${shared.subject}, with one cause`),
       ...this.text(shared.problem),
-      ...this.text(shared.cost, 'Cost: '),
+      ...this.text(shared.cost, 'Cost:'),
       ...members.flatMap((each) => inner.member(each, section)),
     ];
   }
@@ -58,7 +60,7 @@ export class Writer {
     return wrapped(plain(text).split(' '), this.width).map(plain);
   }
 
-  private member({ folded, told, remedyFor }: Member, section: Section): string[] {
+  private member({ folded, told, remedyLabel }: Member, section: Section): string[] {
     // A group's heading has the namespace.
     const shortened = (each: ReportedFinding): ReportedFinding =>
       this.indent && each.object ? { ...each, object: { ...each.object, namespace: undefined } } : each;
@@ -72,10 +74,10 @@ export class Writer {
       ...this.heading(severity, sentences(whereOf(finding), `[${rule}]`)),
       ...this.text(told.problem),
       ...(isEdit ? [] : change),
-      ...this.text(told.cost, 'Cost: '),
+      ...this.text(told.cost, 'Cost:'),
       ...this.text(told.outcome),
       ...(isEdit ? change : []),
-      ...(remedyFor > 0 ? this.text(remedy, remedyFor > 1 ? 'Do, for each: ' : 'Do: ') : []),
+      ...(remedyLabel ? this.text(remedy, remedyLabel) : []),
       ...(patch?.split('\n').map((line) => `${this.indent}    ${plain(line)}`) ?? []),
       ...(others.length > 0 ? [`${this.indent}  ${this.paint.bold(lead)}`] : []),
       ...others.map((each) => `${this.indent}    ${plain(whereOf(shortened(each)))}`),
@@ -91,10 +93,17 @@ export class Writer {
   }
 
   private text(text = '', label = ''): string[] {
-    const hang = ' '.repeat(label.length);
-    return linesOf(plain(text), this.width - 2 - label.length).map(
-      (line, index) => `${this.indent}  ${index === 0 ? label && this.paint.bold(label) : hang}${plain(line)}`,
-    );
+    const isLong = label.length > MAX_HANGING_LABEL;
+    const hang = ' '.repeat(isLong ? 2 : (label && label.length + 1) || 0);
+    const lines = linesOf(plain(text), this.width - 2 - hang.length).map((line) => hang + plain(line));
+    const [first] = lines;
+    if (first !== undefined && label)
+      lines.splice(
+        0,
+        1,
+        ...(isLong ? [this.paint.bold(label), first] : [this.paint.bold(label) + first.slice(label.length)]),
+      );
+    return lines.map((line) => `${this.indent}  ${line}`);
   }
 
   private diff(changes: readonly FieldChange[]): string[] {

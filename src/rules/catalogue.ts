@@ -37,7 +37,7 @@ export const RULES = {
   'unknown-owner': {
     severity: 'error',
     summary:
-      'A selector takes in several workloads and nothing says whose it is. A scaffold selector is refused, and any other is a warning.',
+      'A selector reaches several workloads, and nothing shows which it is for. A scaffold selector is refused, and any other is a warning.',
     consequence: 'A guess could cut off the real owner.',
     remedy: 'Name the owner in `syncguard.dev/targets`.',
   },

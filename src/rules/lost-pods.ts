@@ -1,13 +1,16 @@
-import { groupBy, memoize } from '../collections.ts';
+import { groupBy, memoize, unique } from '../collections.ts';
+import { withLabels, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { formatQuery, holds } from '../kubernetes/selectors/query.ts';
+import { formatQuery, holds, pinnedLabels } from '../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../kubernetes/selectors/selector.ts';
 import { imageNameOf, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
+import { isMapping, valueAt } from '../manifests/value.ts';
 import { gapOf, type Gap } from '../replay/gaps.ts';
-import { causeOfMove, describeMiss, names } from './phrases.ts';
+import { describeMiss, names } from './phrases.ts';
 import { finding, podLabelsOf, type Check } from './rule.ts';
-import type { Told } from './told.ts';
 import { setOf } from './selectors/collisions.ts';
+import { sentences, type FieldChange, type Told } from './told.ts';
+import { isWaived } from './waivers.ts';
 
 const MAX_COMPARED = 20;
 
@@ -17,8 +20,23 @@ function missIn(workloads: readonly Workload[], { query }: Selector): string {
     .map((workload) => ({ workload, off: query.requirements.filter((each) => !holds(each, workload.labels)) }))
     .sort((a, b) => a.off.length - b.off.length);
   return nearest?.off.length
-    ? ` It misses ${names([nearest.workload])}: ${describeMiss(query, nearest.workload)}.`
+    ? `The nearest match is ${names([nearest.workload])}, but ${describeMiss(query, nearest.workload)}.`
     : '';
+}
+
+/** It is empty for a selector that does not hold its labels as a map. */
+function changesBetween(deployed: Selector, selector: Selector): FieldChange[] {
+  const [before, after] = [deployed, selector].map(({ query }) => withLabels(new Map(), pinnedLabels(query))) as [
+    Labels,
+    Labels,
+  ];
+  const path = [
+    ...selector.path,
+    ...(isMapping(valueAt(selector.object.body, [...selector.path, 'matchLabels'])) ? ['matchLabels'] : []),
+  ];
+  return unique([...before.keys(), ...after.keys()])
+    .filter((key) => before.get(key) !== after.get(key) && isMapping(valueAt(selector.object.body, path)))
+    .map((key) => ({ path: [...path, key], before: before.get(key), after: after.get(key) }));
 }
 
 function describeGap(
@@ -26,26 +44,30 @@ function describeGap(
   { lasts, served, next }: Gap,
   kept: readonly KubeObject[],
   deployed: Selector,
-): [message: string | Told, remedy: string] | undefined {
+): [message: Told, remedy: string] | undefined {
   const query = formatQuery(selector.query);
-  const early = `No running pod is known to match ${query}.`;
   switch (lasts) {
-    case 'for-good':
+    case 'for-good': {
+      const miss = missIn(
+        kept.slice(0, MAX_COMPARED).flatMap((each) => workloadOf(each) ?? []),
+        selector,
+      );
+      const problem = sentences(`It selected ${names(served)}, and after this sync ${query} selects nothing.`, miss);
+      const cost =
+        selector.location.role === 'service' ? 'All its traffic fails.' : 'It no longer has any effect on those pods.';
       return [
-        `It selected ${names(served)}, and after this sync ${query} selects nothing.${missIn(
-          kept.slice(0, MAX_COMPARED).flatMap((each) => workloadOf(each) ?? []),
-          selector,
-        )}`,
+        { problem, cost, changes: changesBetween(deployed, selector) },
         "Make the selector and the pods' labels agree.",
       ];
+    }
     case 'until-rollout':
       return [
         {
-          problem: early,
+          problem: `No running pod is known to match ${query}.`,
           cost: `The Service has no endpoints until new pods of ${names(next)} are ready.`,
-          cause: causeOfMove(deployed.query, selector.query, early),
+          changes: changesBetween(deployed, selector),
         },
-        'Label the pods in one sync, and move the selector in the next.',
+        "Add the label to the pod template in one sync, and to this Service's selector in the next.",
       ];
     case 'until-applied':
       return [
@@ -61,8 +83,16 @@ function describeGap(
 }
 
 /** The input's own label changes, where they leave a deployed selector without pods for a while or for good. */
-export const checkLostPods: Check = ({ inventory, baseline }) => {
+export const checkLostPods: Check = ({ inventory, baseline, gate, settings }) => {
   if (!baseline?.snapshot.objects.length) return [];
+  // The gate's finding on such a workload tells of its Services.
+  const rejected = new Set(
+    gate
+      .filter(({ outcome, breaches }) => outcome === 'rejected' && breaches.some(({ row, certain }) => certain && !row))
+      .flatMap(({ object }) => (isWaived(object, 'immutable-selector', settings) ? [] : object.id)),
+  );
+  const isTold = ({ lasts, next }: Gap): boolean =>
+    lasts === 'until-rollout' && next.some(({ object }) => rejected.has(object.id));
   const stillThere = memoize((reach: readonly Workload[]) =>
     reach.flatMap(({ object }) => inventory.get(object.id) ?? []),
   );
@@ -90,6 +120,7 @@ export const checkLostPods: Check = ({ inventory, baseline }) => {
     const gap = deployed && gapOf(deployed, selector, inventory, baseline);
     const told =
       gap &&
+      !isTold(gap) &&
       heirsOf(gap.served).length + gap.next.length > 0 &&
       describeGap(selector, gap, heirsOf(gap.served), deployed);
     return told ? finding('lost-pods', 'warning', selector, ...told) : [];

@@ -11,7 +11,7 @@ import {
 } from '../kubernetes/selectors/query.ts';
 import { isHook } from '../kubernetes/sync-markers.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
-import type { Host } from './context.ts';
+import type { Context, Host } from './context.ts';
 import type { Cause } from './told.ts';
 
 const SHOWN = 5;
@@ -74,16 +74,14 @@ export const GIVE_BASELINE =
 export function waysToMove(object: KubeObject, host: Host): string {
   if (isHook(object, host)) return 'change the selector at its source, since each run of a hook makes it anew';
   return WORKLOAD_KINDS.get(object.type)?.migration
-    ? 'move it without downtime with "syncguard migrate"'
+    ? 'change the selector without downtime, with "syncguard migrate"'
     : 'deploy the workload under a new name ("syncguard migrate" does not cover this kind)';
 }
 
 /** One label in a kustomization or a chart changes many selectors. */
-export function causeOfMove(
-  from: LabelQuery | undefined,
-  to: LabelQuery | undefined,
-  share: string,
-): Cause | undefined {
+export function causeOfMove(object: KubeObject, { inventory, baseline }: Context, share: string): Cause | undefined {
+  const own = inventory.selectorsIn(object).find(({ location }) => location.role === 'controller');
+  const [from, to] = [own && baseline?.deployedSelector(own)?.query, own?.query];
   const added = from && to ? requirementsBeyond(to, from).map((each) => formatRequirements([each])) : [];
   return added.length > 0
     ? { problem: `The input puts ${added.sort().join(',')} into deployed selectors.`, share }

@@ -5,6 +5,7 @@ import { RELEASE_KEYS } from '../kubernetes/well-known-labels.ts';
 import type { Field } from '../manifests/field.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { valueAt } from '../manifests/value.ts';
+import { causeOfMove } from './phrases.ts';
 import { finding, type Check } from './rule.ts';
 import { eachOwn } from './wiring/sight.ts';
 
@@ -19,17 +20,21 @@ function changesWithRelease({ key, value }: Label, workloadName: string): boolea
   return key.includes('/') || hasPlaceholder(value) || /\d\.\d|^[\da-f]{7,}$/.test(value);
 }
 
-export const checkReleaseLabels: Check = ({ inventory }) =>
-  inventory.selectors
+export const checkReleaseLabels: Check = (context) =>
+  context.inventory.selectors
     .filter(
       (selector) =>
-        selector.location.role === 'controller' && !selector.location.readOnly && inventory.owns(selector.object),
+        selector.location.role === 'controller' &&
+        !selector.location.readOnly &&
+        context.inventory.owns(selector.object),
     )
     .flatMap((selector) => {
       const labels = pinnedLabels(selector.query).filter((label) => changesWithRelease(label, selector.object.name));
       if (labels.length === 0) return [];
+      const problem = `The selector holds ${formatLabels(labels)}, which changes with each release.`;
       const message = {
-        problem: `The selector holds ${formatLabels(labels)}, which changes with each release.`,
+        problem,
+        cause: causeOfMove(selector.object, context, problem),
         cost: 'A selector is immutable, so every later upgrade will fail.',
       };
       const remedy = 'Keep that label on the template only.';

@@ -7,6 +7,7 @@ import type { Path, Value } from '../manifests/value.ts';
 import type { Harm } from '../replay/harm.ts';
 import type { RuleId } from './catalogue.ts';
 import type { Context } from './context.ts';
+import type { GateDecision } from './gate/gate.ts';
 import { inOneText, sentences, type Told } from './told.ts';
 
 /** An error refuses the sync. `fixed` reports an edit. */
@@ -55,7 +56,7 @@ export function amended(each: Finding, { before, after }: { before?: string; aft
 }
 
 /** Looks at the output, and edits nothing. */
-export type Check = (context: Context) => Finding[];
+export type Check = (context: Context & { gate: readonly GateDecision[] }) => Finding[];
 
 export interface Edit {
   object: KubeObject;

@@ -14,7 +14,7 @@ import {
 import { isOpaque } from '../manifests/placeholders.ts';
 import { valueAt, type Path } from '../manifests/value.ts';
 import type { Context } from './context.ts';
-import { verbToAdd } from './phrases.ts';
+import { causeOfMove, verbToAdd } from './phrases.ts';
 import { finding, setLabel, type Decided, type Finding, type Rewrite } from './rule.ts';
 
 interface Pairing {
@@ -55,10 +55,13 @@ function complete(pairing: Pairing): TemplateDecision {
   return { ...pairing, type: 'template-mismatch', missing, contradicted, unknown, edits };
 }
 
+const LACKS_LABEL = 'The template lacks a label that the selector asks for.';
+
 function describe(
   { object, labels, labelsPath, missing, contradicted, unknown }: TemplateDecision,
-  { host }: Context,
+  context: Context,
 ): Finding[] {
+  const { host } = context;
   const at = { object, path: labelsPath };
   if (contradicted.length > 0) {
     const actual = contradicted.map(({ key }) => (labels.has(key) ? `${key}=${labels.get(key)}` : `no ${key}`));
@@ -70,7 +73,8 @@ function describe(
   }
   const hidden = `A placeholder hides whether the template meets ${formatRequirements(unknown)} in the selector.`;
   const added = {
-    problem: 'The template lacks a label that the selector asks for.',
+    problem: LACKS_LABEL,
+    cause: causeOfMove(object, context, LACKS_LABEL),
     cost: `The API server ${host.appliesInput ? 'would reject' : 'would have rejected'} the object.`,
     inWords: `${verbToAdd(host)} ${formatLabels(missing)} to the template.`,
   };

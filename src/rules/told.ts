@@ -34,7 +34,7 @@ export interface Told {
 }
 
 /** Stands in for a value that may come from a Secret. */
-export const NOT_SHOWN = '(not shown)';
+export const notShown = (age: string): string => `(${age} value, not shown)`;
 
 export const sentences = (...parts: readonly (string | false | undefined)[]): string => parts.filter(Boolean).join(' ');
 

@@ -65,7 +65,7 @@ function adviseStep(fault: Meant, manager: Manager | undefined): string {
     manager && manager.tool !== 'operator'
       ? TOOLS[manager.tool](manager)
       : ['its manifest', 'apply it again with --live'];
-  const label = next.requirements ? formatRequirements(next.requirements) : 'something of their own';
+  const label = next.requirements ? formatRequirements(next.requirements) : 'a label of its own';
   const isOneApplication = owners.every(({ object }) => isDeepStrictEqual(managerOf(object), manager));
   const guarded = (text: string): string =>
     isKnownToRules && isOneApplication && isEditable(selector) ? ` ${text}` : '';
@@ -75,7 +75,7 @@ function adviseStep(fault: Meant, manager: Manager | undefined): string {
     case 'await-rollout':
       return `Let the rollout of ${names(owners)} finish: ${label} is on ${next.labelled} of its ${count(next.pods, 'pod')}. Only then add that to the selector in ${source}.${guarded(`If syncguard is fixing it, that is the second step: after the rollout, ${resync}.`)}`;
     case 'label-pods':
-      return `Label the pods of ${names(owners)} with ${label}. Once they have rolled out, add that to the selector in ${source}.${guarded('Or put syncguard in front of its syncs, and it takes both steps.')}`;
+      return `Add ${label} to the pod template of ${names(owners)}. Once it has rolled out, add that to the selector in ${source}.${guarded('Or put syncguard in front of its syncs, and it takes both steps.')}`;
   }
 }
 
@@ -85,7 +85,7 @@ export function describeFault(fault: Fault): Finding {
   const byOperator = manager?.tool === 'operator' ? adviseOperator(manager) : undefined;
   const start = `The selector ${formatQuery(selector.query)}`;
   if (fault.type === 'unowned') {
-    const problem = `${start} reaches ${count(pods.reached, 'pod')} of unrelated workloads, and nothing says whose it is: ${describeStrangers(fault)}.`;
+    const problem = `${start} reaches ${count(pods.reached, 'pod')} of unrelated workloads, and syncguard cannot tell which it is for: ${describeStrangers(fault)}.`;
     const message = { problem, cost: describeImpact(fault) };
     const remedy = `Narrow it to the one that it is meant for, or list all that it is meant for in ${TARGETS}.`;
     return finding('unknown-owner', 'warning', selector, message, byOperator ?? remedy);

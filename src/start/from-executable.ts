@@ -14,6 +14,8 @@ const program = loadProgram((name) => read(name));
 void warmUp(program);
 
 startupSnapshot.setDeserializeMainFunction(() => {
+  // Node would open its debugger on this signal.
+  process.on('SIGUSR1', () => {});
   read = (name) => (ASSETS.includes(name) ? Buffer.from(getRawAsset(name) as ArrayBuffer) : undefined);
   void (isCalledAsHelm() ? relayCall() : program.main(process.argv.slice(1)));
 });

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { copyFileSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { folderWith, ROOT, run, syncguard } from '../support/cli.ts';
 import { controlPlane } from '../support/control-plane.ts';
 import { crd } from '../support/custom-kinds.ts';
@@ -61,6 +63,17 @@ test('does not heed NODE_OPTIONS, which is meant for other programs', async () =
   assert.equal(status, 0, stderr);
 });
 
+test('opens no debugger on a signal', async () => {
+  const child = spawn(executable, ['--first-install'], { env: {}, cwd: folderWith() });
+  const stderr = text(child.stderr);
+  // More than a pipe holds, so that it is reading by the time this is written.
+  await new Promise((resolve) => child.stdin.write(`# ${'a'.repeat(1 << 20)}\n`, resolve));
+  child.kill('SIGUSR1');
+  child.stdin.end(EXAMPLE);
+  child.stdout.resume();
+  assert.match(await stderr, /^fixed [^]*syncguard passed[^\n]*\n$/);
+});
+
 test("runs a CRD's rules", async () => {
   const definition = crd('Disk', 'disks', 'example.com', 'Namespaced');
   const name = {
@@ -99,6 +112,7 @@ test('reads a cluster', async () => {
   const [same, changed] = await Promise.all([live('web'), live('other')]);
   assert.deepEqual([same.status, changed.status], [0, 1], same.stderr + changed.stderr);
   assert.match(changed.stderr, /immutable-selector/);
+  assert.match(same.stderr, /^syncguard passed[^\n]*\n$/);
 });
 
 test("is Flux's controller, and that one's launcher", async () => {

@@ -76,6 +76,9 @@ for (const [shell, script] of Object.entries(SHELLS))
       ['syncguard argocd ', 'gate'],
       ['syncguard lock -n shop --rol', '--rolled-out'],
       ['syncguard scan --format ', 'github json markdown sarif text'],
+      ...(shell === 'bash'
+        ? [['syncguard scan --format = m', 'markdown']]
+        : [['syncguard scan --format=m', '--format=markdown']]),
       ['syncguard explain dead', 'dead-selector'],
     ]) {
       const env = { PATH: imageBin() + delimiter + process.env.PATH };

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { marked } from 'marked';
 import { formatMarkdown } from '../../src/report/markdown.ts';
 import { toReport } from '../../src/report/model.ts';
 import { formatText } from '../../src/report/text.ts';
@@ -23,10 +24,9 @@ test('a finding says what is wrong, shows the change, and gives the cost and wha
     spec.selector.matchLabels:
   -   app: web
   +   app: shop
-  Cost: The API server would reject it after its Services had changed.
+  Cost: The API server would reject it half-way through the sync.
   Do: Restore the selector.
-      Or keep the deployed one with --keep-selectors.
-      Or move it without downtime with "syncguard migrate".
+      Or change the selector without downtime, with "syncguard migrate".
 
 syncguard refused against baseline: 1 error
 `,
@@ -64,10 +64,30 @@ test('a label that leaks into many selectors is one entry, which names them all'
     names.map((name) => app(name, { team: 'red' })),
     { baseline: names.map((name) => app(name)) },
   );
-  assert.equal(findings.length, 6);
-  assert.match(report, /^error 6 objects in default, with one cause\n {2}The input puts team=red into/);
-  assert.deepEqual([times(report, 'is immutable'), times(report, 'Restore the selector')], [1, 1]);
+  assert.equal(findings.length, 3);
+  assert.match(report, /^error 3 objects in default, with one cause\n {2}The input puts team=red into/);
+  assert.deepEqual([times(report, 'would reject'), times(report, 'includeTemplates')], [1, 1]);
   for (const name of names) assert.match(report, new RegExp(`Deployment/${name}\\b[^]*Service/${name} `));
+});
+
+test("a Service's lost pods are told by the gate if it rejects the workload, and else by themselves", () => {
+  const [input, baseline] = [app('a', { team: 'red' }), app('a')];
+  const refused = sync(input, { baseline });
+  assert.deepEqual([refused.said('lost-pods'), times(refused.report, 'Service/a would change all the same')], [[], 1]);
+  assert.doesNotMatch(sync(input, { baseline, host: { dryRunsFirst: true } }).report, /Service\/a/);
+  const waived = sync(input, { baseline, config: { rules: { 'immutable-selector': 'off' } } });
+  assert.deepEqual(waived.said('lost-pods'), ['warning Service/a']);
+  const typo = sync([baseline[0], service('a', { app: 'b' })], { baseline });
+  assert.match(typo.report, /spec.selector:\n {2}- {3}app: a\n {2}\+ {3}app: b\n {2}Cost: All its traffic fails/);
+});
+
+test('Markdown has the diff, the cost and a command as code', () => {
+  const next = deployment('a', { app: 'b' }, { spec: { strategy: { type: 'Recreate' } } });
+  const html = marked(formatMarkdown(verdictOf([sync(next, { baseline: app('a')[0] })])));
+  assert.match(
+    html,
+    /language-diff">[^<]*\n- {3}app: a\n\+ {3}app: b\n[^]*<li><strong>Cost:[^]*language-sh">kubectl patch/,
+  );
 });
 
 test('a diff shows no value that may come from a Secret', () => {
@@ -81,13 +101,19 @@ test('a diff shows no value that may come from a Secret', () => {
   const annotated = deployment('a', { app: 'a' }, { annotations: { token: 'hunter3' } });
   const copied = sync(annotated, { config: { propagate: ['token'] } });
   assert.deepEqual(gated.said('immutable-field'), ['error Job/once', 'error Secret/a']);
-  assert.match(gated.report + copied.report, /\+ +value: \(not shown\)[^]*\+ +token: \(not shown\)/);
+  assert.match(
+    gated.report + copied.report,
+    /\+ +value: \(new value, not shown\)[^]*\+ +token: \(new value, not shown\)/,
+  );
   assert.doesNotMatch(gated.report + copied.report, /hunter/);
 });
 
 test('values that a host knows to be secret are hidden in diffs and shared causes too', () => {
   const hide = (text) => text.replaceAll('hunter2', '***');
-  const result = sync([app('a', { key: 'hunter2' })], { baseline: app('a') });
+  const result = sync(
+    ['a', 'b'].map((name) => app(name, { key: 'hunter2' })),
+    { baseline: [app('a'), app('b')] },
+  );
   const surveyed = verdictOf([result], [], { hide, unchanged: [], findings: [] });
   const released = verdictOf([
     { ...result, findings: result.findings.map((each) => inRelease(each, result.objects[0], hide)) },

@@ -159,7 +159,7 @@ test('pods of a baseline or another application keep a selector alive', () => {
 test('a deployed selector that loses its pods is told once, with the label', () => {
   const [input, options] = [[shop(), service('shop', { app: 'store' })], { baseline: [shop(), service('shop', SHOP)] }];
   assert.equal(dead(input, options), '');
-  assert.match(toldBy('lost-pods')(input, options), /misses Deployment\/shop: its pods have app=shop/);
+  assert.match(toldBy('lost-pods')(input, options), /match is Deployment\/shop, but its pods have app=shop/);
 });
 
 test('a named target port must be declared, with its protocol', () => {
@@ -349,7 +349,7 @@ test('a Service that a renamed workload leaves behind is told', () => {
   const [own, lost] = [{ ...SHOP, [NAME]: 'shop' }, toldBy('lost-pods')];
   const baseline = [shop({ pods: own }), service('shop', own)];
   const renamed = (selector, image?) => [deployment('front', selector, { image }), service('shop', own)];
-  assert.match(lost(renamed(SHOP), { baseline }), /misses Deployment\/front: its pods have no label app.kube/);
+  assert.match(lost(renamed(SHOP), { baseline }), /match is Deployment\/front, but its pods have no label app.kube/);
   assert.match(lost(renamed({ tier: 'front' }, 'example.com/shop:2'), { baseline }), /misses Deployment\/front/);
   assert.equal(lost(renamed({ tier: 'front' }), { baseline }), '');
 });

@@ -1,7 +1,7 @@
 import { isNothing, type Difference } from '../../kubernetes/immutability/differences.ts';
 import { formatPath, parsePath, toJson, type Value } from '../../manifests/value.ts';
 import { clipped, some } from '../phrases.ts';
-import { NOT_SHOWN, type FieldChange } from '../told.ts';
+import { notShown, type FieldChange } from '../told.ts';
 import type { Breach } from './breaches.ts';
 
 const MAX_SHOWN_LENGTH = 120;
@@ -49,10 +49,10 @@ export function changesOf({ row, differences, says, doubt, certain }: Breach): F
   return (row?.secret ? [] : differences).map((difference) => {
     const { path, before, after } = difference;
     const isHidden = hidesValues(isCustom ? { ...difference, certain } : difference, isCustom);
-    const side = (value: Value | undefined, other: Value | undefined): string | undefined => {
+    const side = (value: Value | undefined, other: Value | undefined, age: string): string | undefined => {
       if (isNothing(value)) return isNothing(other) && value ? show(value) : undefined;
-      return isHidden ? NOT_SHOWN : show(value).replace(/^"([a-z][\w./:@-]*)"$/i, '$1');
+      return isHidden ? notShown(age) : show(value).replace(/^"([a-z][\w./:@-]*)"$/i, '$1');
     };
-    return { path, before: side(before, after), after: side(after, before) };
+    return { path, before: side(before, after, 'old'), after: side(after, before, 'new') };
   });
 }

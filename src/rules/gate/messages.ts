@@ -1,13 +1,13 @@
 import { hasImmutableSelector, SELECTOR_PATH } from '../../kubernetes/immutability/changes.ts';
 import { isNothing } from '../../kubernetes/immutability/differences.ts';
 import { IDENTITY_KEYS } from '../../kubernetes/labels.ts';
-import { hasOpaqueValue } from '../../kubernetes/selectors/query.ts';
+import { hasOpaqueValue, matches } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import { isReplaced } from '../../kubernetes/sync-markers.ts';
 import { ALLOW_RESTART_REMEDY } from '../../replay/harm.ts';
 import type { Context } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
-import { causeOfMove, clipped, some, waysToMove, whenRejected } from '../phrases.ts';
+import { causeOfMove, clipped, names, some, waysToMove, whenRejected } from '../phrases.ts';
 import { finding, type Finding, type Severity } from '../rule.ts';
 import { sentences, type Told } from '../told.ts';
 import type { Breach } from './breaches.ts';
@@ -68,8 +68,16 @@ function waysOut(
     ? `Deleting or renaming the object loses ${lost}, so make a new one beside it and copy the data first.`
     : 'Or give the object a new name, or delete it before the sync.';
   if (row) return `Restore the field. ${row.advice ?? anew}`;
+  // A template cannot have both values of a label.
+  const changesValue = differences.some(
+    ({ path, before, after }) => path[2] === 'matchLabels' && typeof before === 'string' && typeof after === 'string',
+  );
+  const isFromKustomize = differences.every(({ before }) => isNothing(before)) && !object.labels.has('helm.sh/chart');
+  const how = isFromKustomize
+    ? ' (in kustomize, use labels with includeTemplates in place of commonLabels or includeSelectors)'
+    : '';
   const keep =
-    settings.keepSelectors || host.appliesInput
+    settings.keepSelectors || host.appliesInput || changesValue
       ? ''
       : `Or keep the deployed one with ${host.keepSelectors ?? '--keep-selectors'}. `;
   const mayBeOurs =
@@ -77,30 +85,45 @@ function waysOut(
     differences.some(({ path, after }) => isNothing(after) && IDENTITY_KEYS.includes(String(path.at(-1)))) &&
     differences.some(({ after }) => !isNothing(after));
   const ours = mayBeOurs ? ' If syncguard added the label that is removed, it keeps it once the rest is restored.' : '';
-  return `Restore the selector. ${keep}Or ${waysToMove(object, host)}.${ours}`;
+  return `Restore the selector${how}. ${keep}Or ${waysToMove(object, host)}.${ours}`;
+}
+
+/** The Services that the sync moves to pods which a rejected workload will never have. */
+function describeStranded(
+  { object, deployed }: GateDecision,
+  { inventory, baseline, host }: Context,
+): string | undefined {
+  const [next, running] = [inventory.workloadRunBy(object), baseline?.inventory.workloadRunBy(deployed)];
+  if (!next || !running || host.dryRunsFirst) return undefined;
+  const moved = inventory
+    .selectorsOver('pods', 'service')
+    .selecting(next.labels, object.namespace)
+    .flat()
+    .filter((each) => inventory.owns(each.object) && !matches(each.query, running.labels))
+    .filter((each) => baseline?.deployedSelector(each));
+  return moved.length > 0
+    ? `${names(moved)} would change all the same, and lose its pods until you revert.`
+    : undefined;
 }
 
 function describeRejection(decision: Of<'rejected'>, breach: Breach, context: Context): Finding {
   const { object, deployed, mayBeGone } = decision;
   const { cost, data } = recreationCostOf(object);
   const lost = data?.(deployed.body);
-  const when = breach.row || context.host.dryRunsFirst ? whenRejected(context.host) : 'after its Services had changed';
   const outcome = sentences(
     // People set Replace to get past a rejection, and then add Force without knowing what it costs.
     isReplaced(object, deployed, context.host) &&
       `Argo CD's Replace=true does not get past this, and adding Force=true would recreate it${lost ? `, which loses ${lost}` : `: ${cost}`}.`,
     mayBeGone && `The deployed one may be gone by now, since ${GONE[mayBeGone]}.`,
   );
-  const own = context.inventory.selectorsIn(object).find(({ location }) => location.role === 'controller');
-  const cause =
-    own && !breach.row
-      ? causeOfMove(context.baseline?.deployedSelector(own)?.query, own.query, describeRule(breach))
-      : undefined;
+  const rejection = `The API server would reject it ${whenRejected(context.host)}.`;
+  const stranded = breach.row ? undefined : describeStranded(decision, context);
+  const cause = breach.row ? undefined : causeOfMove(object, context, sentences(describeRule(breach), stranded));
   const message = {
     ...describeBreach(breach),
-    cost: `The API server would reject it ${when}.`,
+    cost: sentences(rejection, stranded),
     outcome,
-    cause: cause && { ...cause, cost: `The API server would reject the workload ${when}.` },
+    cause: cause && { ...cause, cost: rejection },
   };
   const [rule, at] = [breach.row ? 'immutable-field' : 'immutable-selector', { object, path: breach.path }] as const;
   return finding(rule, mayBeGone ? 'warning' : 'error', at, message, waysOut(decision, breach, context));

@@ -49,7 +49,7 @@ export function describeIdentity(decision: Identity, { inventory, baseline, host
           say('warning', 'No identity label sets it apart without changing what another selector reaches.', byHand),
         ];
       case 'needless': {
-        const stays = `${STAYS} Its pods are not restarted for a label, since that would mend no other selector.`;
+        const stays = `${STAYS} Its pods are left alone, since no Service or other selector needs a new label on them.`;
         return [say(severity, stays, `To give it a selector of its own, ${waysToMove(workload.object, host)}.`)];
       }
       case 'harm': {
@@ -66,5 +66,5 @@ export function describeIdentity(decision: Identity, { inventory, baseline, host
   if (decision.restarts)
     return [...added, say('fixed', `${STAYS} Step 1 of 2: the pods get ${label}, which restarts them.`)];
   const stays = `${STAYS} Its pods carry ${label} for other selectors to use.`;
-  return [...added, say(severity, stays, `To finish the job, ${waysToMove(workload.object, host)}.`)];
+  return [...added, say(severity, stays, `To end the overlap, ${waysToMove(workload.object, host)}.`)];
 }

@@ -77,8 +77,8 @@ export function describeObstacle(decision: Ownership & Obstacle, context: Contex
     case 'no-label': {
       const cause =
         owners.length > 1
-          ? 'Their pods share no label that the others lack.'
-          : 'No name or component label of its pods sets them apart, and nor does their own selector.';
+          ? 'It is not narrowed, since those pods share no label that the others lack.'
+          : 'It is not narrowed, since those pods have no label of their own yet.';
       if (!decision.isOwnerUnlabelled) return say(cause, 'Give those pods a label, and add it to this selector.');
       return isWide ? say(cause, `See the finding on ${names(owners.slice(0, 1))}.`) : [];
     }
@@ -98,7 +98,7 @@ function rollbackAdvice(
   const written = owners.flatMap((owner) => input.workloadRunBy(input.get(owner.object.id) ?? owner.object) ?? []);
   const isOurs = written.some(({ labels }) => requirements.some((each) => !holds(each, labels)));
   if (selector.location.role !== 'service' || !isOurs) return undefined;
-  const undo = `Do not "kubectl rollout undo" ${names(owners)} to a revision without that label: the Service would have no endpoints.`;
+  const undo = `Avoid "kubectl rollout undo" of ${names(owners)} to a revision without that label: the Service would have no endpoints.`;
   const isLater = owners.some((owner) => syncWaveOf(owner.object, host) < syncWaveOf(object, host));
   return isLater
     ? `${undo} It is in a later sync wave, so to go back, revert and sync this step before the first.`

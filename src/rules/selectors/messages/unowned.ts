@@ -22,7 +22,10 @@ export function describeUnowned(
     cause: workloads.length > 1 ? causeOf(selector, inventory) : undefined,
   };
   if (decision.type === 'owner-unknown') {
-    const message = { ...wide, outcome: 'Nothing says whose it is, and a guess could cut off its owner.' };
+    const message = {
+      ...wide,
+      outcome: 'syncguard cannot tell which of them it is for, and a guess could cut that one off.',
+    };
     const remedy = `Name its ${selectsServices(selector) ? 'Service or workload' : 'owner'}, as in ${TARGETS}: ${names(inventory.selectedBy(selector).slice(0, 1))}, or list all that it is meant for.`;
     return finding(
       'unknown-owner',
