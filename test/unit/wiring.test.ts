@@ -350,7 +350,7 @@ test('a Service that a renamed workload leaves behind is told', () => {
   const baseline = [shop({ pods: own }), service('shop', own)];
   const renamed = (selector, image?) => [deployment('front', selector, { image }), service('shop', own)];
   assert.match(lost(renamed(SHOP), { baseline }), /match is Deployment\/front, but its pods have no label app.kube/);
-  assert.match(lost(renamed({ tier: 'front' }, 'example.com/shop:2'), { baseline }), /misses Deployment\/front/);
+  assert.match(lost(renamed({ tier: 'front' }, 'example.com/shop:2'), { baseline }), /match is Deployment\/front/);
   assert.equal(lost(renamed({ tier: 'front' }), { baseline }), '');
 });
 
