@@ -12,7 +12,7 @@ const DEFAULTING: Readonly<Record<string, { ownKey: string; addsCluster: boolean
   'MachineSet.cluster.x-k8s.io': { ownKey: 'cluster.x-k8s.io/set-name', addsCluster: false },
 };
 
-export interface MachineTemplate {
+interface MachineTemplate {
   object: KubeObject;
   query: LabelQuery;
   labels: Labels;

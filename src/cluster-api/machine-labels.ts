@@ -10,7 +10,7 @@ import { CLUSTER_API_KINDS, CONTROL_PLANES, K0S_CONTROL_PLANE, MACHINE_SELECTORS
 import { CLUSTER, clusterReference } from './references.ts';
 
 /** Machines that are made from one template. */
-export interface MachineSource {
+interface MachineSource {
   object: KubeObject;
   labelsPath: Path;
   /** Tells a topology's workers apart when their order changes. */

@@ -1,4 +1,5 @@
 import type { Inventory } from '../kubernetes/inventory.ts';
+import { ifLegible } from '../kubernetes/legible.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { Field } from '../manifests/field.ts';
 import {
@@ -13,15 +14,7 @@ import {
 import { findOverlaps, overlapKey, type Overlap } from './overlaps.ts';
 import { located, partsInSight, type Part, type Parts, type View } from './parts.ts';
 import { withPlaceholderDefaults } from './placeholder-defaults.ts';
-import {
-  isClassDefault,
-  placeholdersAlong,
-  providerRanges,
-  readRanges,
-  toRange,
-  unlessOdd,
-  type Range,
-} from './ranges.ts';
+import { isClassDefault, placeholdersAlong, providerRanges, readRanges, toRange, type Range } from './ranges.ts';
 import { filledReference, findIn, MACHINE, membersOf, specOf, type Reference } from './references.ts';
 import type { Spot } from './topology/spots.ts';
 import { UNEVALUATED } from './topology/template.ts';
@@ -67,7 +60,7 @@ function machineAddresses(machine: KubeObject): Range[] {
 function traitsOf(parts: readonly Part[], cluster: KubeObject, controlPlaneType: string): NetworkTraits {
   const read = ({ type, spec }: { type: string; spec: Field }): NetworkTraits | undefined =>
     NETWORK_TRAITS[type]?.(spec);
-  const all = parts.map(({ object }) => unlessOdd(() => read(specOf(object))));
+  const all = parts.map(({ object }) => ifLegible(() => read(specOf(object))));
   // A managed control plane that is not in the input still has its kind's defaults.
   if (!parts.some(({ object }) => object.type === controlPlaneType))
     all.push(read({ type: controlPlaneType, spec: new Field(undefined, [], cluster.origin, '') }));
@@ -173,7 +166,7 @@ export function networkOf(cluster: KubeObject, sight: Sight): Network {
   if (network.gaps.length === 0 || [...read].every((object) => withPlaceholderDefaults(object) === object))
     return network;
   const known = new Set(network.overlaps.map(overlapKey));
-  const byDefault = (unlessOdd(() => networkIn(cluster, sight, withPlaceholderDefaults))?.overlaps ?? [])
+  const byDefault = (ifLegible(() => networkIn(cluster, sight, withPlaceholderDefaults))?.overlaps ?? [])
     .filter((overlap) => !known.has(overlapKey(overlap)))
     .map((overlap): Overlap => ({ ...overlap, doubt: 'placeholder', isLater: true }));
   return { ...network, overlaps: [...network.overlaps, ...byDefault] };

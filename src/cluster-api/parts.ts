@@ -1,8 +1,9 @@
 // The objects that a Cluster's network is read from.
 import type { Inventory } from '../kubernetes/inventory.ts';
+import { ifLegible } from '../kubernetes/legible.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { LATER_REFERENCES, NETWORK_REFERENCES } from './network-fields.ts';
-import { holdsRanges, providerRanges, unlessOdd, type Range } from './ranges.ts';
+import { holdsRanges, providerRanges, type Range } from './ranges.ts';
 import { CLUSTER_CLASS, findIn, partsOf, readReference, referencesFrom, specOf, type Reference } from './references.ts';
 import { madeType, topologyOf, writtenAt, type Made, type Topology } from './topology/topology.ts';
 
@@ -30,7 +31,7 @@ const TOPOLOGY_OWNED_KEY = 'topology.cluster.x-k8s.io/owned';
 export function laterReferences(object: KubeObject): Reference[] {
   const rows = LATER_REFERENCES[object.type.replace('MachineTemplate.', 'Machine.')] ?? [];
   return rows.flatMap(
-    ({ path, type }) => unlessOdd(() => readReference(specOf(object).spec.at(path), object, type)) ?? [],
+    ({ path, type }) => ifLegible(() => readReference(specOf(object).spec.at(path), object, type)) ?? [],
   );
 }
 
@@ -85,7 +86,7 @@ export function partsInSight(
   const missing = [...(topology?.missing ?? [])];
   for (const object of objects) {
     if (isSuperseded && object.id === cluster.id) continue;
-    for (const reference of [...(unlessOdd(() => referencesFrom(object)) ?? []), ...laterReferences(object)]) {
+    for (const reference of [...(ifLegible(() => referencesFrom(object)) ?? []), ...laterReferences(object)]) {
       const found = find(reference.id);
       if (found) objects.add(found);
       // Nobody writes what a class makes, so a file of deployed manifests need not have it.

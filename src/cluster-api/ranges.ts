@@ -1,5 +1,5 @@
 import { groupBy } from '../collections.ts';
-import { CannotRun } from '../errors.ts';
+import { ifLegible } from '../kubernetes/legible.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Field } from '../manifests/field.ts';
 import { isOpaque, partsOf } from '../manifests/placeholders.ts';
@@ -28,7 +28,7 @@ export interface Range {
   isLater?: boolean;
 }
 
-export type RangeField = Omit<NetworkField, 'type'>;
+type RangeField = Omit<NetworkField, 'type'>;
 
 export function toRange(role: NetworkRole, text: string, as: AddressSyntax, object?: KubeObject, path?: Path): Range {
   const span = parseSpan(text, as);
@@ -139,22 +139,12 @@ function readStrictly(row: RangeField, spec: Field, object: KubeObject): Range[]
   ];
 }
 
-/** `undefined` where a field has the wrong type. */
-export function unlessOdd<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof CannotRun) return undefined;
-    throw error;
-  }
-}
-
 /** A wrong type stops the run, unless the row is a later one. */
 export function readRanges(row: RangeField, spec: Field, object: KubeObject): Range[] {
   if (!row.isLater) return readStrictly(row, spec, object);
   const path = [...spec.path, ...parsePath(row.path.replace(/\[\].*/, ''))];
   const odd: Range = { role: row.role, text: '', state: 'unreadable', spans: [], object, path };
-  return (unlessOdd(() => readStrictly(row, spec, object)) ?? [odd]).map((range) => ({ ...range, isLater: true }));
+  return (ifLegible(() => readStrictly(row, spec, object)) ?? [odd]).map((range) => ({ ...range, isLater: true }));
 }
 
 const rowsByType = groupBy(NETWORK_FIELDS, ({ type }) => type);
@@ -168,9 +158,9 @@ export function providerRanges(object: KubeObject, isLater = false): Range[] {
   if (!holdsRanges(object)) return [];
   const rows = rowsByType.get(object.type.replace('MachineTemplate.', 'Machine.')) ?? [];
   const isLenient = isLater || rows.every((row) => row.isLater);
-  const { type, spec } = (isLenient ? unlessOdd(() => specOf(object)) : specOf(object)) ?? {};
+  const { type, spec } = (isLenient ? ifLegible(() => specOf(object)) : specOf(object)) ?? {};
   if (!type || !spec) return [];
-  const implied = unlessOdd(() => IMPLIED_SUBNETS[type]?.(spec)) ?? [];
+  const implied = ifLegible(() => IMPLIED_SUBNETS[type]?.(spec)) ?? [];
   return [
     ...rows.flatMap((row) => readRanges(isLater ? { ...row, isLater } : row, spec, object)),
     ...implied.map((cidr) => ({ ...assumed('machines', cidr, object, spec.path), isLater: isLenient })),

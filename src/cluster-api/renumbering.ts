@@ -1,3 +1,4 @@
+import { unique } from '../collections.ts';
 import { subtract } from './addresses.ts';
 import type { NetworkRole } from './network-fields.ts';
 import { toRange, type Range } from './ranges.ts';
@@ -54,7 +55,7 @@ export function toRecord(ranges: readonly Range[]): string[] {
   const kept = ranges.filter(
     (range) => range.state === 'written' && NUMBERED.includes(range.role) && isConfigured(range),
   );
-  return [...new Set(kept.map(({ role, text }) => `${role} ${text}`))].sort();
+  return unique(kept.map(({ role, text }) => `${role} ${text}`)).sort();
 }
 
 export function fromRecord(record: readonly string[]): Range[] {

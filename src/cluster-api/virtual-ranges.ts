@@ -50,7 +50,7 @@ export const CONTROL_PLANES: Readonly<Record<string, ControlPlaneFacts>> = {
   },
 };
 
-export interface ControlPlane {
+interface ControlPlane {
   type: string;
   /** Absent if it is not in sight. */
   object?: KubeObject;

@@ -1,7 +1,7 @@
 // What an Argo CD Application says of how its objects are applied.
 import { globs } from '../globs.ts';
 import type { Field } from '../manifests/field.ts';
-import { child, type Path, type Value } from '../manifests/value.ts';
+import { parsePointer, valueAt, type Path } from '../manifests/value.ts';
 import { groupOf } from './api-types.ts';
 import { fieldsOf, type KubeObject } from './objects.ts';
 
@@ -29,8 +29,7 @@ export interface ApplicationSync {
 }
 
 function readPointer(pointer: string): IgnoredField {
-  const steps = pointer.split('/').slice(1);
-  return { steps: steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~')), isPartial: false };
+  return { steps: parsePointer(pointer), isPartial: false };
 }
 
 const JQ_STEP = /\s*\|?\s*(?:\.(\w+)|\.?\[?"([^"\\]*)"\]?|\.?\[(\d*)\])\??/gy;
@@ -67,11 +66,11 @@ export function syncOf(application: KubeObject): ApplicationSync {
 
 function isManagedBy(managers: readonly string[], deployed: KubeObject, path: Path): boolean {
   const firstIndex = path.findIndex((step) => typeof step === 'number');
-  const keys = firstIndex === -1 ? path : path.slice(0, firstIndex);
+  const keys = (firstIndex === -1 ? path : path.slice(0, firstIndex)).map((key) => `f:${key}`);
   return fieldsOf(deployed)
     .each('metadata.managedFields[]')
     .filter((entry) => managers.includes(entry.key('manager').string() ?? ''))
-    .some((entry) => keys.reduce<Value | undefined>((at, key) => child(at, `f:${key}`), entry.key('fieldsV1').value));
+    .some((entry) => valueAt(entry.key('fieldsV1').value, keys));
 }
 
 /** Whether a sync leaves this field of the deployed object alone, whatever the manifest says. */

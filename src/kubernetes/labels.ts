@@ -13,6 +13,8 @@ export const COMPONENT_KEY = 'app.kubernetes.io/component';
 export const WORKLOAD_KEY = 'syncguard.dev/workload';
 /** The keys that syncguard may put into a selector to set a workload apart. */
 export const IDENTITY_KEYS: readonly string[] = [NAME_KEY, COMPONENT_KEY, WORKLOAD_KEY];
+/** The API server sets it on every Namespace. */
+export const NAMESPACE_NAME_KEY = 'kubernetes.io/metadata.name';
 
 export const MAX_VALUE_LENGTH = 63;
 const MAX_PREFIX_LENGTH = 253;

@@ -1,5 +1,5 @@
 import { words } from '../collections.ts';
-import { child, valueAt, type Value } from '../manifests/value.ts';
+import { child, itemsAt, type Value } from '../manifests/value.ts';
 import type { ApplicationSync } from './argocd-sync.ts';
 import type { KubeObject } from './objects.ts';
 
@@ -105,7 +105,7 @@ export function skipReason(object: KubeObject, deployed: KubeObject | undefined,
   return deployed && fluxMarks(object, 'ssa', 'ifnotpresent') ? 'Flux is told only to create it' : undefined;
 }
 
-export interface Recreation {
+interface Recreation {
   /** What says so. Absent where the host does it unasked. */
   marker?: string;
   /** On every sync of the object, and not only when an update is rejected. */
@@ -142,8 +142,7 @@ export const FIELD_MANAGERS = {
 
 /** The server's record of who set which fields of the object itself. */
 export function managedFieldsOf({ body }: KubeObject): Value[] {
-  const entries = valueAt(body, ['metadata', 'managedFields']);
-  return Array.isArray(entries) ? entries.filter((entry) => !child(entry, 'subresource')) : [];
+  return itemsAt(body, ['metadata', 'managedFields']).filter((entry) => !child(entry, 'subresource'));
 }
 
 /** Those of its entries that this tool made. */

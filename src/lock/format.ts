@@ -4,10 +4,10 @@ import { sortBy } from '../collections.ts';
 import { validate } from '../config/validate.ts';
 import { CannotRun } from '../errors.ts';
 import { splitType } from '../kubernetes/api-types.ts';
-import { toObject, type KubeObject } from '../kubernetes/objects.ts';
-import { soleDocument, type Source } from '../manifests/documents.ts';
+import { namesNamespace, toObject, type KubeObject } from '../kubernetes/objects.ts';
+import { countLines, soleDocument, type Source } from '../manifests/documents.ts';
 import { renderBlock } from '../manifests/render.ts';
-import { child, isMapping, mapValues, valueAt, type Mapping, type Value } from '../manifests/value.ts';
+import { child, isMapping, mapValues, type Mapping, type Value } from '../manifests/value.ts';
 
 const LOCK_VERSION = 1;
 const HEADER = '# Written by "syncguard lock". Commit it, and do not edit it.';
@@ -39,14 +39,15 @@ export type LockEntry = Omit<z.infer<typeof entrySchema>, 'fields'> & { fields?:
 export type Lock = ReadonlyMap<string, LockEntry>;
 
 /** The destination namespace is left out, so that one lock serves whichever namespace a host deploys to. */
-export function lockKey({ type, name, namespace, body }: KubeObject): string {
-  return [namespace !== '' && valueAt(body, ['metadata', 'namespace']) ? namespace : [], type, name].flat().join('/');
+export function lockKey(object: KubeObject): string {
+  const { type, name, namespace } = object;
+  return [namespace !== '' && namesNamespace(object) ? namespace : [], type, name].flat().join('/');
 }
 
 export function parseLock(source: Source): Lock {
   const conflict = /^(<{7}|={7}|>{7})( |\r?$)/m.exec(source.text);
   if (conflict) {
-    const line = source.text.slice(0, conflict.index).split('\n').length;
+    const line = 1 + countLines(source.text, conflict.index);
     throw new CannotRun(
       `${source.name}:${line}: the lock holds a merge conflict. Take the base branch's lock, and run "syncguard lock" again`,
     );
@@ -93,7 +94,7 @@ export function lockedObject(key: string, entry: LockEntry, lockName: string, de
   return toObject(body, { document: lockName, path: [] }, defaultNamespace);
 }
 
-export interface Locked {
+interface Locked {
   key: string;
   entry: LockEntry;
   object: KubeObject;

@@ -2,7 +2,7 @@
 import { globs } from '../globs.ts';
 import { comparable, hasImmutableSelector, rowsFor, SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
 import { digestOf, literalOrDigest } from '../kubernetes/immutability/differences.ts';
-import type { ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
+import type { ImmutableField, ImmutableTable } from '../kubernetes/immutability/fields/row.ts';
 import { IDENTITY_KEYS, listLabels, type Label, type Labels } from '../kubernetes/labels.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
@@ -12,7 +12,7 @@ import { podAnnotationsOf, workloadOf, type Workload } from '../kubernetes/workl
 import {
   child,
   isMapping,
-  mapValues,
+  mapStrings,
   parsePath,
   valueAt,
   type Mapping,
@@ -25,8 +25,10 @@ import { lockedRows } from '../rules/gate/breaches.ts';
 import { factsOf } from '../rules/kinds.ts';
 import { givenKeysOf } from '../rules/propagation/locked.ts';
 
+type Part = [Path, Value | undefined];
+
 /** What of an output is worth locking. */
-export interface Relevance {
+interface Relevance {
   immutableFields: ImmutableTable;
   /** Label keys that a selector asks about, or could be made to. */
   isSelected: (key: string) => boolean;
@@ -34,7 +36,7 @@ export interface Relevance {
   isPropagated: (key: string) => boolean;
   restartsWithDowntime: (workload: Workload) => boolean;
   selectorsIn: (object: KubeObject) => readonly Selector[];
-  givenKeysOf: (object: KubeObject) => [Path, Value | undefined][];
+  givenKeysOf: (object: KubeObject) => Part[];
 }
 
 export function relevanceOf(analysis: Analysis): Relevance {
@@ -59,12 +61,6 @@ export function relevanceOf(analysis: Analysis): Relevance {
   };
 }
 
-function compact(value: Value | undefined): Value | undefined {
-  if (Array.isArray(value)) return value.map((item) => compact(item) ?? null);
-  if (isMapping(value)) return mapValues(value, compact);
-  return typeof value === 'string' ? literalOrDigest(value) : value;
-}
-
 /** Lays `value` over what is at `path`. Lists are padded, so that each selector keeps its place. */
 function graft(root: Value | undefined, path: Path, value: Value): Value {
   const [step, ...rest] = path;
@@ -83,30 +79,27 @@ function graft(root: Value | undefined, path: Path, value: Value): Value {
   );
 }
 
+const isInForce = ({ when }: ImmutableField, body: Mapping): boolean => when?.({ old: body, new: body }) ?? true;
+
 /** Only the immutable fields, in a form that compares as the whole object does. */
-function immutableParts(object: KubeObject, { immutableFields }: Relevance): [Path, Value | undefined][] {
-  const { body } = object;
-  const rows = rowsFor(lockedRows(immutableFields), object.type).filter(
-    (row) => row.when?.({ old: body, new: body }) ?? true,
-  );
+function immutableParts({ type, body }: KubeObject, { immutableFields }: Relevance): Part[] {
+  const rows = rowsFor(lockedRows(immutableFields), type).filter((row) => isInForce(row, body));
   return [
-    ...rows
-      .flatMap((row) => row.reads ?? [])
-      .map((path): [Path, Value | undefined] => [parsePath(path), valueAt(body, parsePath(path))]),
-    ...rows.map((row): [Path, Value | undefined] => [parsePath(row.path), compact(comparable(row, body, body))]),
+    ...rows.flatMap((row) => row.reads ?? []).map((path): Part => [parsePath(path), valueAt(body, parsePath(path))]),
+    ...rows.map((row): Part => [parsePath(row.path), mapStrings(comparable(row, body, body), literalOrDigest)]),
   ];
 }
 
 /** The fields of an object that the rules compare. `undefined` if they compare nothing of it. */
 export function project(object: KubeObject, relevance: Relevance): Mapping | undefined {
   const { body } = object;
-  const copy = (path: Path): [Path, Value | undefined] => [path, valueAt(body, path)];
+  const copy = (path: Path): Part => [path, valueAt(body, path)];
   const selectors = relevance.selectorsIn(object);
   const workload = workloadOf(object);
   const rows = rowsFor(relevance.immutableFields, object.type);
   const locked = factsOf(object)?.locked ?? [];
   const given = relevance.givenKeysOf(object);
-  const hasRows = rows.some((row) => row.when?.({ old: body, new: body }) ?? true);
+  const hasRows = rows.some((row) => isInForce(row, body));
   if (!hasImmutableSelector(object) && !workload && !hasRows && selectors.length + locked.length + given.length === 0)
     return undefined;
   const parts = [...given, ...immutableParts(object, relevance), ...locked.map((path) => copy(parsePath(path)))];

@@ -13,7 +13,7 @@ import { recordAcceptances } from './acceptance.ts';
 import { toLock } from './entries.ts';
 import { entriesById, lockSnapshot, type Lock, type LockedById, type LockEntry } from './format.ts';
 
-export interface LockRequest {
+interface LockRequest {
   /** Its `deployed` is the cluster or a file, where one was named. */
   request: Request;
   name: string;

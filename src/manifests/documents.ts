@@ -88,7 +88,7 @@ export function soleDocument(source: Source): Document | undefined {
 }
 
 /** One of a List's items as a document of its own, so that finding or editing a field costs what it does in a stream. */
-export interface Item extends Document {
+interface Item extends Document {
   /** The part of the List's text that it stands for. */
   span: Span;
   /** How many blanks were put before that, to keep its first key in line with the others. */

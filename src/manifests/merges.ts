@@ -1,10 +1,11 @@
 import { isAlias, isMap, isScalar, isSeq, visit, type Node, type Pair } from 'yaml';
+import { unique } from '../collections.ts';
 import { countLines, type Document } from './documents.ts';
 import { LIMITS } from './limits.ts';
 import { isMerge, syntaxOf } from './positions.ts';
 import type { Path } from './value.ts';
 
-export interface LateMerge {
+interface LateMerge {
   line: number;
   /** Of the key that is set twice. */
   path: Path;
@@ -33,7 +34,7 @@ export function lateMerges(document: Document): LateMerge[] {
     if (!known.has(node)) {
       known.set(node, []);
       const keys = isSeq(node) ? node.items.flatMap(mergedKeys) : isMap(node) ? node.items.flatMap(keysOf) : [];
-      known.set(node, [...new Set(keys)]);
+      known.set(node, unique(keys));
     }
     return known.get(node) ?? [];
   };

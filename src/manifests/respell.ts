@@ -1,5 +1,5 @@
 /** Other text for a part of one line. */
-export interface Respelling {
+interface Respelling {
   start: number;
   end: number;
   text: string;

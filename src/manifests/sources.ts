@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { CannotRun, describeFileError } from '../errors.ts';
-import type { Source } from './documents.ts';
+import { countLines, type Source } from './documents.ts';
 import { LIMITS, MIB } from './limits.ts';
 
 /** Reads a file, or stdin for `-`. A byte order mark stays in the text, to come out again. */
@@ -26,7 +26,7 @@ export async function readSource(path: string, name = path === '-' ? 'stdin' : p
 export function decodeSource(name: string, bytes: Buffer): Source {
   const text = bytes.toString();
   if (isUtf8(bytes)) return { name, text };
-  const line = text.slice(0, text.indexOf('\uFFFD')).split('\n').length;
+  const line = 1 + countLines(text, text.indexOf('\uFFFD'));
   throw new CannotRun(
     `${name}:${line}: the text is not UTF-8. Save it as UTF-8 (Windows PowerShell's > writes UTF-16)`,
   );

@@ -60,14 +60,18 @@ export function mapValues(map: Mapping, change: (item: Value | undefined, key: s
   return Object.fromEntries(Object.entries(map).map(([key, item]) => [key, change(item, key)]));
 }
 
+export function mapStrings(value: Value | undefined, change: (text: string) => string): Value | undefined {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change) ?? null);
+  return isMapping(value) ? mapValues(value, (item) => mapStrings(item, change)) : value;
+}
+
 /** A copy in which each string that is a key of `replacements` gives way to that key's value. */
 export function withStringsReplaced(
   value: Value | undefined,
   replacements: ReadonlyMap<string, string>,
 ): Value | undefined {
-  if (typeof value === 'string') return replacements.get(value) ?? value;
-  if (Array.isArray(value)) return value.map((item) => withStringsReplaced(item, replacements) ?? null);
-  return isMapping(value) ? mapValues(value, (item) => withStringsReplaced(item, replacements)) : value;
+  return mapStrings(value, (text) => replacements.get(text) ?? text);
 }
 
 /** Maps are merged, and anything else in `over` wins. With `isPatch`, a null in it removes its key. */
@@ -80,7 +84,7 @@ export function merged(base: Value | undefined, over: Value | undefined, isPatch
   );
 }
 
-/** Each string and number in it, as text, with the keys that lead there. */
+/** Each scalar in it but null, as text, with the keys that lead there. */
 export function leavesOf(value: Value | undefined, path: Path = []): [Path, string][] {
   if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, [...path, index]));
   if (isMapping(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...path, key]));
@@ -90,6 +94,12 @@ export function leavesOf(value: Value | undefined, path: Path = []): [Path, stri
 /** `spec.rules[].from` as steps, with `[]` a step of its own. */
 export function parsePath(text: string): string[] {
   return text === '' ? [] : (text.includes('[') ? text.replaceAll('[]', '.[]') : text).split('.');
+}
+
+/** The steps of a JSON pointer. */
+export function parsePointer(pointer: string): string[] {
+  const steps = pointer.split('/').slice(1);
+  return steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
 export function formatPath(path: Path): string {

@@ -14,7 +14,7 @@ import { blockersIn, downtimeIn, lostPorts, unfinishedManifest } from './safety.
 import { readState, type State } from './state.ts';
 import { findTargets, type LiveRequest } from './targets.ts';
 
-export interface Choices {
+interface Choices {
   /** Absent for every workload. */
   only?: readonly KubeObject[];
   /** The user's word that a GitOps controller which cannot be seen from here is suspended. */

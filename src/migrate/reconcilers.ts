@@ -7,7 +7,7 @@ import { shellWord } from '../shell.ts';
 import { managedFieldsOf } from './successor.ts';
 
 /** A GitOps controller that would undo a migration. */
-export interface Reconciler {
+interface Reconciler {
   name: string;
   /** False where only the workload's own markers tell of it, so the user's word has to do. */
   seen: boolean;

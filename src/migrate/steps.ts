@@ -8,7 +8,7 @@ import { STEP_NAMES, type State, type StepName } from './state.ts';
 import { bridge, freeze, hold, relabel, remove } from './take-over.ts';
 import type { Task } from './task.ts';
 
-export interface Step {
+interface Step {
   name: StepName;
   run: (task: Task) => Promise<void>;
   description: string;

@@ -9,7 +9,7 @@ import type { State } from './state.ts';
 
 export type LiveRequest = Request & { deployed: Snapshot };
 
-export interface Targets {
+interface Targets {
   /** The ids of the workloads whose selector moves. */
   ids: string[];
   /** The sync that follows the migration. Its output is what the migration must leave. */

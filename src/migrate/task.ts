@@ -17,7 +17,7 @@ export interface Task {
   space: Workspace;
 }
 
-export type LabelChanges = Readonly<Record<string, string | null>>;
+type LabelChanges = Readonly<Record<string, string | null>>;
 
 /** Controllers watch pods and Services apart, and must have seen one change before the next is made. */
 export function letWatchersCatchUp(): Promise<void> {

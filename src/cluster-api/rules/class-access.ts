@@ -1,4 +1,5 @@
 import { globs } from '../../globs.ts';
+import { NAMESPACE_NAME_KEY } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { matches, queryOf, requireLabel } from '../../kubernetes/selectors/query.ts';
 import { isOpaque, mayEqual, withDefaults } from '../../manifests/placeholders.ts';
@@ -7,8 +8,6 @@ import { finding, type Check, type Finding } from '../../rules/rule.ts';
 import { classOf, grants, REFERENCE_GRANT, type ClassReference } from '../classes.ts';
 import type { ClassPolicy } from '../policy-schema.ts';
 import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
-
-const NAMESPACE_NAME_KEY = 'kubernetes.io/metadata.name';
 
 /** Grants and Namespaces that the tenant did not write. A lock is made from the input, so it is never such a source. */
 function trustedObjects({ baseline, settings }: Context): KubeObject[] {

@@ -1,12 +1,13 @@
 import { memoize, unique } from '../../collections.ts';
 import { Inventory } from '../../kubernetes/inventory.ts';
+import { ifLegible } from '../../kubernetes/legible.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { RuleId } from '../../rules/catalogue.ts';
 import type { Context } from '../../rules/context.ts';
 import { isWaived } from '../../rules/waivers.ts';
 import { networkOf, type Network, type Sight } from '../network.ts';
 import { isAmong, overlapKey, type Overlap } from '../overlaps.ts';
-import { isClassDefault, unlessOdd } from '../ranges.ts';
+import { isClassDefault } from '../ranges.ts';
 import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
 import { fromRecord, renumberings, toRecord, type Renumbering } from '../renumbering.ts';
 
@@ -68,7 +69,7 @@ function historyOf(cluster: KubeObject, network: Network, context: Context): His
   if (!deployed) return NO_HISTORY;
   const inventories = [baseline.inventory, inventory] as const;
   const sight = { inventories, nodeCidrs: settings.nodeCidrs, withMembersOf: [baseline.inventory] };
-  const before = unlessOdd(() => networkOf(deployed, sight));
+  const before = ifLegible(() => networkOf(deployed, sight));
   const keys = new Set(before?.overlaps.map(overlapKey));
   return {
     standing: network.overlaps.filter((each) => isAmong(each, keys)),
@@ -88,7 +89,7 @@ function dependents({ inventory, baseline }: Context, sight: Sight): [KubeObject
     type === CLUSTER_CLASS || /Template\..*cluster\.x-k8s\.io$/.test(type);
   if (others.length === 0 || !inventory.objects.some(mayBeSource)) return [];
   return others.flatMap((cluster): [KubeObject, Network][] => {
-    const network = unlessOdd(() => networkOf(cluster, sight));
+    const network = ifLegible(() => networkOf(cluster, sight));
     return network?.sources.some((each) => inventory.owns(each)) ? [[cluster, network]] : [];
   });
 }

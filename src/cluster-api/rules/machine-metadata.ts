@@ -1,6 +1,6 @@
 import { appliedPart, isFromServer } from '../../kubernetes/immutability/applied.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
-import { templatesOf, type KindFacts } from '../../kubernetes/kind-facts.ts';
+import { SECTIONS, templatesOf, type KindFacts } from '../../kubernetes/kind-facts.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { LabelIndex } from '../../kubernetes/selectors/indexes.ts';
 import { formatQuery, matches, readLabelSelector } from '../../kubernetes/selectors/query.ts';
@@ -53,7 +53,7 @@ function strandedKeys(object: KubeObject): Finding[] {
     fieldsOf(object).at(path),
   );
   return levels.flatMap((level) =>
-    (['labels', 'annotations'] as const).flatMap((section) => {
+    SECTIONS.flatMap((section) => {
       const field = level.key(section);
       const keys = [...field.stringMap().keys()].filter(
         (key) => FOR_NODES[section].test(key) && !carriers.some((carrier) => carrier.key(section).stringMap().has(key)),

@@ -13,7 +13,7 @@ import type { Spot } from '../topology/spots.ts';
 import type { ClusterNetwork } from './cluster-networks.ts';
 
 /** As in a Kubernetes object's status. */
-export interface Condition {
+interface Condition {
   type: 'NetworksDisjoint';
   status: 'True' | 'False' | 'Unknown';
   reason:

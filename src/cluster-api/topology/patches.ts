@@ -3,7 +3,7 @@ import type { KubeObject } from '../../kubernetes/objects.ts';
 import { LIMITS } from '../../manifests/limits.ts';
 import { parseValue } from '../../manifests/parse.ts';
 import { isOpaque, mayEqual } from '../../manifests/placeholders.ts';
-import { child, withValue, type Value } from '../../manifests/value.ts';
+import { child, parsePointer, valueAt, withValue, type Value } from '../../manifests/value.ts';
 import { below, hidesItems, itemsOf, rootOf, textOf, valueOf, type Spot } from './spots.ts';
 import { renderTemplate, UNEVALUATED } from './template.ts';
 import { dataOf, type GroupKind, type Variables } from './variables.ts';
@@ -70,7 +70,7 @@ function isEnabled(patch: Spot, variables: Variables): Answer {
 /** `path` is such as `network.subnets[0].cidr`. */
 function lookUp(path: string, variables: Variables): Value {
   const steps = path.split(/\.|(?=\[)/).map((step) => (/^\[\d+\]$/.test(step) ? Number(step.slice(1, -1)) : step));
-  return steps.reduce<Value | undefined>(child, dataOf(variables)) ?? UNEVALUATED;
+  return valueAt(dataOf(variables), steps) ?? UNEVALUATED;
 }
 
 function valueFor(operation: Spot, variables: Variables): { value: Value; sources: Spot[] } {
@@ -110,9 +110,8 @@ function changed(root: Value | undefined, [step, ...rest]: readonly string[], ch
 
 /** A path that cannot be read may lead anywhere. */
 function stepsOf(pointer = ''): string[] | undefined {
-  const steps = pointer.split('/').slice(1);
-  if (!pointer.startsWith('/') || isOpaque(pointer) || steps.length > LIMITS.depth) return undefined;
-  return steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const steps = parsePointer(pointer);
+  return !pointer.startsWith('/') || isOpaque(pointer) || steps.length > LIMITS.depth ? undefined : steps;
 }
 
 export function applyPatches(

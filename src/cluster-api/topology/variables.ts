@@ -1,3 +1,4 @@
+import { unique } from '../../collections.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { child, isMapping, type Mapping, type Value } from '../../manifests/value.ts';
@@ -5,7 +6,7 @@ import type { ClassReference } from '../classes.ts';
 import { below, hidesItems, itemsOf, rootOf, textOf, valueOf, type Spot } from './spots.ts';
 import { UNEVALUATED } from './template.ts';
 
-export interface Variable {
+interface Variable {
   value: Value | undefined;
   /** Where its parts may be written: the Cluster's value first, then the class's schema. */
   spots: readonly Spot[];
@@ -21,7 +22,7 @@ function defaulted(given: Value | undefined, schema: Value | undefined): Value |
   if (!isMapping(value)) return value;
   const properties = child(schema, 'properties');
   const keys = [...Object.keys(isMapping(properties) ? properties : {}), ...Object.keys(value)];
-  const entries = [...new Set(keys)].map(
+  const entries = unique(keys).map(
     (key) =>
       [key, defaulted(child(value, key), child(properties, key) ?? child(schema, 'additionalProperties'))] as const,
   );

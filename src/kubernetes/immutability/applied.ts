@@ -1,5 +1,6 @@
-import { child, isMapping, mapValues, valueAt, type Mapping, type Value } from '../../manifests/value.ts';
+import { child, isMapping, itemsAt, mapValues, valueAt, type Mapping, type Value } from '../../manifests/value.ts';
 import type { KubeObject } from '../objects.ts';
+import { isServerSide } from '../sync-markers.ts';
 import { MERGED_MAPS } from './defaults.ts';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -44,9 +45,8 @@ export function lastApplied({ annotations }: KubeObject): Mapping | undefined {
 
 /** What was applied to make this object, by client-side and server-side apply's own records. */
 function appliedBodies(live: KubeObject): Value[] {
-  const managers = valueAt(live.body, ['metadata', 'managedFields']);
-  const serverSide = (Array.isArray(managers) ? managers : [])
-    .filter((each) => child(each, 'operation') === 'Apply')
+  const serverSide = itemsAt(live.body, ['metadata', 'managedFields'])
+    .filter(isServerSide)
     .map((each) => covered(live.body, child(each, 'fieldsV1')));
   return [...serverSide, lastApplied(live)].filter((body) => body !== undefined);
 }

@@ -47,7 +47,7 @@ export function comparable(row: ImmutableField, body: Mapping, old: Mapping): Va
   return isDefault ? undefined : value;
 }
 
-export interface FieldChange {
+interface FieldChange {
   row: ImmutableField;
   differences: Difference[];
   /** Only the server's release, which is not known, would settle it. */

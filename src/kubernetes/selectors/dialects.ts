@@ -1,6 +1,7 @@
 import type { Field } from '../../manifests/field.ts';
 import type { SelectorLocation } from './locations.ts';
 import {
+  allowedValues,
   holds,
   needsLabel,
   queryOf,
@@ -10,7 +11,7 @@ import {
   type Requirement,
 } from './query.ts';
 
-export interface Reading {
+interface Reading {
   query: LabelQuery;
   /** Namespaces that the selector itself names, or `any` where it asks about their labels. */
   namespaces?: readonly string[] | 'any';
@@ -25,9 +26,6 @@ export interface Reading {
 
 const CILIUM_NAMESPACE_KEYS = ['io.kubernetes.pod.namespace', 'io.kubernetes.service.namespace'];
 
-const valuesOf = (all: readonly Requirement[], key: string): readonly string[] | undefined =>
-  all.find((each) => each.key === key && each.operator === 'In')?.values;
-
 /** Sets apart the labels that a network plugin makes up for each pod. */
 function lessMadeUp(
   all: readonly Requirement[],
@@ -36,7 +34,7 @@ function lessMadeUp(
 ): Reading {
   return {
     query: queryOf(all.filter((each) => !isMadeUp(each))),
-    serviceAccounts: valuesOf(all, accountKey),
+    serviceAccounts: allowedValues(all, accountKey),
     asksMore: all.some((each) => isMadeUp(each) && needsLabel(each)),
   };
 }
@@ -83,7 +81,7 @@ function readCalico(field: Field): Reading {
   if (!terms.every((term) => term !== undefined)) return { query: queryOf([]), opaque: text };
   return {
     ...lessMadeUp(terms, isCalicos, 'projectcalico.org/serviceaccount'),
-    within: valuesOf(terms, 'projectcalico.org/namespace'),
+    within: allowedValues(terms, 'projectcalico.org/namespace'),
   };
 }
 

@@ -1,7 +1,7 @@
 import { append, cached, groupBy, only, unique } from '../../collections.ts';
 import type { Labels } from '../labels.ts';
 import type { KubeObject } from '../objects.ts';
-import { matches, type LabelQuery } from './query.ts';
+import { matches, needsLabel, type LabelQuery } from './query.ts';
 import { binds, inScope, type Scope, type Selector } from './selector.ts';
 
 export interface Labelled {
@@ -88,7 +88,7 @@ export class LabelIndex<Item extends Labelled> {
 }
 
 /** Selectors that have one selector and one scope. */
-export type SelectorGroup = readonly [Selector, ...Selector[]];
+type SelectorGroup = readonly [Selector, ...Selector[]];
 
 const ANY_VALUE = undefined;
 
@@ -118,7 +118,7 @@ function fileSelectors(selectors: readonly Selector[]): FiledSelectors {
   ] as unknown as SelectorGroup[];
   const choices = groups.map((group) =>
     group[0].query.requirements
-      .filter(({ operator }) => operator === 'In' || operator === 'Exists')
+      .filter(needsLabel)
       .map(({ key, operator, values }) =>
         operator === 'In' ? distinct(values).map((value) => use(key, value)) : [use(key, ANY_VALUE)],
       ),

@@ -88,6 +88,11 @@ export function needsLabel({ operator }: Requirement): boolean {
   return operator === 'In' || operator === 'Exists';
 }
 
+/** Those of the first `In` requirement on this key. */
+export function allowedValues(requirements: readonly Requirement[], key: string): readonly string[] | undefined {
+  return requirements.find((each) => each.key === key && each.operator === 'In')?.values;
+}
+
 export function matches(query: LabelQuery, labels: Labels): boolean {
   return query.requirements.every((requirement) => holds(requirement, labels));
 }

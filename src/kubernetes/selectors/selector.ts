@@ -2,12 +2,13 @@ import { groupBy, memoize } from '../../collections.ts';
 import type { Field } from '../../manifests/field.ts';
 import { isOpaque, mayEqual } from '../../manifests/placeholders.ts';
 import { child, formatPath, parsePath, valueAt, type Path, type Value } from '../../manifests/value.ts';
+import { NAMESPACE_NAME_KEY } from '../labels.ts';
 import { ifLegible } from '../legible.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../objects.ts';
 import { podSpecOf, type Workload } from '../workloads/workload.ts';
 import { DIALECTS } from './dialects.ts';
 import type { SelectorLocation } from './locations.ts';
-import { readLabelSelector, type LabelQuery } from './query.ts';
+import { allowedValues, readLabelSelector, type LabelQuery } from './query.ts';
 
 /** Namespaces by name, or `any` where the manifests cannot tell which. */
 export type Scope = readonly string[] | 'any';
@@ -67,11 +68,7 @@ export function describeSelector(selector: Selector): string {
 }
 
 function namespacesSelectedBy(field: Field): Scope {
-  const { requirements } = readLabelSelector(field);
-  return (
-    requirements.find(({ key, operator }) => key === 'kubernetes.io/metadata.name' && operator === 'In')?.values ??
-    'any'
-  );
+  return allowedValues(readLabelSelector(field).requirements, NAMESPACE_NAME_KEY) ?? 'any';
 }
 
 function scopeOf(object: KubeObject, location: SelectorLocation, parent: () => Field): Scope {

@@ -1,3 +1,4 @@
+import { unique } from '../../../collections.ts';
 import { child } from '../../../manifests/value.ts';
 import { inGroup } from '../../rows.ts';
 import { CRD } from '../transitions/definitions.ts';
@@ -7,7 +8,7 @@ export const OTHER_FIELDS = [
   ...rows(inGroup('rbac.authorization.k8s.io', 'RoleBinding', 'ClusterRoleBinding'), 'roleRef', {
     advice: 'Give the binding a new name.',
   }),
-  ...rows('ResourceQuota', 'spec.scopes', { view: (scopes) => [...new Set(listOf(scopes) as string[])].sort() }),
+  ...rows('ResourceQuota', 'spec.scopes', { view: (scopes) => unique(listOf(scopes) as string[]).sort() }),
   ...rows('Node', ['spec.podCIDR', 'spec.podCIDRs', 'spec.providerID'], { omitted: 'filled', settable: true }),
   ...rows('Node', 'spec.externalID'),
   ...rows('PriorityClass.scheduling.k8s.io', 'value', { default: 0 }),

@@ -1,9 +1,9 @@
-import { parsePath, valueAt, type Mapping, type Value } from '../../../manifests/value.ts';
+import { itemsAt, parsePath, valueAt, type Mapping, type Value } from '../../../manifests/value.ts';
 import { cross, type OneOrMore } from '../../rows.ts';
 
 export type Maybe = Value | undefined;
 
-export interface Update {
+interface Update {
   old: Mapping;
   new: Mapping;
   /** `old` less what the update would leave alone, where that is known. */
@@ -37,7 +37,7 @@ export interface ImmutableField {
   allows?: (before: Maybe, after: Maybe, update: Update) => boolean | 'unknown';
   /** The minor release of Kubernetes 1 from which `allows` allows more. */
   changedIn?: number;
-  /** Released locks lack it, so none holds it. */
+  /** No lock holds it. Those of earlier releases lack it, and adding it could make them stale. */
   unlocked?: boolean;
   /** Other fields that the functions above read, which a lock must therefore hold. */
   reads?: readonly string[];
@@ -54,7 +54,7 @@ export type ImmutableTable = readonly ImmutableField[];
 export type Row = Omit<ImmutableField, 'type' | 'path'>;
 
 export const get = (value: Maybe, path: string): Maybe => valueAt(value, parsePath(path));
-export const listOf = (value: Maybe): Value[] => (Array.isArray(value) ? value : []);
+export const listOf = (value: Maybe): Value[] => itemsAt(value, []);
 export const both =
   (test: (body: Mapping) => boolean) =>
   (update: Update): boolean =>

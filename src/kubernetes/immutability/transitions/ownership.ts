@@ -1,13 +1,13 @@
 // Who set each field of a deployed object, which decides what an apply removes.
-import { sortBy, words } from '../../../collections.ts';
-import { child, isMapping, toJson, valueAt, type Mapping, type Value } from '../../../manifests/value.ts';
+import { sortBy } from '../../../collections.ts';
+import { child, isMapping, itemsAt, toJson, valueAt, type Mapping, type Value } from '../../../manifests/value.ts';
 import type { KubeObject } from '../../objects.ts';
+import { FIELD_MANAGERS, isServerSide } from '../../sync-markers.ts';
 import { isFromServer, LAST_APPLIED, lastApplied } from '../applied.ts';
-import { get, listOf, type Maybe } from '../fields/row.ts';
+import type { Maybe } from '../fields/row.ts';
 import { keysOfItem, listTypeOf, type Schema } from './schema.ts';
 
-const HELM_MANAGERS = words('helm helm-controller');
-const APPLYING_MANAGERS = [...words('kubectl argocd-controller kustomize-controller'), ...HELM_MANAGERS];
+const APPLYING_MANAGERS = ['kubectl', ...Object.values(FIELD_MANAGERS).flat()];
 
 /** At one place in the object. */
 export interface Ownership {
@@ -30,7 +30,7 @@ function overlap(fields: Maybe, manifest: Maybe): number {
 
 export function ownershipOf(deployed: KubeObject, manifest: Mapping): Ownership {
   if (!isFromServer(deployed)) return { style: 'manifest', sent: deployed.body, others: [] };
-  const entries = listOf(get(deployed.body, 'metadata.managedFields'));
+  const entries = itemsAt(deployed.body, ['metadata', 'managedFields']);
   const fieldsOf = (entry: Maybe): Value => child(entry, 'fieldsV1') ?? {};
   const beside = (own: Maybe): Value[] | undefined =>
     entries.length > 0 ? entries.filter((each) => each !== own).map(fieldsOf) : undefined;
@@ -40,7 +40,7 @@ export function ownershipOf(deployed: KubeObject, manifest: Mapping): Ownership 
     .filter((each) => !child(each, 'subresource'))
     .reverse()
     .sort((a, b) => overlap(fieldsOf(b), manifest) - overlap(fieldsOf(a), manifest));
-  const applies = main.filter((each) => child(each, 'operation') === 'Apply');
+  const applies = main.filter(isServerSide);
   const sent = lastApplied(deployed);
   // Controllers apply too, so a manager of another name counts only if it set what the manifest does.
   const applier =
@@ -51,7 +51,7 @@ export function ownershipOf(deployed: KubeObject, manifest: Mapping): Ownership 
     const writer = main.find((each) => valueAt(fieldsOf(each), ['f:metadata', 'f:annotations', `f:${LAST_APPLIED}`]));
     return { style: 'client-side', sent, others: beside(writer) };
   }
-  const helm = main.find((each) => isAmong(HELM_MANAGERS, each));
+  const helm = main.find((each) => isAmong(FIELD_MANAGERS.helm, each));
   if (helm) return { style: 'helm', ours: fieldsOf(helm), others: beside(helm) };
   return { style: entries.length > 0 ? 'client-side' : 'unrecorded', others: beside(undefined) };
 }

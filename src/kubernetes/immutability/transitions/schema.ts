@@ -1,5 +1,5 @@
 // A CRD's OpenAPI schema. It comes from manifests, so any part of it may have any shape.
-import { memoize } from '../../../collections.ts';
+import { memoize, unique } from '../../../collections.ts';
 import { child, isMapping, mapValues, toJson, type Mapping, type Value } from '../../../manifests/value.ts';
 import { isNothing } from '../differences.ts';
 import { listOf, type Maybe } from '../fields/row.ts';
@@ -87,7 +87,7 @@ export function asStored(value: Maybe, schema: Schema, reading: Reading, isResou
   const isEmbedded = isResource || schema['x-kubernetes-embedded-resource'] === true;
   const keepsUnknown = schema['x-kubernetes-preserve-unknown-fields'] === true || schema.additionalProperties === true;
   const declared = isMapping(schema.properties) ? Object.keys(schema.properties) : [];
-  const entries = [...new Set([...Object.keys(value), ...declared])].map((key): [string, Maybe] => {
+  const entries = unique([...Object.keys(value), ...declared]).map((key): [string, Maybe] => {
     const [item, inner] = [child(value, key), schemaOfField(schema, key)];
     if (isEmbedded && RESOURCE_KEYS.includes(key))
       return [key, key === 'metadata' && reading.tidiesMetadata ? asObjectMeta(item) : item];

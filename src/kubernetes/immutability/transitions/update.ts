@@ -1,5 +1,6 @@
 import { child, valueAt, withValue, type Mapping, type Path } from '../../../manifests/value.ts';
 import { isLeftAlone } from '../../argocd-sync.ts';
+import { SECTIONS } from '../../kind-facts.ts';
 import type { KubeObject } from '../../objects.ts';
 import { isReplaced, type Applier } from '../../sync-markers.ts';
 import { isFromServer } from '../applied.ts';
@@ -62,9 +63,7 @@ export function storedUpdate(
     ...(hasStatusSubresource ? [['status']] : []),
   ];
   const updated = kept.reduce((all, path) => withValue(all, path, valueAt(stored, path)) as Mapping, merged);
-  const relabels = (['labels', 'annotations'] as const).some((map) =>
-    [...object[map]].some(([key, value]) => deployed[map].get(key) !== value),
-  );
+  const relabels = SECTIONS.some((map) => [...object[map]].some(([key, value]) => deployed[map].get(key) !== value));
   return {
     stored,
     updated,
