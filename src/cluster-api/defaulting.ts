@@ -3,13 +3,14 @@ import { isLabelValue, withLabels, type Label, type Labels } from '../kubernetes
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { narrowed, queryOf, readLabelSelector, type LabelQuery } from '../kubernetes/selectors/query.ts';
 import type { Path } from '../manifests/value.ts';
+import { MACHINE_DEPLOYMENT, MACHINE_SET } from './types.ts';
 
 export const CLUSTER_NAME_KEY = 'cluster.x-k8s.io/cluster-name';
 
 /** The label that Cluster API's webhook puts into an empty selector, and whether it always adds the cluster's name. */
 const DEFAULTING: Readonly<Record<string, { ownKey: string; addsCluster: boolean }>> = {
-  'MachineDeployment.cluster.x-k8s.io': { ownKey: 'cluster.x-k8s.io/deployment-name', addsCluster: true },
-  'MachineSet.cluster.x-k8s.io': { ownKey: 'cluster.x-k8s.io/set-name', addsCluster: false },
+  [MACHINE_DEPLOYMENT]: { ownKey: 'cluster.x-k8s.io/deployment-name', addsCluster: true },
+  [MACHINE_SET]: { ownKey: 'cluster.x-k8s.io/set-name', addsCluster: false },
 };
 
 interface MachineTemplate {

@@ -1,10 +1,18 @@
 import { differences } from '../kubernetes/immutability/differences.ts';
 import { get, listOf, rows, type Maybe, type Row } from '../kubernetes/immutability/fields/row.ts';
 import { without, withValue } from '../manifests/value.ts';
-import { HEALTH_CHECK, MACHINE, MACHINE_GROUPS } from './references.ts';
+import {
+  HEALTH_CHECK,
+  infrastructure,
+  KUBEADM_CONTROL_PLANE,
+  MACHINE,
+  MACHINE_GROUPS,
+  RESOURCE_SET,
+  templateType,
+} from './types.ts';
 
 const machineTemplates = (...providers: string[]): string[] =>
-  providers.map((provider) => `${provider}MachineTemplate.infrastructure.cluster.x-k8s.io`);
+  providers.map((provider) => infrastructure(`${provider}MachineTemplate`));
 const template: Row = {
   custom: true,
   omitted: 'filled',
@@ -25,10 +33,10 @@ const openStackTemplate: Row = {
 
 export const CLUSTER_API_FIELDS = [
   ...rows([...MACHINE_GROUPS, MACHINE, HEALTH_CHECK], 'spec.clusterName'),
-  ...rows('ClusterResourceSet.addons.cluster.x-k8s.io', 'spec.clusterSelector'),
-  ...rows('ClusterResourceSet.addons.cluster.x-k8s.io', 'spec.strategy', { default: 'ApplyOnce' }),
+  ...rows(RESOURCE_SET, 'spec.clusterSelector'),
+  ...rows(RESOURCE_SET, 'spec.strategy', { default: 'ApplyOnce' }),
   ...rows(machineTemplates('AWS', 'Azure', 'VSphere', 'Docker', 'Dev'), 'spec.template.spec', template),
   ...rows(machineTemplates('OpenStack'), 'spec.template.spec', openStackTemplate),
-  ...rows('KubeadmControlPlaneTemplate.controlplane.cluster.x-k8s.io', 'spec.template.spec', template),
+  ...rows(templateType(KUBEADM_CONTROL_PLANE), 'spec.template.spec', template),
   ...rows(machineTemplates('GCP', 'HCloud', 'Proxmox'), 'spec', template),
 ];

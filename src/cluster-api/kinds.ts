@@ -7,12 +7,18 @@ import {
   type KindFacts,
   type TemplateLocation,
 } from '../kubernetes/kind-facts.ts';
-import { KUBEADM_CONTROL_PLANE } from './network-fields.ts';
-import { CLUSTER, CLUSTER_CLASS, MACHINE_DEPLOYMENT } from './references.ts';
-
-const RKE2_CONTROL_PLANE = 'RKE2ControlPlane.controlplane.cluster.x-k8s.io';
-const TALOS_CONTROL_PLANE = 'TalosControlPlane.controlplane.cluster.x-k8s.io';
-export const K0S_CONTROL_PLANE = 'K0sControlPlane.controlplane.cluster.x-k8s.io';
+import {
+  CLUSTER,
+  CLUSTER_CLASS,
+  HEALTH_CHECK,
+  K0S_CONTROL_PLANE,
+  KUBEADM_CONTROL_PLANE,
+  MACHINE_DEPLOYMENT,
+  MACHINE_POOL,
+  MACHINE_SET,
+  RKE2_CONTROL_PLANE,
+  TALOS_CONTROL_PLANE,
+} from './types.ts';
 
 /** The control planes that make Machines. */
 export const CONTROL_PLANES: readonly string[] = [
@@ -37,7 +43,7 @@ const topology = (plane: string, workers: string, tails: string[]): Flow[] => [
   ]),
 ];
 const machineTemplate = (path: string): TemplateLocation => ({ path, makes: 'machines' });
-const controlPlane = (effect: ChangeEffect): KindFacts => ({
+const controlPlaneFacts = (effect: ChangeEffect): KindFacts => ({
   templates: [{ ...machineTemplate('spec.machineTemplate'), change: { effect } }],
   flows: [OWN_METADATA, { path: 'spec.machineTemplate.metadata', to: machines, effect }],
   // It cannot be made, since it must name the infrastructure.
@@ -61,8 +67,8 @@ export const CLUSTER_API_KINDS: ReadonlyMap<string, KindFacts> = new Map<string,
       fromTemplate(['MachineSet', ...machines], 'in place', ["MachineSet's template", ...machines]),
     ),
   ],
-  ['MachineSet.cluster.x-k8s.io', machineGroup(OWN_METADATA, fromTemplate(machines, 'in place'))],
-  ['MachinePool.cluster.x-k8s.io', machineGroup(OWN_METADATA, fromTemplate(poolMachines, 'in place'))],
+  [MACHINE_SET, machineGroup(OWN_METADATA, fromTemplate(machines, 'in place'))],
+  [MACHINE_POOL, machineGroup(OWN_METADATA, fromTemplate(poolMachines, 'in place'))],
   [
     KUBEADM_CONTROL_PLANE,
     {
@@ -71,12 +77,12 @@ export const CLUSTER_API_KINDS: ReadonlyMap<string, KindFacts> = new Map<string,
       flows: [OWN_METADATA, inPlace('spec.machineTemplate.metadata', machines)],
     },
   ],
-  [RKE2_CONTROL_PLANE, controlPlane('in place')],
-  [K0S_CONTROL_PLANE, controlPlane('only new machines')],
+  [RKE2_CONTROL_PLANE, controlPlaneFacts('in place')],
+  [K0S_CONTROL_PLANE, controlPlaneFacts('only new machines')],
   [
     TALOS_CONTROL_PLANE,
     {
-      ...controlPlane('in place'),
+      ...controlPlaneFacts('in place'),
       withoutTemplate: [
         'without spec.machineTemplate, which v1alpha3 lacks, it has no field for the metadata of its Machines',
         "For Nodes, patch machine.nodeLabels or machine.nodeAnnotations in Talos's own config.",
@@ -101,9 +107,9 @@ export const CLUSTER_API_KINDS: ReadonlyMap<string, KindFacts> = new Map<string,
 
 /** Where Cluster API selects Machines by their labels. */
 export const MACHINE_SELECTORS: Readonly<Record<string, string>> = {
-  'MachineDeployment.cluster.x-k8s.io': 'spec.selector',
-  'MachineSet.cluster.x-k8s.io': 'spec.selector',
-  'MachineHealthCheck.cluster.x-k8s.io': 'spec.selector',
+  [MACHINE_DEPLOYMENT]: 'spec.selector',
+  [MACHINE_SET]: 'spec.selector',
+  [HEALTH_CHECK]: 'spec.selector',
   'MachineDrainRule.cluster.x-k8s.io': 'spec.machines[].selector',
 };
 

@@ -4,46 +4,39 @@ import type { KubeObject } from '../kubernetes/objects.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import type { Settings } from '../rules/context.ts';
 import { classOf, REFERENCE_GRANT, selectsNamespaces } from './classes.ts';
-import {
-  KUBEADM_CONTROL_PLANE,
-  LATER_REFERENCES,
-  METAL3_POOL,
-  NETWORK_FIELDS,
-  NETWORK_REFERENCES,
-  NETWORK_TRAITS,
-  OKE,
-} from './network-fields.ts';
-import { laterReferences } from './parts.ts';
+import { NETWORK_FIELDS, NETWORK_TRAITS, OKE } from './network-fields.ts';
+import { LATER_REFERENCES, laterReferences, NETWORK_REFERENCES, referencesFrom } from './references.ts';
 import {
   CLUSTER,
   CLUSTER_CLASS,
   HEALTH_CHECK,
+  KUBEADM_CONTROL_PLANE,
   MACHINE,
   MACHINE_GROUPS,
-  referencesFrom,
+  METAL3_POOL,
   RESOURCE_SET,
-} from './references.ts';
-import { CONTROL_PLANES } from './virtual-ranges.ts';
+  templateType,
+} from './types.ts';
+import { CONTROL_PLANE_RANGES } from './virtual-ranges.ts';
 
 const MAKERS = [CLUSTER, KUBEADM_CONTROL_PLANE, ...MACHINE_GROUPS];
 const AROUND_A_CLUSTER = [...MAKERS, MACHINE, HEALTH_CHECK, RESOURCE_SET, METAL3_POOL];
-const templateOf = (type: string): string => type.replace('.', 'Template.');
 const withMachineTemplates = (types: readonly string[]): string[] =>
-  unique(types).flatMap((type) => (/^\w+Machine\./.test(type) ? [type, templateOf(type)] : [type]));
+  unique(types).flatMap((type) => (/^\w+Machine\./.test(type) ? [type, templateType(type)] : [type]));
 
 const WITH_NETWORKS = withMachineTemplates([
   ...NETWORK_FIELDS.filter(({ isLater }) => !isLater).map(({ type }) => type),
   ...Object.keys(NETWORK_REFERENCES),
   ...Object.keys(NETWORK_TRAITS).filter((type) => type !== OKE),
 ]);
-/** A role that was written for release 0.1 may not list these. */
+/** A role that was written for release 0.1 may not list these. It must keep working, so they are optional. */
 const LATER = withMachineTemplates([
   ...NETWORK_FIELDS.map(({ type }) => type),
-  ...Object.keys({ ...LATER_REFERENCES, ...CONTROL_PLANES, ...NETWORK_TRAITS }),
+  ...Object.keys({ ...LATER_REFERENCES, ...CONTROL_PLANE_RANGES, ...NETWORK_TRAITS }),
 ]).filter((type) => !WITH_NETWORKS.includes(type));
 const TEMPLATES = [...WITH_NETWORKS, ...LATER]
   .filter((type) => /^\w+(Cluster|ControlPlane|Machine|MachinePool)\./.test(type))
-  .map(templateOf);
+  .map(templateType);
 /** What the objects that a class makes may take addresses from. */
 const POOLS = [...WITH_NETWORKS, ...LATER].filter((type) => /^\w*(IPPool|DataTemplate|VPC)\./.test(type));
 

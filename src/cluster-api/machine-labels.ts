@@ -6,8 +6,9 @@ import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { holds, readLabelSelector, type LabelQuery } from '../kubernetes/selectors/query.ts';
 import type { Path } from '../manifests/value.ts';
 import { CLUSTER_NAME_KEY, clusterApiLabelValue } from './defaulting.ts';
-import { CLUSTER_API_KINDS, CONTROL_PLANES, K0S_CONTROL_PLANE, MACHINE_SELECTORS } from './kinds.ts';
-import { CLUSTER, clusterReference } from './references.ts';
+import { CLUSTER_API_KINDS, CONTROL_PLANES, MACHINE_SELECTORS } from './kinds.ts';
+import { clusterReference } from './references.ts';
+import { CLUSTER, K0S_CONTROL_PLANE } from './types.ts';
 
 /** Machines that are made from one template. */
 interface MachineSource {

@@ -3,6 +3,14 @@ import type { Field } from '../manifests/field.ts';
 import { mayEqual } from '../manifests/placeholders.ts';
 import { child, type Value } from '../manifests/value.ts';
 import type { AddressSyntax } from './addresses.ts';
+import {
+  controlPlane,
+  infrastructure,
+  KUBEADM_CONTROL_PLANE,
+  LINODE_VPC,
+  METAL3_POOL,
+  RKE2_CONTROL_PLANE,
+} from './types.ts';
 
 /**
  * - `pods`, `services`: a cluster's virtual ranges.
@@ -19,7 +27,10 @@ export interface NetworkField {
   /** Under `spec`, or under `spec.template.spec` of the kind's template. */
   path: string;
   role: NetworkRole;
-  /** Default `cidr`. The last five are CIDRs with commas between, a map of CIDRs, a map of addresses, a `start`/`end`/`subnet` triple, and a name that may be an address, with or without a port. */
+  /**
+   * Default `cidr`. `commas` is CIDRs with commas between, `map` a map of CIDRs, `hostMap` one of addresses, `pool` a
+   * `start`/`end`/`subnet` triple, and `name` a name that may be an address, with or without a port.
+   */
   syntax?: AddressSyntax | 'commas' | 'map' | 'hostMap' | 'pool' | 'name';
   /** Of addresses that are taken out of it. */
   except?: string;
@@ -32,8 +43,11 @@ export interface NetworkField {
   isHearsay?: (spec: Field) => boolean;
   /** Whether the map that holds it makes it an `alias`. */
   isAlias?: (holder: Value | undefined) => boolean;
-  /** Release 0.1 did not read it. So a wrong value in it stops no run, and older locks and roles know nothing of it. */
-  isLater?: true;
+  /**
+   * Release 0.1 did not read it, and what an earlier release passed or locked must keep working. So a wrong value in
+   * it stops no run, a lock's silence about it proves nothing, and a role need not allow its kind. Set it on new rows.
+   */
+  isLater?: boolean;
 }
 
 type Row = Omit<NetworkField, 'type' | 'path' | 'role'>;
@@ -41,12 +55,9 @@ type Row = Omit<NetworkField, 'type' | 'path' | 'role'>;
 const rows = (types: OneOrMore, paths: OneOrMore, role: NetworkRole, row: Row = {}): NetworkField[] =>
   cross(types, paths, { role, ...row });
 
-export const infrastructure = (kind: string): string => `${kind}.infrastructure.cluster.x-k8s.io`;
-export const controlPlane = (kind: string): string => `${kind}.controlplane.cluster.x-k8s.io`;
 const host: Row = { syntax: 'host' };
 const prefixed = (syntax: Row['syntax']): Row => ({ syntax, isPrefixed: true });
 
-export const KUBEADM_CONTROL_PLANE = controlPlane('KubeadmControlPlane');
 const EKS = controlPlane('AWSManagedControlPlane');
 const ROSA = controlPlane('ROSAControlPlane');
 const AKS = infrastructure('AzureManagedControlPlane');
@@ -178,7 +189,6 @@ const others = [
   ...rows(infrastructure('ProxmoxCluster'), onProxmox('gateway'), 'address', host),
 ];
 
-export const METAL3_POOL = 'IPPool.ipam.metal3.io';
 const IN_CLUSTER_POOLS = ['InClusterIPPool.ipam.cluster.x-k8s.io', 'GlobalInClusterIPPool.ipam.cluster.x-k8s.io'];
 
 const pools = [
@@ -190,7 +200,6 @@ const pools = [
   ...rows(METAL3_POOL, 'pools[].gateway', 'address', host),
 ];
 
-const LINODE_VPC = infrastructure('LinodeVPC');
 const IBM_VPC_SUBNETS = ['network.controlPlaneSubnets[].cidr', 'network.workerSubnets[].cidr'];
 const IBM_DHCP = ['dhcpServer.cidr', 'network.provision.dhcpServer.cidr'];
 
@@ -209,7 +218,7 @@ const later = [
   ...rows(KUBEADM_CONTROL_PLANE, 'kubeadmConfigSpec.clusterConfiguration.controlPlaneEndpoint', 'address', {
     syntax: 'name',
   }),
-  ...rows(controlPlane('RKE2ControlPlane'), 'registrationAddress', 'address', { syntax: 'name' }),
+  ...rows(RKE2_CONTROL_PLANE, 'registrationAddress', 'address', { syntax: 'name' }),
 ].map((row): NetworkField => ({ ...row, isLater: true }));
 
 export const NETWORK_FIELDS: readonly NetworkField[] = [...aws, ...azure, ...gcp, ...others, ...pools, ...later];
@@ -265,45 +274,4 @@ export const NETWORK_TRAITS: Readonly<Record<string, (spec: Field) => NetworkTra
       .each('networkInterfaces[].privateIPConfigs')
       .some((count) => count.present && (count.number() ?? Infinity) > 1),
   }),
-};
-
-type References = Readonly<Record<string, readonly { path: string; type?: string }[]>>;
-
-/** From a kind to the objects that it takes addresses from. `type` is for a reference that names no kind. */
-export const NETWORK_REFERENCES: References = {
-  [KUBEADM_CONTROL_PLANE]: [
-    { path: 'machineTemplate.infrastructureRef' },
-    { path: 'machineTemplate.spec.infrastructureRef' },
-  ],
-  [infrastructure('VSphereMachine')]: [{ path: 'network.devices[].addressesFromPools[]' }],
-  [infrastructure('ProxmoxMachine')]: [
-    'default.ipv4PoolRef',
-    'default.ipv6PoolRef',
-    'additionalDevices[].ipv4PoolRef',
-    'additionalDevices[].ipv6PoolRef',
-    'networkDevices[].ipPoolRef[]',
-  ].map((path) => ({ path: `network.${path}` })),
-  [infrastructure('Metal3Machine')]: [{ path: 'dataTemplate', type: infrastructure('Metal3DataTemplate') }],
-  [infrastructure('Metal3DataTemplate')]: ['ipv4', 'ipv6'].flatMap((family) =>
-    ['ipAddressFromIPPool', 'fromPoolRef'].map((key) => ({
-      path: `networkData.networks.${family}[].${key}`,
-      type: METAL3_POOL,
-    })),
-  ),
-};
-
-const TO_MACHINES = [
-  'machineTemplate.infrastructureRef',
-  'machineTemplate.spec.infrastructureRef',
-  'infrastructureRef',
-  'infrastructureTemplate',
-].map((path) => ({ path }));
-
-/** Those that release 0.1 did not follow. */
-export const LATER_REFERENCES: References = {
-  ...Object.fromEntries(
-    ['RKE2', 'KThrees', 'K0s', 'Talos'].map((name) => [controlPlane(`${name}ControlPlane`), TO_MACHINES]),
-  ),
-  [infrastructure('LinodeCluster')]: [{ path: 'vpcRef', type: LINODE_VPC }],
-  [infrastructure('LinodeMachine')]: [{ path: 'vpcRef', type: LINODE_VPC }],
 };

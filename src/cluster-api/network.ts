@@ -2,22 +2,23 @@ import type { Inventory } from '../kubernetes/inventory.ts';
 import { ifLegible } from '../kubernetes/legible.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { Field } from '../manifests/field.ts';
-import {
-  ENDPOINT_FIELD,
-  KUBEADM_CONTROL_PLANE,
-  LATER_REFERENCES,
-  NETWORK_REFERENCES,
-  NETWORK_SWITCHES,
-  NETWORK_TRAITS,
-  type NetworkTraits,
-} from './network-fields.ts';
+import { ENDPOINT_FIELD, NETWORK_SWITCHES, NETWORK_TRAITS, type NetworkTraits } from './network-fields.ts';
 import { findOverlaps, overlapKey, type Overlap } from './overlaps.ts';
 import { located, partsInSight, type Part, type Parts, type View } from './parts.ts';
 import { withPlaceholderDefaults } from './placeholder-defaults.ts';
 import { isClassDefault, placeholdersAlong, providerRanges, readRanges, toRange, type Range } from './ranges.ts';
-import { filledReference, findIn, MACHINE, membersOf, specOf, type Reference } from './references.ts';
+import {
+  filledReference,
+  findIn,
+  LATER_REFERENCES,
+  membersOf,
+  NETWORK_REFERENCES,
+  specOf,
+  type Reference,
+} from './references.ts';
 import type { Spot } from './topology/spots.ts';
 import { UNEVALUATED } from './topology/template.ts';
+import { KUBEADM_CONTROL_PLANE, MACHINE } from './types.ts';
 import { VIRTUAL_ROLES, virtualRanges } from './virtual-ranges.ts';
 
 /** Something that was not compared. */
@@ -87,7 +88,7 @@ function rangesIn({ object, made, isLater }: Part): Range[] {
     ...providerRanges(object, isLater),
     ...(made && !/(Cluster|ControlPlane)\./.test(object.type)
       ? []
-      : readRanges({ ...ENDPOINT_FIELD, isLater: isLater || undefined }, fieldsOf(object).key('spec'), object)),
+      : readRanges({ ...ENDPOINT_FIELD, isLater }, fieldsOf(object).key('spec'), object)),
     ...(made ? unevaluatedSwitches(object) : []),
   ];
 }

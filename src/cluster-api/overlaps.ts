@@ -13,7 +13,7 @@ export interface Overlap {
   virtual: Range;
   other: Range;
   doubt?: Doubt;
-  /** Release 0.1 did not refuse it, so a lock of that release says nothing about it. */
+  /** Release 0.1 did not refuse it, so a cluster may be deployed with it although its lock does not record it. */
   isLater: boolean;
 }
 

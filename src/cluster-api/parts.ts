@@ -2,16 +2,24 @@
 import type { Inventory } from '../kubernetes/inventory.ts';
 import { ifLegible } from '../kubernetes/legible.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { LATER_REFERENCES, NETWORK_REFERENCES } from './network-fields.ts';
 import { holdsRanges, providerRanges, type Range } from './ranges.ts';
-import { CLUSTER_CLASS, findIn, partsOf, readReference, referencesFrom, specOf, type Reference } from './references.ts';
-import { madeType, topologyOf, writtenAt, type Made, type Topology } from './topology/topology.ts';
+import {
+  findIn,
+  LATER_REFERENCES,
+  laterReferences,
+  NETWORK_REFERENCES,
+  reachedFrom,
+  referencesFrom,
+  type Reference,
+} from './references.ts';
+import { topologyOf, writtenAt, type Made, type Topology } from './topology/topology.ts';
+import { CLUSTER_CLASS, madeType } from './types.ts';
 
 export interface Part {
   object: KubeObject;
   /** Present if a class makes it. */
   made?: Made;
-  /** Release 0.1 did not reach it. */
+  /** Release 0.1 did not reach it, so each of its fields counts as `isLater`: see `NetworkField`. */
   isLater: boolean;
 }
 
@@ -27,13 +35,6 @@ export interface Parts {
 export type View = (object: KubeObject) => KubeObject;
 
 const TOPOLOGY_OWNED_KEY = 'topology.cluster.x-k8s.io/owned';
-
-export function laterReferences(object: KubeObject): Reference[] {
-  const rows = LATER_REFERENCES[object.type.replace('MachineTemplate.', 'Machine.')] ?? [];
-  return rows.flatMap(
-    ({ path, type }) => ifLegible(() => readReference(specOf(object).spec.at(path), object, type)) ?? [],
-  );
-}
 
 /** A control plane that only leads to machines is left out: the network that they are on is named elsewhere. */
 function mayHoldAddresses({ type }: Reference): boolean {
@@ -76,7 +77,7 @@ export function partsInSight(
     return found && view(found);
   };
   const topology = topologyOf(view(cluster), find);
-  const referred = new Set(partsOf(cluster, inventories, members).map(view));
+  const referred = new Set(reachedFrom(cluster, inventories, members).map(view));
   const isSuperseded = topology !== undefined && supersedesDeployed(topology);
   const made = new Map(topology?.made.map((each) => [each.object, each]));
   const roots = isSuperseded

@@ -7,6 +7,7 @@ import { child, parsePath, valueAt, type Path, type Value } from '../manifests/v
 import { formatAddress, parseSpan, prefixLength, subtract, type AddressSyntax, type Span } from './addresses.ts';
 import { IMPLIED_SUBNETS, NETWORK_FIELDS, type NetworkField, type NetworkRole } from './network-fields.ts';
 import { specOf } from './references.ts';
+import { asMachineType } from './types.ts';
 
 /** Addresses, and where they are set. */
 export interface Range {
@@ -24,7 +25,7 @@ export interface Range {
   isPatchable?: boolean;
   /** It only describes a network that exists already, and the provider goes by the real one. */
   isHearsay?: boolean;
-  /** Release 0.1 did not see it. */
+  /** Release 0.1 passed it unseen. So a malformed one only warns, and its overlaps are later ones. */
   isLater?: boolean;
 }
 
@@ -139,7 +140,7 @@ function readStrictly(row: RangeField, spec: Field, object: KubeObject): Range[]
   ];
 }
 
-/** A wrong type stops the run, unless the row is a later one. */
+/** A wrong type stops the run, unless the row `isLater`: an earlier release passed that manifest. */
 export function readRanges(row: RangeField, spec: Field, object: KubeObject): Range[] {
   if (!row.isLater) return readStrictly(row, spec, object);
   const path = [...spec.path, ...parsePath(row.path.replace(/\[\].*/, ''))];
@@ -150,13 +151,13 @@ export function readRanges(row: RangeField, spec: Field, object: KubeObject): Ra
 const rowsByType = groupBy(NETWORK_FIELDS, ({ type }) => type);
 
 export function holdsRanges({ type }: Pick<KubeObject, 'type'>): boolean {
-  return rowsByType.has(type) || rowsByType.has(type.replace('MachineTemplate.', 'Machine.'));
+  return rowsByType.has(asMachineType(type));
 }
 
 /** What the table of providers' fields finds in one object. With `isLater`, every row counts as a later one. */
 export function providerRanges(object: KubeObject, isLater = false): Range[] {
   if (!holdsRanges(object)) return [];
-  const rows = rowsByType.get(object.type.replace('MachineTemplate.', 'Machine.')) ?? [];
+  const rows = rowsByType.get(asMachineType(object.type)) ?? [];
   const isLenient = isLater || rows.every((row) => row.isLater);
   const { type, spec } = (isLenient ? ifLegible(() => specOf(object)) : specOf(object)) ?? {};
   if (!type || !spec) return [];

@@ -1,18 +1,67 @@
 import { groupBy, memoize } from '../collections.ts';
 import { groupOf, isClusterScoped, typeFor } from '../kubernetes/api-types.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
+import { ifLegible } from '../kubernetes/legible.ts';
 import { fieldsOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
 import type { Field } from '../manifests/field.ts';
-import { METAL3_POOL, NETWORK_REFERENCES } from './network-fields.ts';
+import {
+  asMachineType,
+  CLUSTER,
+  controlPlane,
+  infrastructure,
+  KUBEADM_CONTROL_PLANE,
+  LINODE_VPC,
+  MACHINE,
+  MACHINE_GROUPS,
+  METAL3_POOL,
+} from './types.ts';
 
-const core = (kind: string): string => `${kind}.cluster.x-k8s.io`;
-export const CLUSTER = core('Cluster');
-export const CLUSTER_CLASS = core('ClusterClass');
-export const MACHINE = core('Machine');
-export const MACHINE_DEPLOYMENT = core('MachineDeployment');
-export const MACHINE_GROUPS = [MACHINE_DEPLOYMENT, core('MachineSet'), core('MachinePool')];
-export const HEALTH_CHECK = core('MachineHealthCheck');
-export const RESOURCE_SET = 'ClusterResourceSet.addons.cluster.x-k8s.io';
+interface ReferenceField {
+  path: string;
+  /** For a reference that names no kind. */
+  type?: string;
+}
+
+type References = Readonly<Record<string, readonly ReferenceField[]>>;
+
+/** From a kind to the objects that it takes addresses from. */
+export const NETWORK_REFERENCES: References = {
+  [KUBEADM_CONTROL_PLANE]: [
+    { path: 'machineTemplate.infrastructureRef' },
+    { path: 'machineTemplate.spec.infrastructureRef' },
+  ],
+  [infrastructure('VSphereMachine')]: [{ path: 'network.devices[].addressesFromPools[]' }],
+  [infrastructure('ProxmoxMachine')]: [
+    'default.ipv4PoolRef',
+    'default.ipv6PoolRef',
+    'additionalDevices[].ipv4PoolRef',
+    'additionalDevices[].ipv6PoolRef',
+    'networkDevices[].ipPoolRef[]',
+  ].map((path) => ({ path: `network.${path}` })),
+  [infrastructure('Metal3Machine')]: [{ path: 'dataTemplate', type: infrastructure('Metal3DataTemplate') }],
+  [infrastructure('Metal3DataTemplate')]: ['ipv4', 'ipv6'].flatMap((family) =>
+    ['ipAddressFromIPPool', 'fromPoolRef'].map((key) => ({
+      path: `networkData.networks.${family}[].${key}`,
+      type: METAL3_POOL,
+    })),
+  ),
+};
+
+const TO_MACHINES = [
+  'machineTemplate.infrastructureRef',
+  'machineTemplate.spec.infrastructureRef',
+  'infrastructureRef',
+  'infrastructureTemplate',
+].map((path) => ({ path }));
+
+/** Release 0.1 did not follow these, so what only they lead to is `isLater`. */
+export const LATER_REFERENCES: References = {
+  ...Object.fromEntries(
+    ['RKE2', 'KThrees', 'K0s', 'Talos'].map((name) => [controlPlane(`${name}ControlPlane`), TO_MACHINES]),
+  ),
+  [infrastructure('LinodeCluster')]: [{ path: 'vpcRef', type: LINODE_VPC }],
+  [infrastructure('LinodeMachine')]: [{ path: 'vpcRef', type: LINODE_VPC }],
+};
 
 type ClusterRef = 'infrastructureRef' | 'controlPlaneRef';
 
@@ -37,7 +86,7 @@ export function clusterReference(cluster: KubeObject, key: ClusterRef): Referenc
 
 /** A machine template is read as the machine that it makes. */
 export function specOf(object: KubeObject): { type: string; spec: Field } {
-  const type = object.type.replace(/^(\w+Machine)Template\./, '$1.');
+  const type = asMachineType(object.type);
   return { type, spec: fieldsOf(object).at(type === object.type ? 'spec' : 'spec.template.spec') };
 }
 
@@ -57,7 +106,7 @@ export function membersOf(cluster: KubeObject, inventory: Inventory): readonly K
 
 export function referencesFrom(object: KubeObject): Reference[] {
   const { type, spec } = specOf(object);
-  const paths: readonly { path: string; type?: string }[] =
+  const paths: readonly ReferenceField[] =
     type === CLUSTER
       ? [{ path: 'infrastructureRef' }, { path: 'controlPlaneRef' }]
       : (NETWORK_REFERENCES[type] ??
@@ -67,6 +116,13 @@ export function referencesFrom(object: KubeObject): Reference[] {
             ? [{ path: 'infrastructureRef' }]
             : []));
   return paths.flatMap((row) => spec.each(row.path).flatMap((field) => readReference(field, object, row.type) ?? []));
+}
+
+export function laterReferences(object: KubeObject): Reference[] {
+  const rows = LATER_REFERENCES[asMachineType(object.type)] ?? [];
+  return rows.flatMap(
+    ({ path, type }) => ifLegible(() => readReference(specOf(object).spec.at(path), object, type)) ?? [],
+  );
 }
 
 /** From the first inventory that has it. */
@@ -87,10 +143,10 @@ export function filledReference(
 }
 
 /** The Cluster, its members and all that they lead to. Each object is taken from the first inventory that has it. */
-export function partsOf(
+export function reachedFrom(
   cluster: KubeObject,
   inventories: readonly [Inventory, ...Inventory[]],
-  members = membersOf(cluster, inventories[0]),
+  members: readonly KubeObject[],
 ): KubeObject[] {
   const filled = (['infrastructureRef', 'controlPlaneRef'] as const)
     .flatMap((key) => filledReference(cluster, key, inventories) ?? [])

@@ -2,7 +2,7 @@ import { unique } from '../collections.ts';
 import { subtract } from './addresses.ts';
 import type { NetworkRole } from './network-fields.ts';
 import { toRange, type Range } from './ranges.ts';
-import { MACHINE } from './references.ts';
+import { MACHINE } from './types.ts';
 
 export interface Renumbering {
   /** The deployed ranges that go. */

@@ -5,7 +5,7 @@ import type { Inventory } from '../kubernetes/inventory.ts';
 import { fromTemplate, OWN_METADATA, type Flow } from '../kubernetes/kind-facts.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { isMapping, type Value } from '../manifests/value.ts';
-import { CLUSTER_CLASS } from './references.ts';
+import { CLUSTER_CLASS } from './types.ts';
 
 /** What providers' templates make, by the pattern of their type. */
 const MAKES: readonly [type: RegExp, makes: string][] = [

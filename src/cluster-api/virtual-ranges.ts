@@ -1,8 +1,14 @@
 // A Cluster's pod and service ranges, which its control plane may set or default.
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { leavesOf, valueAt } from '../manifests/value.ts';
-import { controlPlane, KUBEADM_CONTROL_PLANE } from './network-fields.ts';
 import { assumed, readRanges, type Range } from './ranges.ts';
+import {
+  controlPlane,
+  K0S_CONTROL_PLANE,
+  KUBEADM_CONTROL_PLANE,
+  RKE2_CONTROL_PLANE,
+  TALOS_CONTROL_PLANE,
+} from './types.ts';
 
 export const VIRTUAL_ROLES = ['pods', 'services'] as const;
 type VirtualRole = (typeof VIRTUAL_ROLES)[number];
@@ -30,21 +36,21 @@ const k0s = (config: string): ControlPlaneFacts => ({
   rank: 'wins',
 });
 
-export const CONTROL_PLANES: Readonly<Record<string, ControlPlaneFacts>> = {
+export const CONTROL_PLANE_RANGES: Readonly<Record<string, ControlPlaneFacts>> = {
   [KUBEADM_CONTROL_PLANE]: {
     defaults: { services: '10.96.0.0/12' },
     fields: under('kubeadmConfigSpec.clusterConfiguration.networking', 'podSubnet', 'serviceSubnet'),
     rank: 'yields',
   },
-  [controlPlane('RKE2ControlPlane')]: { defaults: RANCHER },
+  [RKE2_CONTROL_PLANE]: { defaults: RANCHER },
   [controlPlane('KThreesControlPlane')]: {
     defaults: RANCHER,
     fields: under('kthreesConfigSpec.serverConfig', 'clusterCidr', 'serviceCidr'),
     rank: 'alone',
   },
-  [controlPlane('K0sControlPlane')]: k0s('k0sConfigSpec.k0s'),
+  [K0S_CONTROL_PLANE]: k0s('k0sConfigSpec.k0s'),
   [controlPlane('K0smotronControlPlane')]: k0s('k0sConfig'),
-  [controlPlane('TalosControlPlane')]: {
+  [TALOS_CONTROL_PLANE]: {
     defaults: FLANNEL,
     patched: { pods: 'podSubnets', services: 'serviceSubnets' },
   },
@@ -54,21 +60,17 @@ interface ControlPlane {
   type: string;
   /** Absent if it is not in sight. */
   object?: KubeObject;
+  /** As a `Part`'s. */
   isLater: boolean;
   locate: (range: Range) => Range;
 }
 
 function ownRanges(role: VirtualRole, { type, object, isLater }: ControlPlane): Range[] {
-  const { fields, patched } = CONTROL_PLANES[type] ?? {};
+  const { fields, patched } = CONTROL_PLANE_RANGES[type] ?? {};
   const [path, word] = [fields?.[role], patched?.[role]];
   if (!object) return [];
   if (path) {
-    const row = {
-      role,
-      path,
-      syntax: 'commas',
-      isLater: isLater || type !== KUBEADM_CONTROL_PLANE || undefined,
-    } as const;
+    const row = { role, path, syntax: 'commas', isLater: isLater || type !== KUBEADM_CONTROL_PLANE } as const;
     return readRanges(row, fieldsOf(object).key('spec'), object);
   }
   return (word ? leavesOf(valueAt(object.body, ['spec']), ['spec']) : [])
@@ -77,7 +79,7 @@ function ownRanges(role: VirtualRole, { type, object, isLater }: ControlPlane): 
 }
 
 export function virtualRanges(cluster: KubeObject, plane: ControlPlane): { ranges: Range[]; disagreements: Range[] } {
-  const { defaults, rank } = CONTROL_PLANES[plane.type] ?? {};
+  const { defaults, rank } = CONTROL_PLANE_RANGES[plane.type] ?? {};
   const spec = fieldsOf(cluster).key('spec');
   const disagreements: Range[] = [];
   const ranges = VIRTUAL_ROLES.flatMap((role) => {

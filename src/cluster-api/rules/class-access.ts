@@ -7,7 +7,7 @@ import type { Context } from '../../rules/context.ts';
 import { finding, type Check, type Finding } from '../../rules/rule.ts';
 import { classOf, grants, REFERENCE_GRANT, type ClassReference } from '../classes.ts';
 import type { ClassPolicy } from '../policy-schema.ts';
-import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
+import { CLUSTER, CLUSTER_CLASS } from '../types.ts';
 
 /** Grants and Namespaces that the tenant did not write. A lock is made from the input, so it is never such a source. */
 function trustedObjects({ baseline, settings }: Context): KubeObject[] {

@@ -4,7 +4,7 @@ import { isOpaque, mayEqual } from '../../manifests/placeholders.ts';
 import { formatPath, type Path } from '../../manifests/value.ts';
 import { finding, type Check, type Finding } from '../../rules/rule.ts';
 import { classOf, isV1beta2 } from '../classes.ts';
-import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
+import { CLUSTER, CLUSTER_CLASS } from '../types.ts';
 
 const WORKERS = ['machineDeployments', 'machinePools'].flatMap((list) =>
   ['bootstrap', 'infrastructure'].map(

@@ -8,8 +8,8 @@ import { isWaived } from '../../rules/waivers.ts';
 import { networkOf, type Network, type Sight } from '../network.ts';
 import { isAmong, overlapKey, type Overlap } from '../overlaps.ts';
 import { isClassDefault } from '../ranges.ts';
-import { CLUSTER, CLUSTER_CLASS } from '../references.ts';
 import { fromRecord, renumberings, toRecord, type Renumbering } from '../renumbering.ts';
+import { CLUSTER, CLUSTER_CLASS } from '../types.ts';
 
 /** One Cluster's network, as the output leaves it. */
 export interface ClusterNetwork extends Network {

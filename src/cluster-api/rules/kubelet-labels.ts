@@ -5,9 +5,18 @@ import { leavesOf, parsePath, valueAt, type Path } from '../../manifests/value.t
 import { some } from '../../rules/phrases.ts';
 import { finding, type Check, type Finding, type Subject } from '../../rules/rule.ts';
 import { FOR_NODES } from '../kinds.ts';
-import { controlPlane } from '../network-fields.ts';
-import { CLUSTER, findIn } from '../references.ts';
-import { madeType, topologyOf, writtenAt } from '../topology/topology.ts';
+import { findIn } from '../references.ts';
+import { topologyOf, writtenAt } from '../topology/topology.ts';
+import {
+  CLUSTER,
+  controlPlane,
+  K0S_CONTROL_PLANE,
+  KUBEADM_CONTROL_PLANE,
+  madeType,
+  RKE2_CONTROL_PLANE,
+  TALOS_CONTROL_PLANE,
+  templateType,
+} from '../types.ts';
 
 // From k8s.io/kubelet/pkg/apis: in its two reserved domains, the kubelet takes only these.
 const RESERVED = /^([^/]+\.)?(kubernetes|k8s)\.io\//;
@@ -31,19 +40,16 @@ const TALOS = ['configPatches', 'strategicPatches'];
 /** Where each kind, and its template, holds what becomes the kubelet's flags. */
 const KUBELET_ARGUMENTS: ReadonlyMap<string, readonly string[]> = new Map([
   [bootstrap('KubeadmConfig'), KUBEADM],
-  [controlPlane('KubeadmControlPlane'), under('kubeadmConfigSpec', KUBEADM)],
+  [KUBEADM_CONTROL_PLANE, under('kubeadmConfigSpec', KUBEADM)],
   [bootstrap('RKE2Config'), RKE2],
-  [controlPlane('RKE2ControlPlane'), RKE2],
+  [RKE2_CONTROL_PLANE, RKE2],
   [bootstrap('KThreesConfig'), K3S],
   [controlPlane('KThreesControlPlane'), under('kthreesConfigSpec', K3S)],
   [bootstrap('K0sWorkerConfig'), ['args']],
   [bootstrap('K0sControllerConfig'), ['args']],
-  [controlPlane('K0sControlPlane'), ['k0sConfigSpec.args']],
+  [K0S_CONTROL_PLANE, ['k0sConfigSpec.args']],
   [bootstrap('TalosConfig'), TALOS],
-  [
-    controlPlane('TalosControlPlane'),
-    ['init', 'controlplane'].flatMap((role) => under(`controlPlaneConfig.${role}`, TALOS)),
-  ],
+  [TALOS_CONTROL_PLANE, ['init', 'controlplane'].flatMap((role) => under(`controlPlaneConfig.${role}`, TALOS))],
   [bootstrap('EKSConfig'), ['kubeletExtraArgs']],
   [bootstrap('NodeadmConfig'), ['kubelet.flags']],
 ]);
@@ -98,7 +104,7 @@ function describe(at: Subject, keys: readonly string[], subject = 'It gives the 
 
 export const checkKubeletLabels: Check = ({ inventory, baseline }) => {
   const written = [...KUBELET_ARGUMENTS.keys()]
-    .flatMap((type) => [type, type.replace('.', 'Template.')])
+    .flatMap((type) => [type, templateType(type)])
     .flatMap((type) => inventory.ownOfType(type))
     .flatMap((object) => forbiddenIn(object).map(({ path, keys }) => describe({ object, path }, keys)));
   const inventories = baseline && !baseline.snapshot.isAbridged ? [inventory, baseline.inventory] : [inventory];

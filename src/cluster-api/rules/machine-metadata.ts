@@ -18,7 +18,8 @@ import {
   MACHINE_DEPLOYMENT,
   MACHINE_GROUPS,
   RESOURCE_SET,
-} from '../references.ts';
+  templateType,
+} from '../types.ts';
 
 const MACHINE_MAKERS = [CLUSTER, ...CONTROL_PLANES, ...MACHINE_GROUPS];
 
@@ -32,7 +33,7 @@ const CLASS_LEVELS: Readonly<Record<string, readonly string[]>> = {
     ]),
   ],
   ...Object.fromEntries(
-    CONTROL_PLANES.map((type) => [type.replace('.', 'Template.'), ['spec.template.spec.machineTemplate.metadata']]),
+    CONTROL_PLANES.map((type) => [templateType(type), ['spec.template.spec.machineTemplate.metadata']]),
   ),
 };
 

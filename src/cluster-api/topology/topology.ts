@@ -4,7 +4,8 @@ import { objectId, type KubeObject } from '../../kubernetes/objects.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { child, leavesOf, valueAt, type Path, type Value } from '../../manifests/value.ts';
 import { classOf } from '../classes.ts';
-import { CLUSTER_CLASS, type Reference } from '../references.ts';
+import type { Reference } from '../references.ts';
+import { CLUSTER_CLASS, madeType } from '../types.ts';
 import { applyPatches, lastExternalPatch, type Target, type Write } from './patches.ts';
 import { below, hidesItems, itemsOf, rootOf, textOf, valueOf, type Spot } from './spots.ts';
 import { UNEVALUATED } from './template.ts';
@@ -39,8 +40,6 @@ function referenceAt(holder: Spot, part: string): Spot | undefined {
 function typeAt(reference: Spot): string {
   return typeFor(groupOf(textOf(reference, 'apiVersion') ?? '') || 'unknown', textOf(reference, 'kind') ?? '');
 }
-
-export const madeType = (templateType: string): string => templateType.replace(/^(\w+)Template\./, '$1.');
 
 function targetsOf(
   cluster: KubeObject,

@@ -35,7 +35,7 @@ function schemasOf(clusterClass: KubeObject): Map<string, Spot> {
 }
 
 /** With the values of the list at `path`, each of which replaces a whole variable. */
-function withValues(base: Variables, holder: Spot, path: string, clusterClass: KubeObject): Map<string, Variable> {
+function withAssignments(base: Variables, holder: Spot, path: string, clusterClass: KubeObject): Map<string, Variable> {
   const schemas = schemasOf(clusterClass);
   const entries = itemsOf(holder, path);
   const variables = new Map(base);
@@ -84,7 +84,7 @@ export function clusterVariables(cluster: KubeObject, clusterClass: KubeObject, 
   const defaults = [...schemasOf(clusterClass)].map(
     ([name, schema]) => [name, { value: defaulted(undefined, valueOf(schema)), spots: [schema] }] as const,
   );
-  return withValues(new Map(defaults), rootOf(cluster), 'spec.topology.variables', clusterClass).set('builtin', {
+  return withAssignments(new Map(defaults), rootOf(cluster), 'spec.topology.variables', clusterClass).set('builtin', {
     value: { cluster: clusterBuiltins(cluster, reference) },
     spots: [below(rootOf(cluster), 'spec.clusterNetwork')],
   });
@@ -107,7 +107,7 @@ export function groupVariables(shared: Variables, kind: GroupKind, group: Spot, 
     topologyName: valueOf(group, 'name'),
   });
   const { value, spots } = shared.get('builtin') as Variable;
-  return withValues(shared, group, 'variables.overrides', clusterClass).set('builtin', {
+  return withAssignments(shared, group, 'variables.overrides', clusterClass).set('builtin', {
     value: { ...(value as Mapping), [kind]: own },
     spots,
   });
