@@ -10,10 +10,13 @@ import { POD, REPLICA_SET, REVISION } from './kinds.ts';
 import { restartsPods } from './plan.ts';
 import { fitsOnceOneIsGone } from './preflight.ts';
 import { followPods, moveServices, restoreServiceManagers } from './services.ts';
-import { FIELD_MANAGER, handedBack, isMarked, managedFieldsOf, marked, successorOf } from './successor.ts';
+import { handedBack, hasFieldsOfOurs, isMarked, marked, successorOf } from './successor.ts';
 import {
+  asOwner,
+  count,
   foreignWorkload,
   getSuccessor,
+  isBeingDeleted,
   isReady,
   labelPatch,
   letWatchersCatchUp,
@@ -24,7 +27,6 @@ import { ownerUids, uidOf } from './workspace.ts';
 
 const REVISION_HASH = 'controller-revision-hash';
 
-const count = (object: KubeObject, path: string): number => fieldsOf(object).at(path).number() ?? 0;
 const createdAt = (object: KubeObject): string => fieldsOf(object).at('metadata.creationTimestamp').string() ?? '';
 const hasObserved = (object: KubeObject): boolean =>
   count(object, 'status.observedGeneration') >= count(object, 'metadata.generation');
@@ -55,16 +57,14 @@ export async function create(task: Task): Promise<void> {
 
 export async function adopt(task: Task): Promise<void> {
   const { space, kind, workload, journal } = task;
-  const successor = await getSuccessor(task);
-  const reference = { apiVersion: kind.resource.apiVersion, kind: workload.kind, name: workload.name };
-  const owner = { ...reference, uid: uidOf(successor), controller: true, blockOwnerDeletion: true };
+  const uid = uidOf(await getSuccessor(task));
   const holder = journal.owner.uid as string;
   for (const child of await space.ownedBy(kind.children, holder)) {
     await space.patch(kind.children, child, (current) =>
       ownerUids(current).includes(holder)
         ? {
             metadata: {
-              ownerReferences: swapOwner(current, holder, owner),
+              ownerReferences: swapOwner(current, holder, asOwner(task, uid)),
               labels: { ...journal.state.relabel, [MIGRATION_KEY]: null },
             },
           }
@@ -73,7 +73,7 @@ export async function adopt(task: Task): Promise<void> {
   }
   // Let loose before its controller has seen them, it would start a full second set of pods.
   await space.wait(async () => {
-    const [current, children] = [await getSuccessor(task), await space.ownedBy(kind.children, owner.uid)];
+    const [current, children] = [await getSuccessor(task), await space.ownedBy(kind.children, uid)];
     const running = children
       .filter((child) => !isUnschedulable(child))
       .reduce((sum, child) => sum + (kind.children === REPLICA_SET ? count(child, 'status.replicas') : 1), 0);
@@ -126,7 +126,10 @@ export async function release(task: Task): Promise<void> {
   await put(task, wanted(task, task.journal.state.bridged));
 }
 
-/** Pods that never served, and that their controller would wait on for ever: those that an idle DaemonSet made, and a StatefulSet's pods of a template that was mended. */
+/**
+ * Pods that never served, and that their controller would wait on for ever: those that an idle DaemonSet made, and a
+ * StatefulSet's pods of a template that was mended.
+ */
 async function deleteStuckPods({ space, kind, journal }: Task, successor: KubeObject): Promise<void> {
   if (kind.children !== POD || !hasObserved(successor)) return;
   const revision = fieldsOf(successor).at('status.updateRevision').string();
@@ -137,8 +140,7 @@ async function deleteStuckPods({ space, kind, journal }: Task, successor: KubeOb
     createdAt(pod) >= createdAt(successor) &&
     !isReady(pod);
   for (const pod of await space.ownedBy(POD, uidOf(successor))) {
-    if ((isUnschedulable(pod) || isSuperseded(pod)) && !fieldsOf(pod).at('metadata.deletionTimestamp').present)
-      await space.delete(POD, pod);
+    if ((isUnschedulable(pod) || isSuperseded(pod)) && !isBeingDeleted(pod)) await space.delete(POD, pod);
   }
 }
 
@@ -190,7 +192,7 @@ export async function tidy(task: Task): Promise<void> {
   await deleteUnusableHistory(task, successor);
   await space.patch(kind.resource, successor, (current) => labelPatch(current, { [MIGRATION_KEY]: null }));
   await space.patch(kind.resource, (await space.get(kind.resource, workload.name)) ?? successor, ({ body }) =>
-    managedFieldsOf(body).some(({ manager }) => manager === FIELD_MANAGER)
+    hasFieldsOfOurs(body)
       ? { metadata: { managedFields: handedBack(body, journal.state.old, journal.state.manifest) } }
       : undefined,
   );

@@ -9,6 +9,7 @@ import { toJson, valueAt, type Mapping } from '../manifests/value.ts';
 import { CONFIG_MAP } from './kinds.ts';
 import type { Migration } from './plan.ts';
 import { readState, type State } from './state.ts';
+import { MERGE_PATCH } from './workspace.ts';
 
 const RENEW_MILLISECONDS = 3000;
 /** A holder that has not renewed for this long is taken to be dead. Only time as this run sees it counts, so clocks may differ. */
@@ -118,7 +119,7 @@ export class Journal {
 
   private patch(base: Mapping, metadata: Mapping, data: Mapping): Promise<Mapping> {
     const patch = { metadata: { ...metadata, resourceVersion: versionOf(base) as string }, data };
-    return this.cluster.client.request('PATCH', this.path, patch, 'application/merge-patch+json');
+    return this.cluster.client.request('PATCH', this.path, patch, MERGE_PATCH);
   }
 
   /** Writes go one after another, each on the version that the last one left. */

@@ -3,7 +3,7 @@ import { MIGRATION_KEY, migrationId } from '../baseline/migrations.ts';
 import { differences } from '../kubernetes/immutability/differences.ts';
 import { normalize } from '../kubernetes/immutability/normalize.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
-import { hasLabel, listLabels, withLabels, type Label } from '../kubernetes/labels.ts';
+import { hasLabel, listLabels, type Label } from '../kubernetes/labels.ts';
 import { fieldsOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
 import { matches, pinnedLabels, queryOf, type LabelQuery } from '../kubernetes/selectors/query.ts';
 import type { Selector } from '../kubernetes/selectors/selector.ts';
@@ -14,7 +14,7 @@ import { migratedKind, POD } from './kinds.ts';
 import { selectorsOverPods } from './rehearse.ts';
 import { selectorMap, type ServiceMove } from './services.ts';
 import { isDone, newState, type State } from './state.ts';
-import { managedFieldsOf, successorOf } from './successor.ts';
+import { allManagedFields, successorOf } from './successor.ts';
 import { IDENTITY } from './targets.ts';
 
 export interface Migration {
@@ -54,6 +54,9 @@ interface Sides {
 
 type Moves = Pick<State, 'services' | 'marks' | 'bridged' | 'relabel'>;
 
+const byKey = (labels: readonly Label[]): Record<string, string> =>
+  Object.fromEntries(labels.map(({ key, value }) => [key, value]));
+
 /** What a selector asks of templates, as against labels that pods get at run time. */
 function askedOfTemplates({ query }: Selector, runTimeKeys: readonly string[]): LabelQuery {
   return queryOf(query.requirements.filter(({ key }) => !runTimeKeys.includes(key)));
@@ -80,9 +83,9 @@ function planService(
   const isAddable = labels.every((label) => !before.labels.has(label.key) || hasLabel(before.labels, label));
   const marks = stillReaches ? [] : isAddable ? labels : [{ key: MIGRATION_KEY, value: migrationId(after.object) }];
   const perPod = listLabels(final).filter(({ key }) => runTimeKeys.includes(key));
-  const interim = stillReaches ? undefined : Object.fromEntries(withLabels(new Map(), [...marks, ...perPod]));
+  const interim = stillReaches ? undefined : byKey([...marks, ...perPod]);
   const { name, body } = selector.object;
-  return [{ name, interim, final: Object.fromEntries(final), managedFields: managedFieldsOf(body) }, marks];
+  return [{ name, interim, final: Object.fromEntries(final), managedFields: allManagedFields(body) }, marks];
 }
 
 /** Adds the Services that `planned` does not cover yet. */
@@ -93,15 +96,7 @@ function planMoves(sides: Sides, planned: Moves): Moves {
     .filter(({ object }) => object.type === 'Service' && !planned.services.some(({ name }) => name === object.name))
     .map((selector) => planService(selector, sides))
     .filter((move) => move !== undefined);
-  const marks = {
-    ...planned.marks,
-    ...Object.fromEntries(
-      withLabels(
-        new Map(),
-        moves.flatMap(([, labels]) => labels),
-      ),
-    ),
-  };
+  const marks = { ...planned.marks, ...byKey(moves.flatMap(([, labels]) => labels)) };
   const written = fieldsOf(after.object).at('spec.template.metadata.labels').stringMap();
   const ownKeys = next.controllersOf(after).flatMap(({ query }) => query.requirements.map(({ key }) => key));
   const keys = [

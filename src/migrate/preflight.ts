@@ -8,8 +8,8 @@ import { valueAt, without, withValue, type Mapping } from '../manifests/value.ts
 import { CLAIM, CONFIG_MAP, migratedKind, POD, REPLICA_SET, REVISION, SERVICE } from './kinds.ts';
 import type { Migration } from './plan.ts';
 import { successorObject } from './rehearse.ts';
-import { swapOwner } from './task.ts';
-import { ownerUids, uidOf } from './workspace.ts';
+import { asOwner, swapOwner } from './task.ts';
+import { MERGE_PATCH, ownerUids, uidOf } from './workspace.ts';
 
 function accessFor({ workload, state }: Migration): [Resource, string[]][] {
   const { resource, children, ownsClaims } = migratedKind(workload);
@@ -73,7 +73,7 @@ async function tryChanging(cluster: Resources, { workload, state }: Migration): 
   const { namespace, name } = workload;
   const kind = migratedKind(workload);
   const send = async (method: string, resource: Resource, of: string, body: Mapping): Promise<void> => {
-    const type = method === 'PATCH' ? 'application/merge-patch+json' : undefined;
+    const type = method === 'PATCH' ? MERGE_PATCH : undefined;
     await cluster.client
       .request(method, `${pathOf(resource, namespace, of)}?dryRun=All`, body, type)
       .catch((error: unknown) => {
@@ -81,17 +81,10 @@ async function tryChanging(cluster: Resources, { workload, state }: Migration): 
       });
   };
   const oldUid = uidOf({ body: state.old });
-  const owner = {
-    apiVersion: kind.resource.apiVersion,
-    kind: workload.kind,
-    name,
-    uid: randomUUID(),
-    controller: true,
-  };
+  const owner = asOwner({ workload, kind }, randomUUID());
   for (const resource of [kind.children, CLAIM]) {
     const child = (await cluster.list(resource, namespace)).find((each) => ownerUids(each).includes(oldUid));
-    const ownerReferences =
-      child && swapOwner(child, oldUid, resource === CLAIM ? undefined : { ...owner, blockOwnerDeletion: true });
+    const ownerReferences = child && swapOwner(child, oldUid, resource === CLAIM ? undefined : owner);
     if (child) await send('PATCH', resource, child.name, { metadata: { ownerReferences } });
   }
   for (const move of state.services)

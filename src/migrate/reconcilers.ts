@@ -1,10 +1,11 @@
 import { hasStatus } from '../cluster/api-error.ts';
 import { pathOf, type Resources } from '../cluster/resources.ts';
+import { DECLARATIONS } from '../kubernetes/declarations.ts';
 import { LAST_APPLIED } from '../kubernetes/immutability/applied.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Field } from '../manifests/field.ts';
 import { shellWord } from '../shell.ts';
-import { managedFieldsOf } from './successor.ts';
+import { allManagedFields } from './successor.ts';
 
 /** A GitOps controller that would undo a migration. */
 interface Reconciler {
@@ -98,9 +99,9 @@ async function argoReconcilers(cluster: Resources, workload: KubeObject): Promis
   const instance = instanceOf(workload);
   const isArgos =
     workload.annotations.has(TRACKING_ID) ||
-    managedFieldsOf(workload.body).some(({ manager }) => typeof manager === 'string' && manager.startsWith('argocd-'));
+    allManagedFields(workload.body).some(({ manager }) => typeof manager === 'string' && manager.startsWith('argocd-'));
   if (instance === undefined && !isArgos) return [];
-  const resource = await cluster.find('Application.argoproj.io');
+  const resource = await cluster.find(DECLARATIONS.application);
   const applications = (resource && (await unlessForbidden(cluster.list(resource, '')))) ?? [];
   const owners = new Set(trackersOf(workload, applications));
   if (owners.size === 0) return isArgos ? [argoReconciler(instance?.replace('_', '/') ?? 'NAME', false)] : [];

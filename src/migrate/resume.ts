@@ -2,14 +2,14 @@
 import { MIGRATION_KEY, migrationId } from '../baseline/migrations.ts';
 import { SELECTOR_PATH } from '../kubernetes/immutability/changes.ts';
 import { differences } from '../kubernetes/immutability/differences.ts';
-import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
 import { toJson, valueAt, withValue, type Mapping } from '../manifests/value.ts';
 import type { Journal } from './journal.ts';
 import { restoreServices } from './services.ts';
 import { isDone, type State } from './state.ts';
 import { isMarked } from './successor.ts';
 import { stop } from './take-over.ts';
-import { labelPatch, type Task } from './task.ts';
+import { isBeingDeleted, labelPatch, type Task } from './task.ts';
 import { uidOf } from './workspace.ts';
 
 /** A manifest that was mended takes effect, if need be by rolling out again. */
@@ -57,7 +57,7 @@ async function takeWorkload(task: Task, current: KubeObject | undefined): Promis
   if (!isDone(state, 'freeze') || isDone(state, 'unbridge')) return;
   if (!current) return isDone(state, 'create') ? journal.record({ step: 'create' }) : undefined;
   if (uidOf(current) === uidOf({ body: state.old })) return;
-  const isGoing = fieldsOf(current).at('metadata.deletionTimestamp').present;
+  const isGoing = isBeingDeleted(current);
   if (isMarked(current.body, migrationId(workload)) && !isGoing) return;
   const isSame =
     differences(valueAt(state.manifest, SELECTOR_PATH), valueAt(current.body, SELECTOR_PATH), SELECTOR_PATH).length ===

@@ -4,7 +4,7 @@ import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import { POD, SERVICE } from './kinds.ts';
 import { successorObject } from './rehearse.ts';
 import { isDone, type State } from './state.ts';
-import { FIELD_MANAGER, managedFieldsOf } from './successor.ts';
+import { hasFieldsOfOurs } from './successor.ts';
 import { isReady, type Task } from './task.ts';
 
 export type ServiceMove = State['services'][number];
@@ -62,7 +62,7 @@ export async function restoreServiceManagers({ space, journal }: Task): Promise<
     if (!service) continue;
     await space.patch(SERVICE, service, ({ body }) =>
       // A list with one empty entry is how the API server is told to clear it.
-      managedFieldsOf(body).some(({ manager }) => manager === FIELD_MANAGER)
+      hasFieldsOfOurs(body)
         ? { metadata: { managedFields: managedFields.length > 0 ? managedFields : [{}] } }
         : undefined,
     );

@@ -4,7 +4,8 @@ import { some } from '../rules/phrases.ts';
 import { adopt, create, narrow, release, roll, tidy, unbridge } from './hand-over.ts';
 import { migratedKind, POD } from './kinds.ts';
 import { restartsPods, type Migration } from './plan.ts';
-import { STEP_NAMES, type State, type StepName } from './state.ts';
+import type { ServiceMove } from './services.ts';
+import { STEP_NAMES, type StepName } from './state.ts';
 import { bridge, freeze, hold, relabel, remove } from './take-over.ts';
 import type { Task } from './task.ts';
 
@@ -16,7 +17,7 @@ interface Step {
 
 const show = (labels: Record<string, string>): string => formatLabels(listLabels(new Map(Object.entries(labels))));
 
-function describeMoves(moves: readonly State['services'][number][], key: 'interim' | 'final'): string {
+function describeMoves(moves: readonly ServiceMove[], key: 'interim' | 'final'): string {
   return some(moves, (move) => `Service/${move.name} at ${show(move[key] ?? {})}`);
 }
 

@@ -1,8 +1,11 @@
 import { MIGRATION_KEY } from '../baseline/migrations.ts';
 import { globs } from '../globs.ts';
 import { LAST_APPLIED } from '../kubernetes/immutability/applied.ts';
+import { SECTIONS } from '../kubernetes/kind-facts.ts';
+import { isServerSide } from '../kubernetes/sync-markers.ts';
 import {
   isMapping,
+  itemsAt,
   toJson,
   valueAt,
   withFieldsOf,
@@ -29,23 +32,29 @@ const isTracking = globs([
 ]);
 const isControllers = globs([LAST_APPLIED, 'deployment.kubernetes.io/*', 'deprecated.daemonset.template.generation']);
 
-export function managedFieldsOf(body: Mapping): Mapping[] {
-  const entries = valueAt(body, ['metadata', 'managedFields']);
-  return Array.isArray(entries) ? entries.filter(isMapping) : [];
+/** With the entries for subresources, since a list that is written back must be whole. */
+export function allManagedFields(body: Mapping): Mapping[] {
+  return itemsAt(body, ['metadata', 'managedFields']).filter(isMapping);
+}
+
+export function hasFieldsOfOurs(body: Mapping): boolean {
+  return allManagedFields(body).some(({ manager }) => manager === FIELD_MANAGER);
 }
 
 const inFieldSet = (path: Path): Path => ['fieldsV1', ...path.map((step) => `f:${step}`)];
 
 /** The entry of whoever applies the workload. */
 function applierOf(old: Mapping): Mapping | undefined {
-  const owners = managedFieldsOf(old).filter((entry) => valueAt(entry, inFieldSet(['spec', 'selector'])) !== undefined);
-  return owners.find(({ operation }) => operation === 'Apply') ?? owners[0];
+  const owners = allManagedFields(old).filter(
+    (entry) => valueAt(entry, inFieldSet(['spec', 'selector'])) !== undefined,
+  );
+  return owners.find(isServerSide) ?? owners[0];
 }
 
 /** Labels and annotations that the manifest lacks and that a sync would not have removed. */
 function carriedKeys(old: Mapping, manifest: Mapping): Path[] {
   const applier = applierOf(old);
-  const paths = ['labels', 'annotations'].flatMap((section) =>
+  const paths = SECTIONS.flatMap((section) =>
     Object.keys(valueAt(old, ['metadata', section]) ?? {}).map((key) => ['metadata', section, key]),
   );
   return paths.filter((path) => {
@@ -89,7 +98,7 @@ export function handedBack(current: Mapping, old: Mapping, manifest: Mapping): V
   ];
   // An applier that owned a map as a whole would take the carried keys with it.
   const containers = carried.filter((path) => path !== REPLICAS).map((path) => inFieldSet(path.slice(0, -1)));
-  return managedFieldsOf(current).flatMap((entry) => {
+  return allManagedFields(current).flatMap((entry) => {
     if (entry.manager !== FIELD_MANAGER) return [entry];
     if (!applier) return [];
     const trimmed = without(entry, ...carried.map(inFieldSet), ...containers.map((path) => [...path, '.']));

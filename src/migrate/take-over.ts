@@ -5,7 +5,7 @@ import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { toJson, valueAt, withValue, type Mapping } from '../manifests/value.ts';
 import { CLAIM, POD, REPLICA_SET } from './kinds.ts';
 import { moveServices } from './services.ts';
-import { labelPatch, letWatchersCatchUp, swapOwner, type Task } from './task.ts';
+import { count, isBeingDeleted, labelPatch, letWatchersCatchUp, swapOwner, type Task } from './task.ts';
 import { ownerUids, uidOf } from './workspace.ts';
 
 /** The workload changed between the plan and the first write, so nothing has been done. */
@@ -30,7 +30,7 @@ export async function stop(
     check?.(current);
     return { metadata: { finalizers: [...finalizersOf(current), MIGRATION_KEY] } };
   });
-  if (!fieldsOf(workload).at('metadata.deletionTimestamp').present) await space.delete(kind.resource, workload);
+  if (!isBeingDeleted(workload)) await space.delete(kind.resource, workload);
 }
 
 export async function freeze(task: Task): Promise<void> {
@@ -50,10 +50,7 @@ export async function freeze(task: Task): Promise<void> {
 
 /** An empty ReplicaSet is history with the old labels, and goes with the old Deployment. */
 function isInUse(child: KubeObject): boolean {
-  return (
-    child.kind === 'Pod' ||
-    ['spec.replicas', 'status.replicas'].some((path) => (fieldsOf(child).at(path).number() ?? 0) > 0)
-  );
+  return child.kind === 'Pod' || ['spec.replicas', 'status.replicas'].some((path) => count(child, path) > 0);
 }
 
 /** Moves whatever the old workload still owns to the journal. Claims are left with no owner, which nothing collects. */

@@ -24,11 +24,15 @@ export function letWatchersCatchUp(): Promise<void> {
   return sleep(1000);
 }
 
+export const count = (object: KubeObject, path: string): number => fieldsOf(object).at(path).number() ?? 0;
+
+export const isBeingDeleted = (object: KubeObject): boolean =>
+  fieldsOf(object).at('metadata.deletionTimestamp').present;
+
 export function isReady(pod: KubeObject): boolean {
-  const fields = fieldsOf(pod);
   const isTrue = (each: Field): boolean =>
     each.key('type').string() === 'Ready' && each.key('status').string() === 'True';
-  return !fields.at('metadata.deletionTimestamp').present && fields.each('status.conditions[]').some(isTrue);
+  return !isBeingDeleted(pod) && fieldsOf(pod).each('status.conditions[]').some(isTrue);
 }
 
 /** A merge patch for those of the changes that the object lacks. */
@@ -36,6 +40,12 @@ export function labelPatch({ labels }: Pick<KubeObject, 'labels'>, changes: Labe
   return Object.entries(changes).every(([key, value]) => (labels.get(key) ?? null) === value)
     ? undefined
     : { metadata: { labels: { ...changes } } };
+}
+
+/** The reference by which the workload with this uid controls a child. */
+export function asOwner({ workload, kind }: Pick<Task, 'workload' | 'kind'>, uid: string): Mapping {
+  const { apiVersion } = kind.resource;
+  return { apiVersion, kind: workload.kind, name: workload.name, uid, controller: true, blockOwnerDeletion: true };
 }
 
 /** Its owners with one swapped for another in a single write, so that it is never an orphan for a neighbour to adopt. */

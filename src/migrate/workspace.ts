@@ -9,6 +9,8 @@ import { FIELD_MANAGER } from './successor.ts';
 const POLL_MILLISECONDS = 250;
 const MAX_CONFLICTS = 20;
 
+export const MERGE_PATCH = 'application/merge-patch+json';
+
 export class TimedOut extends CannotRun {}
 
 export const uidOf = ({ body }: Pick<KubeObject, 'body'>): string => valueAt(body, ['metadata', 'uid']) as string;
@@ -111,7 +113,7 @@ export class Workspace {
 
   private async write(method: string, path: string, body: Mapping): Promise<KubeObject> {
     await this.hooks.confirmLease();
-    const type = method === 'PATCH' ? 'application/merge-patch+json' : undefined;
+    const type = method === 'PATCH' ? MERGE_PATCH : undefined;
     return this.cluster.toObject(
       await this.cluster.client.request(method, `${path}?fieldManager=${FIELD_MANAGER}`, body, type),
       this.namespace,
