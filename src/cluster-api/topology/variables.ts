@@ -1,3 +1,4 @@
+import { unique } from '../../collections.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import { child, isMapping, type Mapping, type Value } from '../../manifests/value.ts';
@@ -5,7 +6,7 @@ import type { ClassReference } from '../classes.ts';
 import { below, hidesItems, itemsOf, rootOf, textOf, valueOf, type Spot } from './spots.ts';
 import { UNEVALUATED } from './template.ts';
 
-export interface Variable {
+interface Variable {
   value: Value | undefined;
   /** Where its parts may be written: the Cluster's value first, then the class's schema. */
   spots: readonly Spot[];
@@ -21,7 +22,7 @@ function defaulted(given: Value | undefined, schema: Value | undefined): Value |
   if (!isMapping(value)) return value;
   const properties = child(schema, 'properties');
   const keys = [...Object.keys(isMapping(properties) ? properties : {}), ...Object.keys(value)];
-  const entries = [...new Set(keys)].map(
+  const entries = unique(keys).map(
     (key) =>
       [key, defaulted(child(value, key), child(properties, key) ?? child(schema, 'additionalProperties'))] as const,
   );
@@ -34,7 +35,7 @@ function schemasOf(clusterClass: KubeObject): Map<string, Spot> {
 }
 
 /** With the values of the list at `path`, each of which replaces a whole variable. */
-function withValues(base: Variables, holder: Spot, path: string, clusterClass: KubeObject): Map<string, Variable> {
+function withAssignments(base: Variables, holder: Spot, path: string, clusterClass: KubeObject): Map<string, Variable> {
   const schemas = schemasOf(clusterClass);
   const entries = itemsOf(holder, path);
   const variables = new Map(base);
@@ -83,7 +84,7 @@ export function clusterVariables(cluster: KubeObject, clusterClass: KubeObject, 
   const defaults = [...schemasOf(clusterClass)].map(
     ([name, schema]) => [name, { value: defaulted(undefined, valueOf(schema)), spots: [schema] }] as const,
   );
-  return withValues(new Map(defaults), rootOf(cluster), 'spec.topology.variables', clusterClass).set('builtin', {
+  return withAssignments(new Map(defaults), rootOf(cluster), 'spec.topology.variables', clusterClass).set('builtin', {
     value: { cluster: clusterBuiltins(cluster, reference) },
     spots: [below(rootOf(cluster), 'spec.clusterNetwork')],
   });
@@ -106,7 +107,7 @@ export function groupVariables(shared: Variables, kind: GroupKind, group: Spot, 
     topologyName: valueOf(group, 'name'),
   });
   const { value, spots } = shared.get('builtin') as Variable;
-  return withValues(shared, group, 'variables.overrides', clusterClass).set('builtin', {
+  return withAssignments(shared, group, 'variables.overrides', clusterClass).set('builtin', {
     value: { ...(value as Mapping), [kind]: own },
     spots,
   });
