@@ -16,7 +16,7 @@ const machineTemplates = (...providers: string[]): string[] =>
 const template: Row = {
   custom: true,
   omitted: 'filled',
-  advice: 'Add a template with a new name and point the reference at it, which replaces the machines.',
+  advice: 'Or add a template with a new name and point the reference at it, which replaces the machines.',
 };
 
 const withoutAddressPairs = (spec: Maybe): Maybe =>

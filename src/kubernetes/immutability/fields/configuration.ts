@@ -3,7 +3,7 @@ import { rows, type Maybe, type Row } from './row.ts';
 
 const sealed: Row = {
   when: ({ old }) => old.immutable === true,
-  advice: 'Give it a new name for each change, as a kustomize generator does.',
+  advice: 'Or give it a new name for each change, as a kustomize generator does.',
 };
 
 function secretData(data: Maybe, { stringData }: Mapping, old: Mapping): Mapping {

@@ -4,7 +4,7 @@ import { withAccountOf, withoutScheduling } from './pod-spec.ts';
 import { get, listOf, type ImmutableField, type Maybe } from './row.ts';
 
 const JOB_LABELS = ['controller-uid', 'job-name', 'batch.kubernetes.io/controller-uid', 'batch.kubernetes.io/job-name'];
-const JOB_ADVICE = 'Give the Job a new name for each change, or make it a hook.';
+const JOB_ADVICE = 'Or give the Job a new name for each change, or make it a hook.';
 
 const isSet = (job: Mapping, field: string): boolean => !isNothing(get(job, `spec.${field}`));
 /** Only then does completions default to 1. A parallelism that the server filled in outlasts an apply. */

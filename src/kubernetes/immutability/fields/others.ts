@@ -6,7 +6,7 @@ import { get, listOf, rows } from './row.ts';
 
 export const OTHER_FIELDS = [
   ...rows(inGroup('rbac.authorization.k8s.io', 'RoleBinding', 'ClusterRoleBinding'), 'roleRef', {
-    advice: 'Give the binding a new name.',
+    advice: 'Or give the binding a new name.',
   }),
   ...rows('ResourceQuota', 'spec.scopes', { view: (scopes) => unique(listOf(scopes) as string[]).sort() }),
   ...rows('Node', ['spec.podCIDR', 'spec.podCIDRs', 'spec.providerID'], { omitted: 'filled', settable: true }),
