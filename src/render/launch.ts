@@ -8,6 +8,7 @@ export interface Command {
   args: readonly string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
+  input?: string;
   milliseconds?: number;
 }
 
@@ -23,7 +24,7 @@ export type Launch = (command: Command) => Promise<Ending>;
 const NOTHING = Buffer.alloc(0);
 
 /** The program ends with this process. */
-export const launchHere: Launch = ({ program, args, cwd, env, milliseconds = 0 }) =>
+export const launchHere: Launch = ({ program, args, cwd, env, input, milliseconds = 0 }) =>
   new Promise<Ending>((resolve) => {
     const limits = { maxBuffer: LIMITS.bytes, timeout: Math.ceil(milliseconds), killSignal: 'SIGKILL' } as const;
     const child = execFile(program, args, { cwd, env, encoding: 'buffer', ...limits }, (error, stdout, stderr) => {
@@ -32,6 +33,8 @@ export const launchHere: Launch = ({ program, args, cwd, env, milliseconds = 0 }
       resolve({ stdout, stderr, ...(error && { failure: { code, signal, killed } }) });
     });
     const forget = onExit(() => void child.kill());
-    child.stdin?.destroy();
+    // A program that ends before it has read all is judged by how it ends.
+    if (input === undefined) child.stdin?.destroy();
+    else child.stdin?.on('error', () => undefined).end(input);
     // Node throws some failures to start, such as too long a command line.
   }).catch(({ code }: NodeJS.ErrnoException) => ({ stdout: NOTHING, stderr: NOTHING, failure: { code } }));
