@@ -1,6 +1,7 @@
 import { describeError, resultOrFailure } from '../errors.ts';
 import { readPayload } from '../hosts/argocd/gate-payload.ts';
 import { failOwnJob } from '../hosts/argocd/gate-status.ts';
+import { describeRefusal, runLiveGate } from '../hosts/argocd/gate.ts';
 import { renderApplication } from '../hosts/argocd/render.ts';
 import { formatRefusal } from '../hosts/brief.ts';
 import { plain } from '../report/plain.ts';
@@ -16,8 +17,6 @@ export async function generate(): Promise<ExitStatus> {
 }
 
 export async function liveGate(folder: string, options: ClusterOptions): Promise<ExitStatus> {
-  // It needs the client, which a render does not load.
-  const { describeRefusal, runLiveGate } = await import('../hosts/argocd/gate.ts');
   const cluster = await connect(options);
   // The Job controller ends the pod once the Job has its reason, so the log is written first.
   const fail = async (status: 'refused' | 'cannotRun', line: string): Promise<ExitStatus> => {

@@ -1,7 +1,7 @@
 import type { Application } from '../apps/application.ts';
 import { fileBaseline, firstInstall, liveBaseline } from '../apps/baselines.ts';
 import { parseSpan } from '../cluster-api/addresses.ts';
-import type { Resources } from '../cluster/resources.ts';
+import { Resources } from '../cluster/resources.ts';
 import type { Config } from '../config/schema.ts';
 import { CONFIG_FILE, readConfigIfPresent, toSettings } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
@@ -16,10 +16,7 @@ import type { ClusterOptions, PipelineOptions } from './options.ts';
 
 /** The client is large, and is loaded only here. */
 export async function connect(options: ClusterOptions): Promise<Resources> {
-  const [{ Client }, { Resources }] = await Promise.all([
-    import('../cluster/client.ts'),
-    import('../cluster/resources.ts'),
-  ]);
+  const { Client } = await import('../cluster/client.ts');
   return new Resources(new Client(options));
 }
 

@@ -11,7 +11,7 @@ import { CannotRun, messageOf, outOfSight } from '../errors.ts';
 import { attempt, inScratch, isWithin, realPath, relativePath, writeFiles } from '../files.ts';
 import type { Source } from '../manifests/documents.ts';
 import { HELM_CALLS, RELAY_VARIABLE, STAND_IN_SCRIPT } from './helm-stand-in.ts';
-import { helmTemplate } from './helm.ts';
+import { helmTemplate } from './helm-template.ts';
 import { runProgram, type ProgramOptions } from './program.ts';
 import { DiskTree } from './read-tree.ts';
 import type { StagedSpec } from './staged.ts';

@@ -1,73 +1,10 @@
-import { join } from 'node:path';
-import { CannotRun } from '../errors.ts';
-import { parseSource, type Document, type ParsedSource, type Source } from '../manifests/documents.ts';
+import { parseSource, type Document, type ParsedSource } from '../manifests/documents.ts';
 import { renderDocuments } from '../manifests/render.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
-import { ProgramFailed, runProgram } from './program.ts';
+import { helmTemplate, type ChartSpec } from './helm-template.ts';
 import type { Rendering } from './renderers.ts';
-import { buildStaged, inCopyOf } from './staged.ts';
-import { Tree, type TreeFile } from './tree.ts';
-
-export interface ChartSpec {
-  /** With its dependencies, all unpacked. */
-  chart: Tree;
-  /** Absent where a flag gives it. */
-  release?: string;
-  namespace: string;
-  /** A later one wins. */
-  values: readonly TreeFile[];
-  /** For `--set-file`. */
-  fileValues?: readonly (readonly [key: string, file: TreeFile])[];
-  /** Each as `--flag` or `--flag=value`, so that no value can pass for a flag. */
-  flags: readonly string[];
-  /** The kustomizations that the output then goes through, less their `resources`. */
-  postRenderers?: readonly Mapping[];
-  postRendersHooks?: boolean;
-  /** Helm then runs the hooks apart from the other objects. Argo CD only applies the output. */
-  isInstalledByHelm?: boolean;
-  /** A chart can put any value into an error, in any form. */
-  hasSecrets?: boolean;
-  timeoutSeconds?: number;
-}
-
-const NAME = 'helm template';
-
-function withheld({ said }: ProgramFailed): CannotRun {
-  const place = /[\w./-]+\.(ya?ml|tpl|txt):\d+/.exec(said)?.[0];
-  return new CannotRun(`${NAME} failed${place ? ` at ${place}` : ''}. Its message is left out: it may quote a Secret`);
-}
-
-export function helmTemplate(spec: ChartSpec, program = 'helm'): Promise<Source> {
-  const { chart, release, namespace, values, fileValues = [], flags, timeoutSeconds } = spec;
-  const given = [...values, ...fileValues.map(([, file]) => file)];
-  const files = new Tree(given.map((file, index) => [`values-${index + 1}.yaml`, file])).with(chart, 'chart');
-  const args = [
-    `--namespace=${namespace}`,
-    ...values.map((_, index) => `--values=values-${index + 1}.yaml`),
-    ...fileValues.map(([key], index) => `--set-file=${key}=values-${values.length + index + 1}.yaml`),
-    ...flags,
-  ];
-  // A comma would start another key, with a file of its own.
-  if (fileValues.some(([key]) => /[,=]/.test(key))) throw new CannotRun("a file parameter's name holds , or =");
-  return inCopyOf(files, async (cwd) => {
-    const env = { KUBECONFIG: join(cwd, 'no-kubeconfig'), HELM_DEBUG: '' };
-    try {
-      return await runProgram(
-        program,
-        ['template', ...args, '--', ...(release === undefined ? [] : [release]), './chart'],
-        {
-          name: NAME,
-          cwd,
-          copy: cwd,
-          env,
-          timeoutSeconds,
-        },
-      );
-    } catch (error) {
-      throw spec.hasSecrets && error instanceof ProgramFailed ? withheld(error) : error;
-    }
-  });
-}
+import { buildStaged } from './staged.ts';
+import { Tree } from './tree.ts';
 
 const isHook = ({ value }: Document): boolean => Boolean(valueAt(value, ['metadata', 'annotations', 'helm.sh/hook']));
 
@@ -96,7 +33,7 @@ async function postRender(output: ParsedSource, kustomization: Mapping, spec: Ch
   });
   const { timeoutSeconds } = spec;
   const { text } = await buildStaged({ files, folder: '', flags: [], name: 'its post-renderer', timeoutSeconds });
-  return parseSource({ name: NAME, text: text + textOf(hooks) });
+  return parseSource({ name: output.name, text: text + textOf(hooks) });
 }
 
 export async function renderChart(spec: ChartSpec): Promise<Rendering> {

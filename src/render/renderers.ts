@@ -1,8 +1,10 @@
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { ParsedSource } from '../manifests/documents.ts';
+import { renderDirectory } from './argocd/directory.ts';
 import { renderFiles } from './files.ts';
 import { renderFolder } from './folder.ts';
 import { findKustomizationFile } from './kustomization-file.ts';
+import { renderTexts } from './texts.ts';
 
 export interface Rendering {
   sources: readonly ParsedSource[];
@@ -14,11 +16,11 @@ export interface Rendering {
 const RENDERERS = {
   files: () => Promise.resolve(renderFiles),
   folder: () => Promise.resolve(renderFolder),
+  texts: () => Promise.resolve(renderTexts),
+  directory: () => Promise.resolve(renderDirectory),
   kustomize: async () => (await import('./kustomize.ts')).renderKustomization,
   staged: async () => (await import('./staged.ts')).renderStaged,
   chart: async () => (await import('./helm.ts')).renderChart,
-  texts: async () => (await import('./texts.ts')).renderTexts,
-  directory: async () => (await import('./argocd/directory.ts')).renderDirectory,
   flux: async () => (await import('./flux/index.ts')).renderFlux,
 } satisfies Record<string, () => Promise<(spec: never) => Promise<Rendering>>>;
 
@@ -32,9 +34,8 @@ export type SealedSpec = Extract<RenderSpec, { renderer: 'staged' | 'chart' | 't
 export type RenderingOf<Spec extends RenderSpec> = Awaited<ReturnType<Renderer<Spec['renderer']>>> & Rendering;
 
 export async function renderSpec<Spec extends RenderSpec>(spec: Spec): Promise<RenderingOf<Spec>> {
-  return (await (
-    await RENDERERS[spec.renderer]()
-  )(spec as never)) as RenderingOf<Spec>;
+  const render = await RENDERERS[spec.renderer]();
+  return (await render(spec as never)) as RenderingOf<Spec>;
 }
 
 /** How a folder that the user names is rendered. `folder` is where it really is. */

@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ChartStore } from '../charts/store.ts';
 import { CannotRun } from '../errors.ts';
-import { attempt, inScratch } from '../files.ts';
+import { attempt } from '../files.ts';
 import { parseSource, type Source } from '../manifests/documents.ts';
 import { renderDocuments } from '../manifests/render.ts';
 import type { Mapping } from '../manifests/value.ts';
@@ -10,7 +10,7 @@ import { kustomizationIn } from './kustomization-file.ts';
 import { kustomizeInputs, type KustomizeInputs } from './kustomize-inputs.ts';
 import { runProgram } from './program.ts';
 import type { Rendering } from './renderers.ts';
-import { inFolder, Tree, TreeFile, type TreeView } from './tree.ts';
+import { inCopyOf, inFolder, Tree, TreeFile, type TreeView } from './tree.ts';
 
 const SMALL_BYTES = 256 * 1024;
 
@@ -51,13 +51,6 @@ export function stageBuild(
     spec: { files: tree.pick(inputs.paths).with(new Tree(edited)), folder, flags, links: [...inputs.links] },
     inputs,
   };
-}
-
-export function inCopyOf<Result>(files: Tree, work: (root: string) => Promise<Result>): Promise<Result> {
-  return inScratch(async (root) => {
-    await attempt('cannot copy the files to build', () => Promise.resolve(files.writeTo(root)));
-    return work(root);
-  });
 }
 
 function linkRest(original: string, copy: string): void {

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { cached, flatMap } from '../collections.ts';
+import { attempt, inScratch } from '../files.ts';
 import type { Source } from '../manifests/documents.ts';
 import { decodeSource } from '../manifests/sources.ts';
 
@@ -169,4 +170,11 @@ export class Tree extends TreeView {
       JSON.stringify([...this.files.keys()].sort().map((path) => [path, this.files.get(path)])),
     ));
   }
+}
+
+export function inCopyOf<Result>(files: Tree, work: (root: string) => Promise<Result>): Promise<Result> {
+  return inScratch(async (root) => {
+    await attempt('cannot copy the files to build', () => Promise.resolve(files.writeTo(root)));
+    return work(root);
+  });
 }
