@@ -1,3 +1,4 @@
+// What shows only with several applications side by side.
 import { withObjects, withRecords, type DeploymentRecord } from '../baseline/baseline.ts';
 import { flatMap, groupBy, memoize, unique } from '../collections.ts';
 import { groupOf } from '../kubernetes/api-types.ts';
@@ -15,7 +16,7 @@ import { amended, finding, type Finding } from '../rules/rule.ts';
 import { ruleInfo } from '../rules/catalogue.ts';
 import { isScaffold } from '../rules/selectors/collisions.ts';
 
-// What shows only with several applications side by side.
+export const isOfClusterApi = ({ apiVersion }: KubeObject): boolean => groupOf(apiVersion).endsWith('cluster.x-k8s.io');
 
 /** An object that has moved here from another application is still deployed, and only that one's baseline holds it. */
 export function withMovedObjects(requests: readonly Request[]): Request[] {
@@ -59,7 +60,7 @@ function entangledAmong(all: readonly Analysis[]): Set<Analysis> {
   }
   for (const [object, own] of holders) {
     const isHidden = !object.generated && shared.get(object.id) !== object;
-    if (isHidden || groupOf(object.apiVersion).endsWith('cluster.x-k8s.io')) entangled.add(own);
+    if (isHidden || isOfClusterApi(object)) entangled.add(own);
   }
   return entangled as Set<Analysis>;
 }

@@ -32,12 +32,17 @@ export function objectsOf(application: Omit<Application, 'spec'>, { sources }: R
   return host.drops ? objects.filter((object) => !host.drops?.(object)) : objects;
 }
 
+/** With what is deployed, and before its own neighbours those that are deployed beside it. */
+export async function withBaseline(request: Request, baseline: BaselineReader | undefined): Promise<Request> {
+  const { objects, settings, host, neighbors = [] } = request;
+  const { snapshot, neighbors: deployedBeside = [] } = (await baseline?.(objects, settings, host)) ?? {};
+  return { ...request, deployed: snapshot, neighbors: [...deployedBeside, ...neighbors] };
+}
+
 /** All that the pipeline needs to judge what was rendered. */
 export async function requestFor(application: Omit<Application, 'spec'>, rendering: Rendering): Promise<Request> {
-  const { name, settings, host, baseline, neighbors = [] } = application;
-  const objects = objectsOf(application, rendering);
-  const { snapshot, neighbors: deployedBeside = [] } = (await baseline?.(objects, settings, host)) ?? {};
-  return { name, objects, settings, host, deployed: snapshot, neighbors: [...deployedBeside, ...neighbors] };
+  const { name, settings, host, baseline, neighbors } = application;
+  return withBaseline({ name, objects: objectsOf(application, rendering), settings, host, neighbors }, baseline);
 }
 
 export async function load<Spec extends RenderSpec>(

@@ -2,7 +2,7 @@ import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Result } from '../pipeline/findings.ts';
 
 /** What is synced beside the applications, and is not asked about. */
-export interface Beside {
+interface Beside {
   objects?: readonly KubeObject[];
   /** Some application could not be rendered, and may hold anything. */
   isPartial?: boolean;

@@ -14,6 +14,7 @@ export interface Subject {
   earlier?: readonly KubeObject[];
 }
 
+/** As `resultOrFailure`, for the pipeline, which is synchronous. */
 function orFailure(work: () => Result): Result | CannotRun {
   try {
     return work();

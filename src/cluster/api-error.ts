@@ -1,6 +1,6 @@
 import { CannotRun } from '../errors.ts';
 
-const PASSING_STATUSES = [408, 409, 410, 429];
+const TRANSIENT_STATUSES = [408, 409, 410, 429];
 
 /** The API server answered, and not with a result. */
 export class ApiError extends CannotRun {
@@ -10,7 +10,7 @@ export class ApiError extends CannotRun {
     /** The server's own words, or ours where it gave none. */
     readonly said: string,
   ) {
-    super(message, { retryable: status >= 500 || PASSING_STATUSES.includes(status) });
+    super(message, { retryable: status >= 500 || TRANSIENT_STATUSES.includes(status) });
   }
 }
 

@@ -9,7 +9,7 @@ import { child, isMapping, toJson, valueAt, type Mapping, type Value } from '../
 import { ApiError, hasStatus } from './api-error.ts';
 import { requestOptions } from './credentials.ts';
 import { loadKubeconfig, namespaceOf, type ClusterChoice } from './kubeconfig.ts';
-import { exchange, isPassing, open } from './transport.ts';
+import { exchange, isTransient, open } from './transport.ts';
 
 const PAGE_SIZE = 500;
 const MAX_ATTEMPTS = 5;
@@ -203,7 +203,7 @@ export class Client {
         throw new ConnectionLost(this.problem(`${at}: the connection was lost`).message, { retryable: true });
       throw this.problem(
         `${at}: ${error instanceof SyntaxError ? 'the reply is broken JSON' : messageOf(error) || code}`,
-        isPassing(error),
+        isTransient(error),
       );
     }
   }

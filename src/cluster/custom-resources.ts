@@ -4,7 +4,6 @@ import type { Unchecked } from '../baseline/baseline.ts';
 import { cachedUnlessFailed, groupBy, memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { groupOf } from '../kubernetes/api-types.ts';
-import { listOf } from '../kubernetes/immutability/fields/row.ts';
 import {
   CRD,
   definitionFor,
@@ -14,11 +13,11 @@ import {
 } from '../kubernetes/immutability/transitions/definitions.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
-import { child, isMapping, valueAt, type Mapping } from '../manifests/value.ts';
+import { child, isMapping, itemsAt, valueAt, type Mapping } from '../manifests/value.ts';
 import type { Settings } from '../rules/context.ts';
 import { hasRules, isOfUnknownProvider } from '../rules/gate/definitions.ts';
 import { hasStatus } from './api-error.ts';
-import type { Listing } from './live.ts';
+import type { Listing } from './listing.ts';
 import type { Resource, Resources } from './resources.ts';
 
 const PARALLEL_KINDS = 8;
@@ -34,7 +33,7 @@ async function published(resources: Resources, type: string, resource: Resource)
   const { apiVersion, kind, plural } = resource;
   const document = await resources.openApi(apiVersion);
   const isOfKind = (schema: Mapping): boolean =>
-    listOf(schema['x-kubernetes-group-version-kind']).some(
+    itemsAt(schema, ['x-kubernetes-group-version-kind']).some(
       (each) => child(each, 'kind') === kind && child(each, 'group') === groupOf(apiVersion),
     );
   const schemas = Object.values(valueAt(document, ['components', 'schemas']) ?? {}).filter(isMapping);
@@ -62,7 +61,7 @@ function readDefinitions(resources: Resources, type: string, resource: Resource)
   });
 }
 
-export interface CustomState {
+interface CustomState {
   definitions: Definition[];
   objects: KubeObject[];
   unchecked: Unchecked[];
@@ -113,11 +112,9 @@ export async function readCustomResources(
         await readKind(own, state).catch((error: unknown) => {
           if (!(error instanceof CannotRun)) throw error;
           const { type } = own[0] as KubeObject;
-          state.unchecked.push({
-            type,
-            cause: hasStatus(error, 403) ? 'forbidden' : 'failed',
-            failure: error.message,
-          });
+          state.unchecked.push(
+            hasStatus(error, 403) ? { type, cause: 'forbidden' } : { type, cause: 'failed', failure: error.message },
+          );
         });
         return state;
       }),

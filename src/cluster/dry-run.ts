@@ -13,7 +13,7 @@ import { pathOf, type Resource, type Resources } from './resources.ts';
 
 const PARALLEL_REQUESTS = 8;
 
-export interface DryRunOptions {
+interface DryRunOptions {
   readSecrets: boolean;
   /** For each call of `ask`. An object whose turn comes later gets no answer. */
   seconds: number;

@@ -13,14 +13,14 @@ const WATCH_SECONDS = 120;
 const GRACE_SECONDS = 15;
 const MAX_RETRY_SECONDS = 15;
 
-export interface Watched {
+interface Watched {
   type: string;
   /** Absent for all. */
   namespace?: string;
   name?: string;
 }
 
-export interface Listeners {
+interface Listeners {
   onChange: (object: KubeObject, isDeleted: boolean) => void;
   onError: (error: unknown) => void;
 }

@@ -17,24 +17,12 @@ import { factsOf } from '../rules/kinds.ts';
 import { hasStatus } from './api-error.ts';
 import { isRefusedForTiers, withGivenName } from './calico.ts';
 import { readCustomResources } from './custom-resources.ts';
+import { listingKey, type Listing } from './listing.ts';
 import { STORED_AS } from './rbac.ts';
 import { optionalListings } from './optional.ts';
 import type { Resources } from './resources.ts';
 
 const PARALLEL_REQUESTS = 8;
-
-/** One paged list to read. */
-export interface Listing {
-  type: string;
-  namespace: string;
-  apiVersion?: string;
-  /** Absent where other applications' objects count too. */
-  names?: string[];
-  /** If the server refuses it, the run goes on, and the snapshot says what it lacks. */
-  isOptional?: boolean;
-  /** The cluster says so of a kind that no table here knows, whose objects were given a namespace. */
-  isClusterScoped?: boolean;
-}
 
 export interface LiveOptions {
   readSecrets: boolean;
@@ -78,13 +66,12 @@ export function listingsFor(input: readonly KubeObject[], settings: Settings, ap
   const shared = neighborTypes(settings);
   const listings = new Map<string, Listing>();
   for (const namespace of unique(input.filter(({ type }) => shared.includes(type)).map((object) => object.namespace))) {
-    for (const type of shared) listings.set(`${type} ${namespace}`, { type, namespace });
+    for (const type of shared) listings.set(listingKey({ type, namespace }), { type, namespace });
   }
-  for (const listing of clusterApiListings(input, settings))
-    listings.set(`${listing.type} ${listing.namespace}`, listing);
+  for (const listing of clusterApiListings(input, settings)) listings.set(listingKey(listing), listing);
   for (const object of input) {
     const { type, namespace, apiVersion, name } = object;
-    const key = `${type} ${namespace}`;
+    const key = listingKey(object);
     if (!listings.has(key) && (!isCompared(object, settings, applier) || object.generated)) continue;
     if (hasPlaceholder(namespace))
       throw new CannotRun(
@@ -96,7 +83,7 @@ export function listingsFor(input: readonly KubeObject[], settings: Settings, ap
     listings.set(key, { ...listing, apiVersion, ...(isNeeded && { isOptional: false }) });
   }
   for (const listing of classListings(input)) {
-    const key = `${listing.type} ${listing.namespace}`;
+    const key = listingKey(listing);
     const needed = listings.get(key);
     listings.set(key, needed ? { ...needed, names: undefined } : listing);
   }

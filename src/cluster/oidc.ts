@@ -3,7 +3,7 @@ import { CannotRun, describeFileError, messageOf } from '../errors.ts';
 import { child, type Value } from '../manifests/value.ts';
 import { plain } from '../report/plain.ts';
 import { readKubeconfig, updateUser, type User } from './kubeconfig.ts';
-import { exchange, isPassing, routeTo, type Answer } from './transport.ts';
+import { exchange, isTransient, routeTo, type Answer } from './transport.ts';
 
 type Settings = Partial<Record<string, string>>;
 
@@ -46,7 +46,7 @@ async function refresh(settings: Settings, seconds: number): Promise<{ 'id-token
       return await exchange(server, { ...route, ...post, auth, signal }, body);
     } catch (error) {
       const cause = signal.aborted ? `timed out after ${seconds} s` : messageOf(error);
-      throw new CannotRun(`the OIDC issuer: ${cause}`, { retryable: signal.aborted || isPassing(error) });
+      throw new CannotRun(`the OIDC issuer: ${cause}`, { retryable: signal.aborted || isTransient(error) });
     }
   };
 

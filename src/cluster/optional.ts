@@ -4,7 +4,7 @@ import { isClusterScoped } from '../kubernetes/api-types.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Settings } from '../rules/context.ts';
 import { restsOnDeployedKeys } from '../rules/kinds.ts';
-import type { Listing } from './live.ts';
+import { listingKey, type Listing } from './listing.ts';
 
 /** The namespaced kinds whose selectors are only reported. */
 export function advisoryTypes({ locations }: Settings): string[] {
@@ -17,10 +17,9 @@ export function optionalListings(
   settings: Settings,
   required: readonly Listing[],
 ): Listing[] {
-  const keyOf = ({ type, namespace }: Listing): string => `${type} ${namespace}`;
   const own = groupBy(
     input.filter((object) => !object.generated && restsOnDeployedKeys(object, settings)),
-    keyOf,
+    listingKey,
   );
   const named = [...own.values()].flatMap((objects) =>
     objects.slice(0, 1).map(({ type, namespace, apiVersion }) => ({
@@ -33,8 +32,8 @@ export function optionalListings(
   const neighbors = required
     .filter(({ type }) => type === 'Pod')
     .flatMap(({ namespace }) => advisoryTypes(settings).map((type) => ({ type, namespace })));
-  const taken = new Set(required.map(keyOf));
+  const taken = new Set(required.map(listingKey));
   return [...named, ...neighbors]
-    .filter((listing) => !taken.has(keyOf(listing)))
+    .filter((listing) => !taken.has(listingKey(listing)))
     .map((listing) => ({ ...listing, isOptional: true }));
 }

@@ -20,11 +20,11 @@ export interface Answer {
   content: string;
 }
 
-const PASSING_NETWORK_ERRORS = ['ECONNREFUSED', 'ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EAI_AGAIN'];
+const TRANSIENT_NETWORK_ERRORS = ['ECONNREFUSED', 'ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH', 'EAI_AGAIN'];
 
 /** Whether this failure to connect may end by itself. */
-export function isPassing(error: unknown): boolean {
-  return PASSING_NETWORK_ERRORS.includes((error as NodeJS.ErrnoException).code ?? '');
+export function isTransient(error: unknown): boolean {
+  return TRANSIENT_NETWORK_ERRORS.includes((error as NodeJS.ErrnoException).code ?? '');
 }
 
 async function routeThrough(proxy: URL | undefined, cluster: Cluster, user: User, seconds: number): Promise<Route> {

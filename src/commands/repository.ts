@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { withBaseline } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import type { ServerCheck } from '../apps/server-check.ts';
 import { WorkTree } from '../apps/work-tree.ts';
@@ -88,7 +89,7 @@ export async function loadApplication(
   paths: readonly string[],
   options: PipelineOptions & DiscoveryOptions,
 ): Promise<{ request: Request; lock?: string; hide: (text: string) => string; askServer?: ServerCheck }> {
-  const { namespace, neighbors = [], baseline, askServer } = await destinationOf(options);
+  const { namespace, neighbors, baseline, askServer } = await destinationOf(options);
   const site = await siteOf(startOf(paths), options, namespace);
   const { member, hide } = await findMember(site, options);
   const request = await member.request().catch((error: unknown) => {
@@ -96,13 +97,11 @@ export async function loadApplication(
   });
   const { gaps = [] } = member.found.planned ?? {};
   if (gaps[0] !== undefined) throw new CannotRun(`${request.name} cannot be rendered in full: ${gaps[0]}`);
-  const { snapshot: deployed, neighbors: beside = [] } =
-    (await baseline?.(request.objects, request.settings, request.host)) ?? {};
   const path = member.lockPath;
   const { appliedBy, sync, mayMissHooks } = request.host;
   const host = { ...HOSTS.pipe, appliedBy, sync, mayMissHooks };
   return {
-    request: { ...request, host, deployed, neighbors: [...beside, ...neighbors] },
+    request: { ...(await withBaseline({ ...request, neighbors }, baseline)), host },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),
     hide,
     askServer,

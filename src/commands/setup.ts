@@ -21,7 +21,7 @@ export async function connect(options: ClusterOptions): Promise<Resources> {
 }
 
 /** What the options say of the cluster that the applications go to. */
-export interface Destination extends Pick<Application, 'baseline' | 'neighbors' | 'askServer'> {
+interface Destination extends Pick<Application, 'baseline' | 'neighbors' | 'askServer'> {
   namespace: string;
 }
 

@@ -4,7 +4,7 @@ import { CannotRun } from '../errors.ts';
 import { carryBack } from '../hosts/flux/carry-back.ts';
 import { fitPatches } from '../hosts/overlay/patches.ts';
 import { DECLARATIONS } from '../kubernetes/declarations.ts';
-import { nameOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
+import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { parseSource } from '../manifests/documents.ts';
 import { printManifests } from '../manifests/print.ts';
 import { renderDocuments } from '../manifests/render.ts';
@@ -17,10 +17,11 @@ import { kustomizationIn, listAt, parseMapping } from '../render/kustomization-f
 import { inFolder, Tree } from '../render/tree.ts';
 import { transformersOf, type Patch } from '../render/wrapper.ts';
 import { variablesOf } from '../repository/flux/variables.ts';
+import { finderIn } from '../repository/plan.ts';
 import type { Run } from './run.ts';
 import { asDecrypted, requirePlainWhereEdited } from './sops.ts';
 
-export interface Built extends PostBuild {
+interface Built extends PostBuild {
   source: Tree;
   /** Before substitution. */
   built: Build;
@@ -51,9 +52,7 @@ async function readVariables(spec: Spec, files: Tree, run: Run): Promise<PostBui
     throw new CannotRun(`substituteFrom names ${nameOf(reference)}, which is not in ${namespace}`);
   };
   const found = (await Promise.all((spec.postBuild?.substituteFrom ?? []).map(read))).flat();
-  const find = (...id: Parameters<typeof objectId>): KubeObject | undefined =>
-    found.find((each) => each.id === objectId(...id));
-  const { variables, secrets = [] } = variablesOf(spec, namespace, files, { find, secrets: [] });
+  const { variables, secrets = [] } = variablesOf(spec, namespace, files, { find: finderIn(found), secrets: [] });
   run.secrets.push(...secrets);
   return variables?.values ?? new Map();
 }

@@ -12,7 +12,7 @@ import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { hasPlaceholder } from '../manifests/placeholders.ts';
 import { valueAt } from '../manifests/value.ts';
 import { folderOfSpec } from '../render/flux/build.ts';
-import { specOf } from '../render/flux/kustomization.ts';
+import { specOf } from '../render/spec.ts';
 import type { Tree } from '../render/tree.ts';
 import { dataOf } from '../repository/flux/data.ts';
 import type { ReleaseSpec } from '../repository/flux/release.ts';

@@ -1,4 +1,3 @@
-import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { configSchema, type Config } from '../config/schema.ts';
 import { CONFIG_FILE, toSettings } from '../config/settings.ts';
@@ -8,11 +7,10 @@ import {
   checkSelectorPolicy,
   grantsFile,
   operatorsRules,
-  parseOperatorConfig,
+  readOperatorFiles,
   underOperator,
 } from '../hosts/operator.ts';
-import { readObjects, type KubeObject } from '../kubernetes/objects.ts';
-import { readSource } from '../manifests/sources.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
 import { folderOfSpec } from '../render/flux/build.ts';
 import type { Spec } from '../render/flux/kustomization.ts';
 import { digest, inFolder, type Tree } from '../render/tree.ts';
@@ -44,12 +42,8 @@ export interface ControllerConfig {
 }
 
 export async function readControllerConfig(path: string | undefined): Promise<ControllerConfig> {
-  const source = path === undefined ? { name: '', text: '' } : await readSource(path);
-  const { config, options } = parseOperatorConfig(source, 'flux', fluxSchema);
-  const grants =
-    options.grantsFile === undefined ? undefined : await readSource(resolve(dirname(path ?? ''), options.grantsFile));
-  const trusted = grants ? readObjects(grants, 'default') : [];
-  return { config, options, trusted, version: digest(source.text + grants?.text) };
+  const { source, grants, ...read } = await readOperatorFiles(path, 'flux', fluxSchema);
+  return { ...read, version: digest(source.text + grants?.text) };
 }
 
 /** The operator's config over the repository's, which is in the Kustomization's folder or else at the top. */

@@ -24,7 +24,7 @@ import { DEPLOYMENT, Watches } from './watches.ts';
 
 const STOP_SECONDS = 10;
 
-export interface ControllerOptions {
+interface ControllerOptions {
   /** Its own, which is Flux's too. */
   namespace: string;
   config?: string;

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { changesBetween } from '../hosts/overlay/changes.ts';
-import { objectId, type KubeObject } from '../kubernetes/objects.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
 import { valueAt, type Path } from '../manifests/value.ts';
 import { dataOf } from '../repository/flux/data.ts';
+import { finderIn } from '../repository/plan.ts';
 import type { Tenant } from './tenant.ts';
 
 /** Under these keys of a spec, nothing is filled in by the API server. */
@@ -45,7 +46,7 @@ export class Inputs {
   ) {}
 
   inBuild(type: string, namespace: string, name: string, deployed: KubeObject | undefined): KubeObject | undefined {
-    const object = this.built.find(({ id }) => id === objectId(type, namespace, name));
+    const object = finderIn(this.built)(type, namespace, name);
     if (object && !isUnchanged(object, deployed)) this.haveChanged = true;
     return object;
   }
@@ -53,7 +54,7 @@ export class Inputs {
   /** Only Flux can decrypt one that is in the build, so the deployed one stands for that. */
   async data(kind: 'ConfigMap' | 'Secret', namespace: string, name: string): Promise<KubeObject | undefined> {
     const deployed = await this.tenant.data(kind, namespace, name);
-    const built = this.built.find(({ id }) => id === objectId(kind, namespace, name));
+    const built = finderIn(this.built)(kind, namespace, name);
     if (built && [...dataOf(built).values()].includes(undefined)) return deployed ?? built;
     return this.inBuild(kind, namespace, name, deployed) ?? deployed;
   }

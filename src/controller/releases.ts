@@ -4,15 +4,15 @@ import type { Chart } from '../charts/dependencies.ts';
 import { CannotRun, describeError, outOfSight, resultOrFailure, successes } from '../errors.ts';
 import { inRelease, patchesFor, POST_RENDERERS, withPatches } from '../hosts/flux/post-renderer.ts';
 import { DECLARATIONS } from '../kubernetes/declarations.ts';
-import { objectId, toObject, type KubeObject } from '../kubernetes/objects.ts';
+import { toObject, type KubeObject } from '../kubernetes/objects.ts';
 import { leavesOf, valueAt, withValue, type Value } from '../manifests/value.ts';
 import { judge, withFindings, type Result } from '../pipeline/findings.ts';
 import { Tree, TreeFile } from '../render/tree.ts';
 import type { Patch } from '../render/wrapper.ts';
 import { isCiphertext } from '../repository/flux/data.ts';
 import { remoteClusterOf } from '../repository/flux/kustomization.ts';
-import { planRelease, releaseSpecOf } from '../repository/flux/release.ts';
-import type { Plan } from '../repository/plan.ts';
+import { planRelease, releaseSettings, releaseSpecOf } from '../repository/flux/release.ts';
+import { finderIn, type Plan } from '../repository/plan.ts';
 import { mayBeRandom, withRandomsOf } from '../repository/random.ts';
 import { hiderOf } from '../repository/secrets.ts';
 import { finish } from '../repository/workshop.ts';
@@ -46,7 +46,7 @@ interface Judged {
   findings: readonly Finding[];
 }
 
-export interface Releases {
+interface Releases {
   /** The Kustomization's, with the findings on its releases and their edits. */
   result: Result;
   /** Of each chart's objects. */
@@ -92,7 +92,7 @@ async function render(release: Release, run: Run): Promise<Rendered> {
     spec,
     atRevision(await new Charts(run, inputs).of(object, spec), release),
     {
-      find: (...id) => data.find((each) => each?.id === objectId(...id)),
+      find: finderIn(data),
       secrets: run.secrets,
       chartFlags: await run.look.chartFlags(),
       place: 'the cluster',
@@ -110,8 +110,7 @@ async function judgeChart(
   own: Result,
   run: Run,
 ): Promise<Result> {
-  const severities = { 'unknown-owner': 'warning' as const, ...own.settings.severities };
-  const settings = { ...own.settings, namespace: plan.namespace, severities };
+  const settings = releaseSettings(own.settings, plan);
   const { snapshot, neighbors = [] } = await run.tenant.baseline(objects, settings, plan.host);
   const request = { name: own.request.name, objects, settings, host: plan.host, deployed: snapshot };
   const result = judge({ ...request, neighbors: [...neighbors, ...others] });

@@ -1,4 +1,5 @@
 // One look at one Kustomization: from its source to the files that may be published. It writes nothing.
+import { withBaseline } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import { unique } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
@@ -101,8 +102,7 @@ export async function review(run: Run, published: Artifact | undefined): Promise
   const input = await buildAsFlux(tree, spec, settings.namespace, run);
   const { objects } = input;
   const host = { ...HOSTS.flux, ...HOST, forcedBy: forceOf(spec) };
-  const { snapshot: deployed, neighbors } = await run.tenant.baseline(objects, settings, host);
-  const own = judge({ name: nameOf(kustomization), objects, settings, host, deployed, neighbors });
+  const own = judge(await withBaseline({ name: nameOf(kustomization), objects, settings, host }, run.tenant.baseline));
   const releases = await withReleases(own, run);
   const results = [own, ...releases.charts];
   const result = withFindings(releases.result, objects.length === 0 ? emptiness(run) : unreadNeighbors(results, run));

@@ -13,7 +13,7 @@ import type { Outcome } from './review.ts';
 const MAX_MESSAGE_LENGTH = 10_000;
 
 /** What Flux is left with when nothing new is published. */
-export type Standing = 'none' | 'served' | 'lost';
+type Standing = 'none' | 'served' | 'lost';
 
 const STANDINGS: Readonly<Record<Standing, string>> = {
   none: 'Nothing is published yet.',

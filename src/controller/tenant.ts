@@ -1,6 +1,6 @@
 // The controller may read much. For a Kustomization that has a service account, it reads only what that may.
 import { liveBaseline, type BaselineReader } from '../apps/baselines.ts';
-import type { Listing } from '../cluster/live.ts';
+import type { Listing } from '../cluster/listing.ts';
 import { pathOf, type Resource } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
 import { groupOf } from '../kubernetes/api-types.ts';

@@ -1,17 +1,20 @@
 // The config of whoever runs a host for others. Repositories cannot loosen it.
+import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { selectsNamespaces } from '../cluster-api/classes.ts';
 import type { Config } from '../config/schema.ts';
 import { toSettings } from '../config/settings.ts';
 import { toConfig, validate } from '../config/validate.ts';
 import { CannotRun } from '../errors.ts';
+import { readObjects, type KubeObject } from '../kubernetes/objects.ts';
 import { soleDocument, type Source } from '../manifests/documents.ts';
+import { readSource } from '../manifests/sources.ts';
 import { child, withValue } from '../manifests/value.ts';
 import type { RuleId } from '../rules/catalogue.ts';
 import type { Settings } from '../rules/context.ts';
 
 /** The key under which each host has its own settings. */
-export type Section = 'argocd' | 'flux';
+type Section = 'argocd' | 'flux';
 
 export const grantsFile = z
   .string()
@@ -30,6 +33,19 @@ export function parseOperatorConfig<Schema extends z.ZodType>(
   // A policy that a repository could turn off would be none.
   const rules = config.clusterClasses ? { 'cluster-class-denied': 'error' as const, ...config.rules } : config.rules;
   return { config: { ...config, rules }, options };
+}
+
+/** With no path, the defaults. `grants` is the file that the section names, and `trusted` what that holds. */
+export async function readOperatorFiles<Schema extends z.ZodType<{ grantsFile?: string }>>(
+  path: string | undefined,
+  section: Section,
+  schema: Schema,
+): Promise<{ config: Config; options: z.infer<Schema>; trusted: KubeObject[]; source: Source; grants?: Source }> {
+  const source = path === undefined ? { name: '', text: '' } : await readSource(path);
+  const { config, options } = parseOperatorConfig(source, section, schema);
+  const { grantsFile: name } = options;
+  const grants = name === undefined ? undefined : await readSource(resolve(dirname(path ?? ''), name));
+  return { config, options, trusted: grants ? readObjects(grants, 'default') : [], source, grants };
 }
 
 /** Nothing in a tenant's repository may say what labels a Namespace has. */

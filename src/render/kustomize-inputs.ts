@@ -63,7 +63,7 @@ function isOtherProgram({ value, repeatedKeyLine }: Document): boolean {
 }
 
 /** A chart that the build has Helm render. */
-export interface ChartUse {
+interface ChartUse {
   /** Where kustomize looks for it, before it would download it. */
   path: string;
   url: string;

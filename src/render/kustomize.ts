@@ -8,18 +8,17 @@ import { findKustomizationFile } from './kustomization-file.ts';
 import { runProgram } from './program.ts';
 import type { Rendering } from './renderers.ts';
 
-export interface BuildOptions {
+interface BuildOptions {
   flags?: readonly string[];
-  timeoutSeconds?: number;
   /** What messages call the result. */
   name?: string;
 }
 
 export function kustomizeBuild(
   folder: string,
-  { flags = [], timeoutSeconds, name = 'kustomize build' }: BuildOptions = {},
+  { flags = [], name = 'kustomize build' }: BuildOptions = {},
 ): Promise<Source> {
-  return runProgram('kustomize', ['build', ...flags, '.'], { name, cwd: folder, timeoutSeconds });
+  return runProgram('kustomize', ['build', ...flags, '.'], { name, cwd: folder });
 }
 
 interface KustomizeSpec extends Omit<BuildOptions, 'name'> {

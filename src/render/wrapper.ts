@@ -9,7 +9,7 @@ export interface Patch {
   patch: string;
 }
 
-export interface Wrapper {
+interface Wrapper {
   resources: readonly string[];
   /** kustomize reads it from the top file only. */
   buildMetadata?: Value;

@@ -3,10 +3,9 @@ import { cached, sortBy } from '../collections.ts';
 import { groupOf } from '../kubernetes/api-types.ts';
 import { isUnder } from '../render/tree.ts';
 import { IN_CLUSTER } from './argocd/clusters.ts';
-import { filesOf } from './plan.ts';
 import type { Repository } from './repository.ts';
 import { findRoots, type Root } from './roots.ts';
-import { walk, type Found } from './walk.ts';
+import { filesHeldBy, walk, type Found } from './walk.ts';
 
 export interface Cluster {
   name: string;
@@ -25,7 +24,7 @@ interface Walked {
 
 async function walkFrom(root: Root, repository: Repository): Promise<Walked> {
   const [top, ...declared] = (await walk(root, repository)) as [Found, ...Found[]];
-  const files = declared.flatMap(({ planned, claims }) => [...(planned ? filesOf(planned) : []), ...claims]);
+  const files = declared.flatMap(filesHeldBy);
   return { root, top, declared, reached: new Set(files.map(({ name }) => name)) };
 }
 

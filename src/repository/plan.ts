@@ -3,7 +3,7 @@ import type { Chart } from '../charts/dependencies.ts';
 import { memoize } from '../collections.ts';
 import type { Config } from '../config/schema.ts';
 import type { CannotRun } from '../errors.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
+import { objectId, type KubeObject } from '../kubernetes/objects.ts';
 import type { Applier } from '../kubernetes/sync-markers.ts';
 import { renderDocuments } from '../manifests/render.ts';
 import type { Mapping } from '../manifests/value.ts';
@@ -68,6 +68,10 @@ export interface Scope {
   all(type: string): readonly KubeObject[];
   /** Says that what is in this folder is the application's, even where it leaves that out. */
   claim(tree: Tree, folder: string): void;
+}
+
+export function finderIn(objects: readonly (KubeObject | undefined)[]): Scope['find'] {
+  return (...id) => objects.find((each) => each?.id === objectId(...id));
 }
 
 /** One kind of object that declares an application. */

@@ -10,7 +10,7 @@ export const mayBeRandom = mentioning(
 );
 
 /** Two renders of one input. */
-export type Renders = readonly [first: readonly KubeObject[], again: readonly KubeObject[]];
+type Renders = readonly [first: readonly KubeObject[], again: readonly KubeObject[]];
 
 /** By object of the first render, the fields that the second has otherwise. */
 function randomFields([first, again]: Renders): Map<KubeObject, Path[]> {

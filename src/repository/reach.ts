@@ -1,7 +1,7 @@
 // Which unchanged applications a change can meet.
+import { isOfClusterApi } from '../apps/across.ts';
 import { flatMap, unique } from '../collections.ts';
 import { escapeRegExp } from '../globs.ts';
-import { groupOf } from '../kubernetes/api-types.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { selectorReader } from '../kubernetes/selectors/selector.ts';
 import { podCount } from '../kubernetes/workloads/rollout.ts';
@@ -9,8 +9,6 @@ import { declaredPorts, programOf, workloadOf } from '../kubernetes/workloads/wo
 import { toJson } from '../manifests/value.ts';
 import type { Settings } from '../rules/context.ts';
 import { mentioning, type Plan } from './plan.ts';
-
-const isOfClusterApi = ({ apiVersion }: KubeObject): boolean => groupOf(apiVersion).endsWith('cluster.x-k8s.io');
 
 /** Whether an application may have objects near those whose labels, selectors or networks differ between the two lists. */
 export function mayMeet(

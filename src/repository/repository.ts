@@ -13,7 +13,7 @@ import type { Workshop } from './workshop.ts';
 import { hasControllerText, isManifestPath, writtenIn } from './written.ts';
 
 /** The same for each spelling of one repository's address: HTTPS or SSH, with or without a user, a port or `.git`. */
-export function addressOf(url: string): string {
+function addressOf(url: string): string {
   return url
     .trim()
     .toLowerCase()

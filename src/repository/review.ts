@@ -32,7 +32,7 @@ export interface ClusterReview extends Comparison {
   places: Places;
 }
 
-export interface ClusterOutcome {
+interface ClusterOutcome {
   results: Checked[];
   unchecked: Unchecked[];
   unchanged: { name: string; cluster?: string }[];

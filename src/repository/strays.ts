@@ -5,8 +5,8 @@ import type { Tree, TreeFile } from '../render/tree.ts';
 import { some } from '../rules/phrases.ts';
 import { finding, type Finding } from '../rules/rule.ts';
 import type { Cluster } from './discover.ts';
-import { filesOf } from './plan.ts';
 import { isShownFrom } from './roots.ts';
+import { filesHeldBy } from './walk.ts';
 import { hasText, isManifestPath, kindsIn, writtenIn } from './written.ts';
 
 const WORKLOAD_TEXT = kindsIn(unique([...WORKLOAD_KINDS.keys()].map((type) => type.split('.')[0])).join('|'));
@@ -14,7 +14,7 @@ const WORKLOAD_TEXT = kindsIn(unique([...WORKLOAD_KINDS.keys()].map((type) => ty
 /** Something out of sight may deploy them. With an earlier tree, only those that the change touches count. */
 export function describeStrays(tree: Tree, folder: string, clusters: readonly Cluster[], earlier?: Tree): Finding[] {
   const found = clusters.flatMap(({ applications }) => applications);
-  const files = found.flatMap(({ planned, claims }) => [...(planned ? filesOf(planned) : []), ...claims]);
+  const files = found.flatMap(filesHeldBy);
   const read = new Set(files.map(({ name }) => name));
   const strays = tree.under(folder).flatMap((path) => {
     const [file, before] = [tree.files.get(path) as TreeFile, earlier?.files.get(path)];

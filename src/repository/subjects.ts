@@ -1,4 +1,5 @@
 // What each application is compared with.
+import { withBaseline } from '../apps/application.ts';
 import type { BaselineReader } from '../apps/baselines.ts';
 import { notRendered } from '../apps/review.ts';
 import { deployedFrom } from '../apps/revision.ts';
@@ -74,13 +75,7 @@ export async function subjectOf(entrant: Entrant, comparison: Comparison): Promi
   const request = { ...written, neighbors };
   const doubts = remarksOn(now.found.planned as Plan, isChanged(entrant) ? 'warning' : 'note');
   const itself = placed({ source: 'file', name: 'itself', objects: request.objects, isStandIn: true });
-  if (baseline) {
-    const read = await baseline(request.objects, request.settings, request.host);
-    return {
-      request: { ...request, deployed: read.snapshot, neighbors: [...(read.neighbors ?? []), ...neighbors] },
-      doubts,
-    };
-  }
+  if (baseline) return { request: await withBaseline(request, baseline), doubts };
   if (revision === undefined)
     return { request: { ...request, deployed: now.lock() ?? itself }, doubts: [...doubts, ...now.lockRemarks] };
   const compared = await resultOrFailure(async () => {

@@ -34,12 +34,12 @@ export interface Site {
 }
 
 /** What the user has narrowed the run to. */
-export interface Choice {
+interface Choice {
   cluster?: string;
   app?: string;
 }
 
-export interface SurveyOptions extends Choice, Pick<ClusterReview, 'revision' | 'baseline' | 'neighbors' | 'isKept'> {
+interface SurveyOptions extends Choice, Pick<ClusterReview, 'revision' | 'baseline' | 'neighbors' | 'isKept'> {
   /** Render what the change cannot affect too. */
   isThorough: boolean;
   /** The baseline is of one cluster. */

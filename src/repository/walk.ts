@@ -86,6 +86,12 @@ class Known {
 export const ancestorsOf = ({ parent }: Pick<Found, 'parent'>): Found[] =>
   parent ? [parent, ...ancestorsOf(parent)] : [];
 
+/** What it reads, and what is its own even if it could not be planned. */
+export const filesHeldBy = ({ planned, claims }: Found): TreeFile[] => [
+  ...(planned ? filesOf(planned) : []),
+  ...claims,
+];
+
 const mayDeclare = mentioning(CONTROLLER_TEXT);
 const MAY_HOLD = new Map(['ConfigMap', 'Secret'].map((kind) => [kind, mentioning(new RegExp(kind, 'i'))]));
 

@@ -9,7 +9,7 @@ import { substituted, withCommonMetadata } from '../render/flux/post-build.ts';
 import { renderSpec, type Rendering, type SealedSpec } from '../render/renderers.ts';
 import { keyOf, type Plan } from './plan.ts';
 
-export interface WorkshopOptions extends StoreOptions {
+interface WorkshopOptions extends StoreOptions {
   /** For each `kustomize build` that is not Flux's. */
   buildFlags: readonly string[];
   onProgress?: (done: number, all: number) => void;

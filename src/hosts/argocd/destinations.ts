@@ -7,13 +7,13 @@ import { CannotRun, reworded } from '../../errors.ts';
 import { globs } from '../../globs.ts';
 import { syncOf, type ApplicationSync } from '../../kubernetes/argocd-sync.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
+import { IN_CLUSTER } from '../../repository/argocd/clusters.ts';
 import type { AppIdentity } from './identity.ts';
 import type { LiveOptions } from './live-options.ts';
 import { globalProjectsOf, Project, type KnownCluster } from './project.ts';
 
 /** Argo CD allows 60 s for a whole render. */
 const REQUEST_SECONDS = 10;
-const IN_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
 
 const argo = (kind: string, plural: string): Parameters<typeof pathOf>[0] => ({
   ...{ apiVersion: 'argoproj.io/v1alpha1', kind, plural },
@@ -29,7 +29,7 @@ export interface Destination {
   baseline?: BaselineReader;
 }
 
-export type Whereabouts =
+type Whereabouts =
   | { type: 'known'; destination: Destination; sync?: ApplicationSync }
   /** Argo CD renders an Application once before it stores it, and keeps that result for the first sync. */
   | { type: 'not-created'; candidates: Destination[] };

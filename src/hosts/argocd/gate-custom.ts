@@ -1,13 +1,12 @@
 // What the gate's Job needs to run the transition rules of CRDs. It reads their schemas from the destination itself.
 import { STORED_AS } from '../../cluster/rbac.ts';
 import { unique } from '../../collections.ts';
-import { get, listOf } from '../../kubernetes/immutability/fields/row.ts';
 import { isCustom } from '../../kubernetes/immutability/transitions/definitions.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import { child, isMapping, mapValues, type Value } from '../../manifests/value.ts';
+import { child, isMapping, itemsAt, mapValues, valueAt, type Value } from '../../manifests/value.ts';
 import type { Context } from '../../rules/context.ts';
 import { definitionsOf, hasRules } from '../../rules/gate/definitions.ts';
-import type { GateListing } from './gate-listings.ts';
+import { placeOfRole, type GateListing } from './gate-listings.ts';
 
 /**
  * The custom resources that may have rules, each with the list that it needs. Only those whose role goes where the gate
@@ -18,8 +17,7 @@ export function customListings(
   context: Context,
   { listings, scoped, home }: { listings: readonly GateListing[]; scoped: ReadonlySet<string>; home: string },
 ): Map<KubeObject, GateListing> {
-  const placeOf = ({ namespace, isClusterWide }: GateListing): string => (isClusterWide ? '' : namespace);
-  const places = unique([home, ...listings.map(placeOf)]);
+  const places = unique([home, ...listings.map(placeOfRole)]);
   const mayHaveRules = (object: KubeObject): boolean => {
     const definitions = definitionsOf(object, context);
     // Where they are only possible, they are no reason for a gate. Calico serves its policies with no CRD.
@@ -31,7 +29,7 @@ export function customListings(
       const { type, namespace } = object;
       return [object, { type, namespace, isClusterWide: namespace === '' || scoped.has(type) }] as const;
     });
-  return new Map(entries.filter(([, listing]) => places.includes(placeOf(listing))));
+  return new Map(entries.filter(([, listing]) => places.includes(placeOfRole(listing))));
 }
 
 function withoutDescriptions(schema: Value | undefined): Value | undefined {
@@ -48,10 +46,10 @@ function withoutDescriptions(schema: Value | undefined): Value | undefined {
 
 /** A CRD's versions, with all that its rules need. */
 export function versionsWithRules({ body }: KubeObject): Value[] {
-  return listOf(get(body, 'spec.versions')).map((version) => ({
+  return itemsAt(body, ['spec', 'versions']).map((version) => ({
     name: child(version, 'name'),
     storage: child(version, 'storage'),
     subresources: child(version, 'subresources'),
-    schema: { openAPIV3Schema: withoutDescriptions(get(version, 'schema.openAPIV3Schema')) },
+    schema: { openAPIV3Schema: withoutDescriptions(valueAt(version, ['schema', 'openAPIV3Schema'])) },
   }));
 }

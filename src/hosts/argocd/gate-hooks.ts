@@ -4,7 +4,7 @@ import type { Config } from '../../config/schema.ts';
 import type { Mapping } from '../../manifests/value.ts';
 import type { Analysis } from '../../pipeline/analyse.ts';
 import { jobSpec, patched } from './gate-job.ts';
-import type { GateListing } from './gate-listings.ts';
+import { placeOfRole, type GateListing } from './gate-listings.ts';
 import { gateName, type PluginSource } from './gate-name.ts';
 import type { GateOptions } from './gate-options.ts';
 import { homeOf, partName, payloadOf } from './gate-payload.ts';
@@ -14,7 +14,7 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 /** By namespace, where the empty one is the whole cluster. */
 function rulesFor(listings: readonly GateListing[]): Map<string, Mapping[]> {
-  const groups = groupBy(listings, ({ namespace, isClusterWide }) => (isClusterWide ? '' : namespace));
+  const groups = groupBy(listings, placeOfRole);
   return new Map([...groups].map(([namespace, lists]) => [namespace, listRules(lists.map(({ type }) => type))]));
 }
 

@@ -1,5 +1,6 @@
 import { clusterApiListings } from '../../cluster-api/listings.ts';
-import { isCompared, listingsFor, neighborTypes, type Listing } from '../../cluster/live.ts';
+import { listingKey, type Listing } from '../../cluster/listing.ts';
+import { isCompared, listingsFor, neighborTypes } from '../../cluster/live.ts';
 import { groupBy } from '../../collections.ts';
 import { typeFor } from '../../kubernetes/api-types.ts';
 import { CRD } from '../../kubernetes/immutability/transitions/definitions.ts';
@@ -16,6 +17,9 @@ export interface GateListing extends Listing {
   /** It takes a ClusterRole. */
   isClusterWide: boolean;
 }
+
+/** Where the role that allows it goes. Empty for the whole cluster. */
+export const placeOfRole = ({ namespace, isClusterWide }: GateListing): string => (isClusterWide ? '' : namespace);
 
 type Judged = Pick<Context, 'settings' | 'host'>;
 
@@ -63,13 +67,12 @@ function typesFor(objects: readonly KubeObject[], hasNarrowed: boolean, { settin
 /** Of what `--live` would list, the part that can fail the gate. It rewrites nothing, so it needs few of the neighbours. */
 export function gateListings(objects: readonly KubeObject[], narrowed: readonly Selector[], judged: Judged): Listing[] {
   const { settings, host } = judged;
-  const keyOf = ({ type, namespace }: Listing): string => `${type} ${namespace}`;
-  const needed = new Set(clusterApiListings(objects, settings).map(keyOf));
+  const needed = new Set(clusterApiListings(objects, settings).map(listingKey));
   for (const [namespace, own] of groupBy(objects, (object) => object.namespace)) {
-    for (const type of typesFor(own, narrowed.length > 0, judged)) needed.add(keyOf({ type, namespace }));
+    for (const type of typesFor(own, narrowed.length > 0, judged)) needed.add(listingKey({ type, namespace }));
   }
   return listingsFor(objects, settings, host).filter(
-    (listing) => listing.type !== 'Secret' && needed.has(keyOf(listing)),
+    (listing) => listing.type !== 'Secret' && needed.has(listingKey(listing)),
   );
 }
 

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { CHART_FILE } from '../../charts/chart.ts';
 import { soleDocument } from '../../manifests/documents.ts';
 import { readSource } from '../../manifests/sources.ts';
 import { child, toJson, type Value } from '../../manifests/value.ts';
@@ -10,7 +11,6 @@ export interface PluginSource {
   env: NodeJS.ProcessEnv;
 }
 
-const CHART_FILE = 'Chart.yaml';
 const IDENTIFYING = [
   'ARGOCD_APP_NAME',
   'ARGOCD_APP_PROJECT_NAME',

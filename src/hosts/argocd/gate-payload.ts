@@ -40,7 +40,7 @@ export interface GateRequest extends Pick<Settings, 'enforced' | 'beyondAudit'> 
   manifests: string;
 }
 
-export interface Payload {
+interface Payload {
   parts: string[];
   /** What the Job will list. */
   listings: GateListing[];

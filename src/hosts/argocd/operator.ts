@@ -2,9 +2,8 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { configSchema, type Config } from '../../config/schema.ts';
-import { readObjects, type KubeObject } from '../../kubernetes/objects.ts';
-import { readSource } from '../../manifests/sources.ts';
-import { grantsFile, parseOperatorConfig } from '../operator.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import { grantsFile, readOperatorFiles } from '../operator.ts';
 import { chosenSchema, isChosen } from './chosen.ts';
 import { gateOptionsSchema } from './gate-options.ts';
 import { identityOf } from './identity.ts';
@@ -30,7 +29,7 @@ export const operatorSchema = configSchema
 
 export type SidecarOptions = z.infer<typeof sidecarSchema>;
 
-export interface OperatorConfig {
+interface OperatorConfig {
   config: Config;
   sidecar: SidecarOptions;
   /** What the grants file holds. */
@@ -40,16 +39,13 @@ export interface OperatorConfig {
 /** The operator's config as it holds for this Application. */
 export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<OperatorConfig> {
   const path = env.SYNCGUARD_OPERATOR_CONFIG || (existsSync(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
-  const source = path === undefined ? { name: '', text: '' } : await readSource(path);
-  const { config, options: sidecar } = parseOperatorConfig(source, 'argocd', sidecarSchema);
-  const beside = (name: string): string => resolve(dirname(path ?? ''), name);
-  const grants = sidecar.grantsFile !== undefined && (await readSource(beside(sidecar.grantsFile)));
-  const live = sidecar.live && { ...sidecar.live, kubeconfig: beside(sidecar.live.kubeconfig) };
+  const { config, options: sidecar, trusted } = await readOperatorFiles(path, 'argocd', sidecarSchema);
+  const live = sidecar.live && { ...sidecar.live, kubeconfig: resolve(dirname(path ?? ''), sidecar.live.kubeconfig) };
   const isAmong = isChosen.bind(undefined, identityOf(env), live?.namespace ?? USUAL_NAMESPACE);
   const mode = (['audit', 'enforce'] as const).find((each) => isAmong(sidecar[each])) ?? config.mode;
   return {
     config: { ...config, mode },
     sidecar: { ...sidecar, live, liveGate: isAmong(sidecar.liveGate?.except) ? undefined : sidecar.liveGate },
-    trusted: grants ? readObjects(grants, 'default') : [],
+    trusted,
   };
 }

@@ -1,6 +1,6 @@
 // What an AppProject lets its Applications reach, as Argo CD decides it.
 import picomatch from 'picomatch';
-import type { Listing } from '../../cluster/live.ts';
+import type { Listing } from '../../cluster/listing.ts';
 import { isClusterScoped, splitType } from '../../kubernetes/api-types.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { matches, readLabelSelector } from '../../kubernetes/selectors/query.ts';

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, normalize, relative, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, normalize, resolve, sep } from 'node:path';
 import { CannotRun } from '../../errors.ts';
-import { realPath } from '../../files.ts';
+import { isWithin, realPath } from '../../files.ts';
 
 function nearest(folder: string, isIt: (folder: string) => boolean): string | undefined {
   if (isIt(folder)) return folder;
@@ -36,7 +36,7 @@ export class Repository {
     const outside = new CannotRun(
       `${name}: this must be a file in the repository, named relative to the application's folder`,
     );
-    if (isAbsolute(name) || name.includes('\0') || !this.holds(path)) throw outside;
+    if (isAbsolute(name) || name.includes('\0') || !isWithin(this.root, path)) throw outside;
     if (!existsSync(path)) {
       // A link that leads nowhere gets the same answer as one that leads outside.
       if (
@@ -48,11 +48,7 @@ export class Repository {
       return undefined;
     }
     const real = realpathSync(path);
-    if (!this.holds(real)) throw outside;
+    if (!isWithin(this.root, real)) throw outside;
     return real;
-  }
-
-  private holds(path: string): boolean {
-    return relative(this.root, path).split(sep)[0] !== '..';
   }
 }

@@ -20,7 +20,7 @@ import type { Repository } from './repository.ts';
 import type { SourceOptions } from './source-options.ts';
 
 /** One source of an Application, as the sidecar is given it. */
-export interface GivenSource {
+interface GivenSource {
   repository: Repository;
   parameters: PluginParameters;
   options: SourceOptions;

@@ -7,7 +7,7 @@ import type { Source } from '../../manifests/documents.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { valueAt, withValue, type Value } from '../../manifests/value.ts';
 import type { Result } from '../../pipeline/findings.ts';
-import { withoutNulls } from '../../render/flux/kustomization.ts';
+import { withoutNulls } from '../../render/spec.ts';
 import { buildStaged, type StagedSpec } from '../../render/staged.ts';
 import { Tree } from '../../render/tree.ts';
 import { printYaml, type Patch } from '../../render/wrapper.ts';

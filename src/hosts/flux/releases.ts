@@ -7,12 +7,12 @@ import { withServerCheck, type ServerCheck } from '../../apps/server-check.ts';
 import type { Snapshot } from '../../baseline/baseline.ts';
 import { CannotRun, outOfSight, resultOrFailure, successes } from '../../errors.ts';
 import { DECLARATIONS } from '../../kubernetes/declarations.ts';
-import { nameOf, objectId, type KubeObject } from '../../kubernetes/objects.ts';
+import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { withStaleness } from '../../lock/entries.ts';
 import { judge, withFindings, type Result } from '../../pipeline/findings.ts';
 import { remoteClusterOf } from '../../repository/flux/kustomization.ts';
-import { helmRelease, releaseLockOf } from '../../repository/flux/release.ts';
-import type { Plan } from '../../repository/plan.ts';
+import { helmRelease, releaseLockOf, releaseSettings } from '../../repository/flux/release.ts';
+import { finderIn, type Plan } from '../../repository/plan.ts';
 import { mayBeRandom, withRandomsOf } from '../../repository/random.ts';
 import type { Repository } from '../../repository/repository.ts';
 import { hiderOf } from '../../repository/secrets.ts';
@@ -21,7 +21,7 @@ import { finding, type Finding } from '../../rules/rule.ts';
 import { shellWord } from '../../shell.ts';
 import { inRelease, patchesFor, withPatches } from './post-renderer.ts';
 
-export interface Releases {
+interface Releases {
   /** Of the Kustomization's own objects. */
   own: Result;
   kustomization: KubeObject;
@@ -52,7 +52,7 @@ async function render(
     ancestors: [kustomization],
     secrets: [],
     variables: [],
-    find: (type, namespace, name) => around.find(({ id }) => id === objectId(type, namespace, name)),
+    find: finderIn(around),
     all: (type) => around.filter((each) => each.type === type),
     claim: () => {},
   });
@@ -133,12 +133,11 @@ async function judgeRelease(
   // A lock was made on purpose, and with no neighbour in sight.
   const isLocked = snapshot?.isAbridged === true;
   const hasConsent = isLocked || isGuarded(release);
-  const severities = { 'unknown-owner': 'warning' as const, ...own.settings.severities };
   const beside = [...own.objects, ...others.flatMap((each) => each.objects)];
   const judged = judge({
     name: nameOf(release),
     objects,
-    settings: { ...own.settings, namespace: plan.namespace, severities },
+    settings: releaseSettings(own.settings, plan),
     host: {
       appliedBy: 'helm',
       mayMissHooks: true,

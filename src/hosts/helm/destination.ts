@@ -12,7 +12,7 @@ interface Options extends ClientOptions {
   namespace?: string;
 }
 
-export interface LiveDestination {
+interface LiveDestination {
   cluster: Resources;
   namespace: string;
   warning?: string;

@@ -4,7 +4,7 @@ import { toConfig, validate } from '../../config/validate.ts';
 import { readDocuments, type Document, type ParsedSource } from '../../manifests/documents.ts';
 import { Field } from '../../manifests/field.ts';
 import { printManifests } from '../../manifests/print.ts';
-import { child, formatPath, type Mapping, type Value } from '../../manifests/value.ts';
+import { child, formatPath, itemsAt, type Mapping, type Value } from '../../manifests/value.ts';
 import type { Result } from '../../pipeline/findings.ts';
 import type { Finding } from '../../rules/rule.ts';
 
@@ -16,7 +16,7 @@ const optionsSchema = z.object({
   neighbors: z.array(z.string()).optional(),
 });
 
-export interface FunctionConfig {
+interface FunctionConfig {
   options: z.infer<typeof optionsSchema>;
   config: Config;
 }
@@ -73,8 +73,7 @@ export function printResourceList(
   sources: readonly ParsedSource[],
   { findings, objects }: Result,
 ): string {
-  const earlier = child(document.value, 'results');
-  const body = [...(Array.isArray(earlier) ? earlier : []), ...findings.map(toKrmResult)];
+  const body = [...itemsAt(document.value, ['results']), ...findings.map(toKrmResult)];
   return printManifests(
     sources,
     findings.length > 0 ? [...objects, { origin: { document, path: ['results'] }, body }] : objects,

@@ -9,7 +9,7 @@ import type { RenderSpec } from '../../render/renderers.ts';
 import { wrapperFiles, type Patch } from '../../render/wrapper.ts';
 import { fitPatches } from './patches.ts';
 
-export interface Wrapping {
+interface Wrapping {
   folder: string;
   output: string;
   /** For `kustomize build`. */

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import { validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
 import { soleDocument } from '../../manifests/documents.ts';
-import { isMapping, leavesOf, type Mapping, type Value } from '../../manifests/value.ts';
-import { flag, text, textMap } from '../flux/kustomization.ts';
+import { isMapping, leavesOf, type Value } from '../../manifests/value.ts';
+import { flag, mapping, text, textMap } from '../spec.ts';
 
 export const TOOLS = ['helm', 'kustomize', 'directory'] as const;
 export type Tool = (typeof TOOLS)[number];
@@ -27,7 +27,7 @@ export function sectionShapes(object: <Shape extends z.ZodRawShape>(shape: Shape
       valueFiles: texts,
       ignoreMissingValueFiles: flag,
       values: text,
-      valuesObject: z.custom<Mapping>(isMapping, 'expected a mapping').nullish(),
+      valuesObject: mapping.nullish(),
       parameters: z.array(object({ name: z.string(), value: text, forceString: flag })).optional(),
       fileParameters: z.array(object({ name: z.string(), path: z.string() })).optional(),
       skipCrds: flag,
@@ -61,7 +61,7 @@ export function sectionShapes(object: <Shape extends z.ZodRawShape>(shape: Shape
       include: text,
       exclude: text,
       disableExtensionFilter: flag,
-      jsonnet: z.custom<Mapping>(isMapping, 'expected a mapping').nullish(),
+      jsonnet: mapping.nullish(),
     }),
   };
 }

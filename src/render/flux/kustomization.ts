@@ -1,16 +1,12 @@
 import * as z from 'zod';
-import { memoize } from '../../collections.ts';
-import { validate } from '../../config/validate.ts';
 import { CannotRun } from '../../errors.ts';
 import { DECLARATIONS } from '../../kubernetes/declarations.ts';
 import { nameOf, objectsIn, type KubeObject } from '../../kubernetes/objects.ts';
 import { readDocuments, type Source } from '../../manifests/documents.ts';
-import { isMapping, valueAt, type Value } from '../../manifests/value.ts';
+import { isMapping, valueAt } from '../../manifests/value.ts';
+import { flag, specOf, text, textMap } from '../spec.ts';
 import { guardedSourceOf } from './opt-in.ts';
 
-export const text = z.string().optional();
-export const flag = z.boolean().optional();
-export const textMap = z.record(z.string(), z.string()).optional();
 const named = { group: text, version: text, kind: text, name: text, namespace: text };
 const target = z.object({ ...named, labelSelector: text, annotationSelector: text });
 const variableName = z.string().regex(/^[A-Za-z_]\w*$/);
@@ -64,24 +60,6 @@ function choose(file: string, objects: readonly KubeObject[], name?: string): Ku
   if (chosen && !second) return chosen;
   const fault = chosen ? 'holds several Kustomizations' : `holds no Kustomization named ${name}`;
   throw new CannotRun(`${file}: ${fault}. Pick one with --name: ${all.map(fullName).join(', ')}`);
-}
-
-/** Under these keys a null is the user's own. */
-const FREE_FORM = ['values', 'valuesObject', 'elements'];
-
-/** The API server drops a field with nothing under it. */
-export function withoutNulls(value: Value | undefined): Value | undefined {
-  if (Array.isArray(value)) return value.map((item) => withoutNulls(item) ?? null);
-  if (!isMapping(value)) return value;
-  const entries = Object.entries(value).filter(([, item]) => item !== null);
-  return Object.fromEntries(entries.map(([key, item]) => [key, FREE_FORM.includes(key) ? item : withoutNulls(item)]));
-}
-
-const withSpecOf = memoize((spec: z.ZodType) => z.object({ spec }));
-
-/** A controller's object's spec. */
-export function specOf<Schema extends z.ZodType>({ body, origin }: KubeObject, schema: Schema): z.infer<Schema> {
-  return (validate(withSpecOf(schema), { spec: withoutNulls(body.spec) }, origin) as { spec: z.infer<Schema> }).spec;
 }
 
 /** Behind syncguard's controller, its `sourceRef` is the real source. */

@@ -2,7 +2,7 @@ import { CannotRun } from '../../errors.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { SOURCE } from '../../rules/annotations.ts';
 
-export interface GuardedSource {
+interface GuardedSource {
   kind: string;
   name: string;
   namespace?: string;

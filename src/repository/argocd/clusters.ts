@@ -6,7 +6,7 @@ import type { Scope } from '../plan.ts';
 export const IN_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
 const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
 
-export interface Cluster {
+interface Cluster {
   name: string;
   server: string;
   project?: string;

@@ -1,7 +1,7 @@
 // An Application's source: its fields, and the files that it stands for.
 import * as z from 'zod';
 import { sectionShapes } from '../../render/argocd/sections.ts';
-import { text } from '../../render/flux/kustomization.ts';
+import { text } from '../../render/spec.ts';
 import type { Tree } from '../../render/tree.ts';
 import type { Repository } from '../repository.ts';
 

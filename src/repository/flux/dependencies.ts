@@ -1,12 +1,11 @@
 import { CannotRun } from '../../errors.ts';
 import { nameOf, objectId, type KubeObject } from '../../kubernetes/objects.ts';
-import { child, valueAt } from '../../manifests/value.ts';
+import { child, itemsAt } from '../../manifests/value.ts';
 import { some } from '../../rules/phrases.ts';
 import type { Found } from '../walk.ts';
 
 function awaitedBy({ body, type, namespace }: KubeObject): string[] {
-  const entries = valueAt(body, ['spec', 'dependsOn']);
-  return (Array.isArray(entries) ? entries : []).flatMap((entry) => {
+  return itemsAt(body, ['spec', 'dependsOn']).flatMap((entry) => {
     const [name, place = namespace] = ['name', 'namespace'].map((key) => child(entry, key));
     return typeof name === 'string' && typeof place === 'string' ? objectId(type, place, name) : [];
   });

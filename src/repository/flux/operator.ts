@@ -1,7 +1,7 @@
 // The Flux Operator's kinds.
 import * as z from 'zod';
 import { outOfSight } from '../../errors.ts';
-import { specOf, text } from '../../render/flux/kustomization.ts';
+import { specOf, text } from '../../render/spec.ts';
 import { generating, type Declarer } from '../plan.ts';
 
 const instanceSchema = z.object({

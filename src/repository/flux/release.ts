@@ -7,19 +7,12 @@ import { CannotRun } from '../../errors.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { hasPlaceholder } from '../../manifests/placeholders.ts';
 import { renderJson } from '../../manifests/render.ts';
-import { isMapping, leavesOf, type Mapping } from '../../manifests/value.ts';
-import {
-  commonMetadata,
-  dataReference,
-  flag,
-  images,
-  patches,
-  sourceReference,
-  specOf,
-  text,
-} from '../../render/flux/kustomization.ts';
+import { leavesOf, type Mapping } from '../../manifests/value.ts';
+import { commonMetadata, dataReference, images, patches, sourceReference } from '../../render/flux/kustomization.ts';
 import { parseMapping } from '../../render/kustomization-file.ts';
+import { flag, mapping, specOf, text } from '../../render/spec.ts';
 import { TreeFile } from '../../render/tree.ts';
+import type { Settings } from '../../rules/context.ts';
 import { finding, type Finding } from '../../rules/rule.ts';
 import type { Declarer, Plan, Scope } from '../plan.ts';
 import { dataOf } from './data.ts';
@@ -30,7 +23,6 @@ import { openVariablesOf } from './variables.ts';
 const MAX_NAME_LENGTH = 53;
 const HASH_LENGTH = 12;
 
-const mapping = z.custom<Mapping>(isMapping, 'expected a mapping');
 const valuesReference = dataReference.extend({ valuesKey: text, targetPath: text, literal: flag });
 const olderPatches = {
   patchesStrategicMerge: z.array(mapping).default([]),
@@ -168,6 +160,11 @@ export function planRelease(
     lacksValues: isOpen,
     ...{ secrets, gaps, remarks, unknown },
   };
+}
+
+/** Of a release's objects. Unless the config says otherwise, an owner that is not known only warns. */
+export function releaseSettings(settings: Settings, { namespace }: Plan): Settings {
+  return { ...settings, namespace, severities: { 'unknown-owner': 'warning', ...settings.severities } };
 }
 
 export const helmRelease: Declarer = {

@@ -8,9 +8,10 @@ import { fieldsOf, nameOf, namesNamespace, type KubeObject } from '../../kuberne
 import { renderJson } from '../../manifests/render.ts';
 import { merged, toJson, type Value } from '../../manifests/value.ts';
 import { folderOfSpec } from '../../render/flux/build.ts';
-import { flag, sourceReference, specOf, text } from '../../render/flux/kustomization.ts';
+import { sourceReference } from '../../render/flux/kustomization.ts';
 import { guardedSourceOf } from '../../render/flux/opt-in.ts';
 import { mappingIn } from '../../render/kustomization-file.ts';
+import { flag, specOf, text } from '../../render/spec.ts';
 import { folderOf, Tree, TreeFile } from '../../render/tree.ts';
 import type { Scope } from '../plan.ts';
 import { generatedArtifact } from './artifacts.ts';
