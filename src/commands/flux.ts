@@ -40,7 +40,7 @@ async function repositoryOf(
   const { source } = options;
   if (!isFolder(source)) throw new CannotRun(`--source: ${source} is not a folder`);
   const [work, tree] = [await WorkTree.around(source), treeOf(listFolder(realPath(source)))];
-  const settings = repositoryConfigOf(await configsOf(options));
+  const settings = repositoryConfigOf((await configsOf(options)).layers);
   const { remotes, branches } = await identityOf(work);
   const knownAs = (urls: readonly string[]): Repository =>
     new Repository(tree, work, { remotes: urls, branches }, settings, workshopOf(options), namespace);

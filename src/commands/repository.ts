@@ -9,13 +9,18 @@ import { CONFIG_FILE } from '../config/settings.ts';
 import { parseConfig } from '../config/validate.ts';
 import { CannotRun, reworded } from '../errors.ts';
 import { relativePath } from '../files.ts';
+import { modeOfDeclared, type SidecarOptions } from '../hosts/argocd/operator.ts';
+import { DECLARATIONS } from '../kubernetes/declarations.ts';
+import { namesNamespace } from '../kubernetes/objects.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { inFolder } from '../render/tree.ts';
 import type { Verdict } from '../report/verdict.ts';
 import type { Identity } from '../repository/repository.ts';
 import { findMember, survey, type Site } from '../repository/survey.ts';
+import type { Found } from '../repository/walk.ts';
 import { Workshop } from '../repository/workshop.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
+import type { Settings } from '../rules/context.ts';
 import { RENDER_TIMEOUT_SECONDS, type DiscoveryOptions, type PipelineOptions, type ReviewOptions } from './options.ts';
 import { configsOf, destinationOf, settingsFrom } from './setup.ts';
 
@@ -50,20 +55,25 @@ export function workshopOf(options: DiscoveryOptions): Workshop {
   });
 }
 
-async function siteOf(start: string, options: ReviewOptions, namespace: string): Promise<Site> {
+async function siteOf(
+  start: string,
+  options: ReviewOptions,
+  namespace: string,
+): Promise<Site & { sidecar?: SidecarOptions }> {
   const work = await WorkTree.around(start);
   const folder = work.pathOf(start) ?? '';
   const file = [folder, work.pathOf('.') ?? '', '']
     .map((each) => work.tree.files.get(inFolder(each, CONFIG_FILE)))
     .find(Boolean);
-  const layers = options.config === undefined ? [file ? parseConfig(file.source()) : {}] : await configsOf(options);
+  const { layers, sidecar } =
+    options.config === undefined ? { layers: [file ? parseConfig(file.source()) : {}] } : await configsOf(options);
   const config = repositoryConfigOf(layers);
   const settingsOf = await settingsFrom(options, namespace);
   // Tables that are built from the settings are then built once.
   const usual = settingsOf(namespace, ...layers);
   const [identity, workshop] = [await identityOf(work, options.baselineRef), workshopOf(options)];
   return {
-    ...{ work, identity, folder, config, namespace, workshop },
+    ...{ work, identity, folder, config, namespace, workshop, sidecar },
     settingsFor(own, file, added) {
       if (file || added)
         return settingsOf(own, ...(options.config === undefined && file ? [file] : layers), added ?? {});
@@ -84,6 +94,21 @@ export async function reviewRepository(paths: readonly string[], options: Review
   });
 }
 
+/** In the mode that the operator has chosen for this Application, if any. */
+function inChosenMode(
+  settings: Settings,
+  found: Found,
+  sidecar: SidecarOptions | undefined,
+  fallback: string,
+): Settings {
+  const { declaration, parent } = found;
+  if (!sidecar || declaration?.type !== DECLARATIONS.application) return settings;
+  const written = parent?.declaration?.type === DECLARATIONS.applicationSet ? parent.declaration : declaration;
+  const isPlaced = namesNamespace(written) || written.namespace !== fallback;
+  const mode = modeOfDeclared(declaration, isPlaced ? written.namespace : undefined, sidecar);
+  return mode ? { ...settings, isAudit: mode === 'audit' } : settings;
+}
+
 /** The application that `--app` names, where its lock belongs, and what takes Secrets' values out of a text. */
 export async function loadApplication(
   paths: readonly string[],
@@ -100,8 +125,9 @@ export async function loadApplication(
   const path = member.lockPath;
   const { appliedBy, sync, mayMissHooks } = request.host;
   const host = { ...HOSTS.pipe, appliedBy, sync, mayMissHooks };
+  const settings = inChosenMode(request.settings, member.found, site.sidecar, namespace);
   return {
-    request: { ...(await withBaseline({ ...request, neighbors }, baseline)), host },
+    request: { ...(await withBaseline({ ...request, settings, neighbors }, baseline)), host },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),
     hide,
     askServer,

@@ -6,6 +6,7 @@ import type { Config } from '../config/schema.ts';
 import { CONFIG_FILE, readConfigIfPresent, toSettings } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
 import { realPath } from '../files.ts';
+import type { SidecarOptions } from '../hosts/argocd/operator.ts';
 import { nameOf, readObjects, type KubeObject } from '../kubernetes/objects.ts';
 import { soleDocument } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
@@ -59,29 +60,36 @@ export async function settingsFrom(
   });
 }
 
-const OPERATORS_SECTIONS = {
-  argocd: async () => (await import('../hosts/argocd/operator.ts')).sidecarSchema,
-  flux: async () => (await import('../controller/config.ts')).fluxSchema,
-};
+interface Configs {
+  layers: Config[];
+  /** The section `argocd` of an operator's config. */
+  sidecar?: SidecarOptions;
+}
 
 /** What `--config` names. An operator's config counts as in its host: over the working directory's. */
-async function readNamedConfig(path: string): Promise<Config[]> {
+async function readNamedConfig(path: string): Promise<Configs> {
   const source = await readSource(path);
   const top = soleDocument(source)?.value;
   const section = (['argocd', 'flux'] as const).find((key) => child(top, key) !== undefined);
-  if (!section) return [(await import('../config/validate.ts')).parseConfig(source)];
+  if (!section) return { layers: [(await import('../config/validate.ts')).parseConfig(source)] };
   const { parseOperatorConfig, underOperator } = await import('../hosts/operator.ts');
-  const { config } = parseOperatorConfig(source, section, await OPERATORS_SECTIONS[section]());
-  const isOwn = realPath(path) === realPath(CONFIG_FILE);
-  return underOperator(config, isOwn ? {} : await readConfigIfPresent(CONFIG_FILE));
+  const layersWith = async (operator: Config): Promise<Config[]> =>
+    underOperator(operator, realPath(path) === realPath(CONFIG_FILE) ? {} : await readConfigIfPresent(CONFIG_FILE));
+  if (section === 'flux') {
+    const { fluxSchema } = await import('../controller/config.ts');
+    return { layers: await layersWith(parseOperatorConfig(source, section, fluxSchema).config) };
+  }
+  const { sidecarSchema } = await import('../hosts/argocd/operator.ts');
+  const { config, options: sidecar } = parseOperatorConfig(source, section, sidecarSchema);
+  return { layers: await layersWith(config), sidecar };
 }
 
-export async function configsOf({ config }: PipelineOptions): Promise<Config[]> {
-  return config === undefined ? [await readConfigIfPresent(CONFIG_FILE)] : readNamedConfig(config);
+export async function configsOf({ config }: PipelineOptions): Promise<Configs> {
+  return config === undefined ? { layers: [await readConfigIfPresent(CONFIG_FILE)] } : readNamedConfig(config);
 }
 
 export async function loadSettings(options: PipelineOptions, namespace: string, added: Config = {}): Promise<Settings> {
-  return (await settingsFrom(options, namespace))(namespace, ...(await configsOf(options)), added);
+  return (await settingsFrom(options, namespace))(namespace, ...(await configsOf(options)).layers, added);
 }
 
 /** The one application of a command, less how it is rendered. */

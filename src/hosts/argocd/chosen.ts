@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { globs } from '../../globs.ts';
-import { qualifiedName, type AppIdentity } from './identity.ts';
+import { qualifiedName, type AppName } from './identity.ts';
 
 export const chosenSchema = z
   .strictObject({
@@ -13,7 +13,7 @@ export const chosenSchema = z
 
 /** `home` is Argo CD's own namespace, which "argocd app list" puts before a name too. */
 export function isChosen(
-  app: AppIdentity,
+  app: AppName,
   home: string,
   { applications = [], projects = [] }: z.infer<typeof chosenSchema> = {},
 ): boolean {

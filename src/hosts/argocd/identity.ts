@@ -8,6 +8,9 @@ export interface AppIdentity {
   destinationNamespace: string;
 }
 
+/** All that the operator's config picks an Application by. */
+export type AppName = Omit<AppIdentity, 'destinationNamespace'>;
+
 export function identityOf(env: NodeJS.ProcessEnv): AppIdentity {
   const [name = '', namespace] = (env.ARGOCD_APP_NAME ?? '').split('_').reverse();
   const { ARGOCD_APP_PROJECT_NAME: project = '', ARGOCD_APP_NAMESPACE: destinationNamespace = '' } = env;
@@ -15,6 +18,6 @@ export function identityOf(env: NodeJS.ProcessEnv): AppIdentity {
 }
 
 /** As the argocd command takes it. */
-export function qualifiedName({ name, namespace }: AppIdentity): string {
+export function qualifiedName({ name, namespace }: AppName): string {
   return namespace === undefined ? name : `${namespace}/${name}`;
 }

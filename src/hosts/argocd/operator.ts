@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { configSchema, type Config } from '../../config/schema.ts';
-import type { KubeObject } from '../../kubernetes/objects.ts';
+import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import { grantsFile, readOperatorFiles } from '../operator.ts';
 import { chosenSchema, isChosen } from './chosen.ts';
 import { gateOptionsSchema } from './gate-options.ts';
-import { identityOf } from './identity.ts';
+import { identityOf, type AppName } from './identity.ts';
 import { liveOptionsSchema, USUAL_NAMESPACE } from './live-options.ts';
 import { sourceOptionsSchema } from './source-options.ts';
 
@@ -36,16 +36,37 @@ interface OperatorConfig {
   trusted: KubeObject[];
 }
 
+/** Argo CD's own namespace. */
+const homeOf = ({ live }: SidecarOptions): string => live?.namespace ?? USUAL_NAMESPACE;
+
+function modeChosenFor(app: AppName, sidecar: SidecarOptions): Config['mode'] {
+  return (['audit', 'enforce'] as const).find((each) => isChosen(app, homeOf(sidecar), sidecar[each]));
+}
+
+/** What `audit` and `enforce` say of an Application in a repository. `namespace` is absent if nothing there says it. */
+export function modeOfDeclared(
+  application: KubeObject,
+  namespace: string | undefined,
+  sidecar: SidecarOptions,
+): Config['mode'] {
+  const app = {
+    name: application.name,
+    namespace: namespace === homeOf(sidecar) ? undefined : namespace,
+    project: fieldsOf(application).at('spec.project').string() || 'default',
+  };
+  return modeChosenFor(app, sidecar);
+}
+
 /** The operator's config as it holds for this Application. */
 export async function readOperatorConfig(env: NodeJS.ProcessEnv): Promise<OperatorConfig> {
   const path = env.SYNCGUARD_OPERATOR_CONFIG || (existsSync(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
   const { config, options: sidecar, trusted } = await readOperatorFiles(path, 'argocd', sidecarSchema);
   const live = sidecar.live && { ...sidecar.live, kubeconfig: resolve(dirname(path ?? ''), sidecar.live.kubeconfig) };
-  const isAmong = isChosen.bind(undefined, identityOf(env), live?.namespace ?? USUAL_NAMESPACE);
-  const mode = (['audit', 'enforce'] as const).find((each) => isAmong(sidecar[each])) ?? config.mode;
+  const app = identityOf(env);
+  const liveGate = isChosen(app, homeOf(sidecar), sidecar.liveGate?.except) ? undefined : sidecar.liveGate;
   return {
-    config: { ...config, mode },
-    sidecar: { ...sidecar, live, liveGate: isAmong(sidecar.liveGate?.except) ? undefined : sidecar.liveGate },
+    config: { ...config, mode: modeChosenFor(app, sidecar) ?? config.mode },
+    sidecar: { ...sidecar, live, liveGate },
     trusted,
   };
 }
