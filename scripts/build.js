@@ -10,7 +10,6 @@ const ON_DEMAND = {
   '@kubernetes/client-node/dist/cache.js': 'informer',
   'prom-client': 'prom-client',
   zod: 'zod',
-  execa: 'execa',
   tar: 'tar',
   semver: 'semver',
   picomatch: 'picomatch',

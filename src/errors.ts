@@ -55,3 +55,13 @@ export function orNothing(error: unknown): [] {
 export function describeFileError(error: unknown): string {
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
 }
+
+/** `undefined` where a text or a field cannot be read. A custom resource may hold anything, and must not stop a run. */
+export function ifLegible<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof CannotRun) return undefined;
+    throw error;
+  }
+}

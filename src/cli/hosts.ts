@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { isHelmPlugin, showPastHelm } from '../hosts/helm.ts';
+import { isHelmPlugin, showPastHelm } from '../hosts/helm/plugin.ts';
 import {
   addChartOptions,
   addClusterOptions,

@@ -1,6 +1,6 @@
 import { differences } from '../kubernetes/immutability/differences.ts';
-import { get, listOf, rows, type Maybe, type Row } from '../kubernetes/immutability/fields/row.ts';
-import { without, withValue } from '../manifests/value.ts';
+import { get, rows, type Maybe, type Row } from '../kubernetes/immutability/fields/row.ts';
+import { listOf, without, withValue } from '../manifests/value.ts';
 import {
   HEALTH_CHECK,
   infrastructure,

@@ -1,5 +1,5 @@
+import { ifLegible } from '../errors.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
-import { ifLegible } from '../kubernetes/legible.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { Field } from '../manifests/field.ts';
 import { ENDPOINT_FIELD, NETWORK_SWITCHES, NETWORK_TRAITS, type NetworkTraits } from './network-fields.ts';

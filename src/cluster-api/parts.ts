@@ -1,6 +1,6 @@
 // The objects that a Cluster's network is read from.
+import { ifLegible } from '../errors.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
-import { ifLegible } from '../kubernetes/legible.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { holdsRanges, providerRanges, type Range } from './ranges.ts';
 import {

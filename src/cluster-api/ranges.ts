@@ -1,5 +1,5 @@
 import { groupBy } from '../collections.ts';
-import { ifLegible } from '../kubernetes/legible.ts';
+import { ifLegible } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Field } from '../manifests/field.ts';
 import { isOpaque, partsOf } from '../manifests/placeholders.ts';

@@ -1,7 +1,7 @@
 import { groupBy, memoize } from '../collections.ts';
+import { ifLegible } from '../errors.ts';
 import { groupOf, isClusterScoped, typeFor } from '../kubernetes/api-types.ts';
 import type { Inventory } from '../kubernetes/inventory.ts';
-import { ifLegible } from '../kubernetes/legible.ts';
 import { fieldsOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
 import type { Field } from '../manifests/field.ts';
 import {

@@ -22,7 +22,7 @@ export interface Write {
   mayBeUnsent?: boolean;
 }
 
-const MERGE_PATCH = 'application/merge-patch+json';
+export const MERGE_PATCH = 'application/merge-patch+json';
 
 /** What hosts add after rendering, to know their objects again. */
 const HOST_MARKS = {

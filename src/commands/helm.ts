@@ -3,7 +3,7 @@ import { HOSTS } from '../apps/hosts.ts';
 import { withServerCheck } from '../apps/server-check.ts';
 import { describeError } from '../errors.ts';
 import { writeWhole } from '../files.ts';
-import { HELM_REPORT_FILE, isHelmPlugin, showPastHelm } from '../hosts/helm.ts';
+import { HELM_REPORT_FILE, isHelmPlugin, showPastHelm } from '../hosts/helm/plugin.ts';
 import { withoutReplacedHooks } from '../hosts/helm/hooks.ts';
 import { printManifests } from '../manifests/print.ts';
 import { judge } from '../pipeline/findings.ts';

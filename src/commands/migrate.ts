@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { onExit } from 'signal-exit';
 import { objectsOf, requestFor } from '../apps/application.ts';
 import { liveBaseline, LOCK_FILE } from '../apps/baselines.ts';
 import { HOSTS } from '../apps/hosts.ts';
@@ -32,6 +33,9 @@ interface MigrateOptions extends PipelineOptions {
   revert?: boolean;
   lock?: string;
 }
+
+const INTERRUPTED =
+  'stopped half-way. Keep syncing suspended, do not delete the ConfigMap syncguard-migration-…, and run this again';
 
 /** Accepts each selector that the cluster has and the lock does not, so a run that was killed just before this catches up. */
 async function updateLockFile(name: string, request: Request, chosen?: readonly KubeObject[]): Promise<void> {
@@ -85,10 +89,11 @@ export async function migrate(files: string[], options: MigrateOptions): Promise
   const carryOut = async (some: readonly Migration[]): Promise<void> => {
     await preflight(cluster, some);
     for (const migration of some) {
+      const stopWarning = onExit((_, signal) => void (signal && tell(INTERRUPTED)));
       await runMigration(cluster, migration, {
         progress: tell,
         timeoutSeconds: options.timeout ?? MIGRATE_TIMEOUT_SECONDS,
-      });
+      }).finally(stopWarning);
       tell(`${nameOf(migration.workload)} has its new selector`);
     }
   };

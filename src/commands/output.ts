@@ -2,8 +2,8 @@ import { writeWhole } from '../files.ts';
 import type { Result } from '../pipeline/findings.ts';
 import { formatReport } from '../report/formats.ts';
 import { plain } from '../report/plain.ts';
-import type { Terminal } from '../report/text.ts';
 import { verdictOf, type Verdict } from '../report/verdict.ts';
+import type { Terminal } from '../report/writer.ts';
 import type { ReportOptions } from './options.ts';
 
 export const EXIT = { passed: 0, refused: 1, cannotRun: 2 } as const;

@@ -1,5 +1,6 @@
 import { FOR_NODES, MACHINE_STEPS } from '../cluster-api/kinds.ts';
 import { templateFlows } from '../cluster-api/template-flows.ts';
+import { ifLegible } from '../errors.ts';
 import {
   changeEffectOf,
   OWN_METADATA,
@@ -9,7 +10,6 @@ import {
   type Flow,
   type KindFacts,
 } from '../kubernetes/kind-facts.ts';
-import { ifLegible } from '../kubernetes/legible.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import { OWN_ANNOTATIONS } from '../kubernetes/well-known-labels.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';

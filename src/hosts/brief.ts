@@ -1,6 +1,7 @@
 // Findings for hosts that have only an object's status to show them in.
 import { nameOf } from '../kubernetes/objects.ts';
 import { count, plain } from '../report/plain.ts';
+import { clipped } from '../rules/phrases.ts';
 import type { Finding } from '../rules/rule.ts';
 
 const MAX_ERRORS = 3;
@@ -9,7 +10,7 @@ const MAX_NAMES = 10;
 const MAX_MESSAGE_LENGTH = 400;
 
 function cut(text: string): string {
-  return plain(text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH)}…` : text);
+  return plain(clipped(text, MAX_MESSAGE_LENGTH));
 }
 
 /** One line, since it is kept in an object's status and shown behind a long prefix. */

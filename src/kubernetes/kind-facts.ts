@@ -1,6 +1,6 @@
+import { ifLegible } from '../errors.ts';
 import type { Field } from '../manifests/field.ts';
 import { parsePath, valueAt, type Mapping } from '../manifests/value.ts';
-import { ifLegible } from './legible.ts';
 import { fieldsOf, type KubeObject } from './objects.ts';
 
 /** What is known of a kind, beside its selectors and its immutable fields. */

@@ -84,3 +84,6 @@ export function toLabelValue(name: string): string {
     .replace(/^[_.-]+|[_.-]+$/g, '');
   return start === '' ? shortHash(name) : `${start}-${shortHash(name)}`;
 }
+
+/** Keys under which people write an application's name. */
+export const NAMING_KEYS: readonly string[] = [NAME_KEY, 'app', 'k8s-app', 'name', 'run', 'application'];

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CannotRun } from '../errors.ts';
+import { CannotRun, ifLegible } from '../errors.ts';
 import { itemOf, type Document } from './documents.ts';
 import { lateMerges } from './merges.ts';
 import { parseChunk } from './parse.ts';
@@ -7,12 +7,7 @@ import { spliceDocument } from './splice.ts';
 import { child, formatPath, valueAt, withValue, type Value } from './value.ts';
 
 function readsAs(document: Document, text: string, wanted: Value): boolean {
-  try {
-    return isDeepStrictEqual(parseChunk({ ...document, text }).value, wanted);
-  } catch (error) {
-    if (error instanceof CannotRun) return false;
-    throw error;
-  }
+  return ifLegible(() => isDeepStrictEqual(parseChunk({ ...document, text }).value, wanted)) ?? false;
 }
 
 /** The List with each changed item edited apart from the others, as far as they can be. */

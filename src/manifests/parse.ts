@@ -1,6 +1,6 @@
 // js-yaml stays at version 4: 5 rejects a closing bracket in its key's column, which kubectl accepts and real manifests have.
 import { load, Schema, Type, YAMLException, type EventType, type LoadOptions, type State } from 'js-yaml';
-import { CannotRun } from '../errors.ts';
+import { CannotRun, ifLegible } from '../errors.ts';
 import { LIMITS } from './limits.ts';
 import { hasPlaceholder } from './placeholders.ts';
 import { Respelled, respellingAt } from './respell.ts';
@@ -135,14 +135,11 @@ export function parseChunk(chunk: Chunk, allowRepeats = false): Parsed {
 /** For text that a template makes. `undefined` unless it is one YAML value, within the limits. */
 export function parseValue(text: string): Value | undefined {
   const chunk = { file: '', line: 1, text };
-  try {
+  return ifLegible(() => {
     const { value } = parseChunk(chunk);
     new AliasBudget().charge(chunk, value);
     return value;
-  } catch (error) {
-    if (error instanceof CannotRun) return undefined;
-    throw error;
-  }
+  });
 }
 
 /** In brackets, or on a line of its own, a placeholder is no YAML until it is filled in. */

@@ -120,3 +120,7 @@ export function toJson(value: Value | undefined): string {
   const entries = Object.entries(value).filter(([, item]) => item !== undefined);
   return `{${entries.map(([key, item]) => `${JSON.stringify(key)}: ${toJson(item)}`).join(', ')}}`;
 }
+
+export const listOf = (value: Value | undefined): Value[] => itemsAt(value, []);
+
+export const startsWith = (path: Path, start: Path): boolean => start.every((step, index) => path[index] === step);

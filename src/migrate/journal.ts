@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MIGRATION_KEY, migrationId, stateName } from '../baseline/migrations.ts';
 import { hasStatus } from '../cluster/api-error.ts';
+import { MERGE_PATCH } from '../cluster/host-writes.ts';
 import { pathOf, type Resources } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
@@ -9,7 +10,6 @@ import { toJson, valueAt, type Mapping } from '../manifests/value.ts';
 import { CONFIG_MAP } from './kinds.ts';
 import type { Migration } from './plan.ts';
 import { readState, type State } from './state.ts';
-import { MERGE_PATCH } from './workspace.ts';
 
 const RENEW_MILLISECONDS = 3000;
 /** A holder that has not renewed for this long is taken to be dead. Only time as this run sees it counts, so clocks may differ. */

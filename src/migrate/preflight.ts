@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { MIGRATION_KEY } from '../baseline/migrations.ts';
 import { hasStatus } from '../cluster/api-error.ts';
+import { MERGE_PATCH } from '../cluster/host-writes.ts';
 import { pathOf, type Resource, type Resources } from '../cluster/resources.ts';
 import { CannotRun, messageOf, reworded } from '../errors.ts';
 import { groupOf } from '../kubernetes/api-types.ts';
@@ -9,7 +10,7 @@ import { CLAIM, CONFIG_MAP, migratedKind, POD, REPLICA_SET, REVISION, SERVICE } 
 import type { Migration } from './plan.ts';
 import { successorObject } from './rehearse.ts';
 import { asOwner, swapOwner } from './task.ts';
-import { MERGE_PATCH, ownerUids, uidOf } from './workspace.ts';
+import { ownerUids, uidOf } from './workspace.ts';
 
 function accessFor({ workload, state }: Migration): [Resource, string[]][] {
   const { resource, children, ownsClaims } = migratedKind(workload);

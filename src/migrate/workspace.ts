@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus } from '../cluster/api-error.ts';
+import { MERGE_PATCH } from '../cluster/host-writes.ts';
 import { pathOf, type Resource, type Resources } from '../cluster/resources.ts';
 import { CannotRun } from '../errors.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
@@ -8,8 +9,6 @@ import { FIELD_MANAGER } from './successor.ts';
 
 const POLL_MILLISECONDS = 250;
 const MAX_CONFLICTS = 20;
-
-export const MERGE_PATCH = 'application/merge-patch+json';
 
 export class TimedOut extends CannotRun {}
 

@@ -3,8 +3,9 @@ import type { Baseline } from '../baseline/baseline.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { pins } from '../kubernetes/selectors/query.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
+import { startsWith } from '../manifests/value.ts';
 import { METADATA_LABELS, type Edit } from '../rules/rule.ts';
-import { deployedValueAt, startsWith } from './counterparts.ts';
+import { deployedValueAt } from './counterparts.ts';
 import { isDeployedValue } from './downtime.ts';
 import type { Harm } from './harm.ts';
 

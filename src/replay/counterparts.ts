@@ -7,8 +7,6 @@ export const ITEM_NAMES = ['name', 'groupName'];
 const nameOfItem = (item: Value | undefined): Value | undefined =>
   ITEM_NAMES.map((key) => child(item, key)).find(Boolean);
 
-export const startsWith = (path: Path, start: Path): boolean => start.every((step, index) => path[index] === step);
-
 /** The same place in the deployed object. `undefined` if a named item on the way is not in the deployed list. */
 export function deployedPath(object: KubeObject, path: Path, deployed: KubeObject): Path | undefined {
   const found: Path[number][] = [];

@@ -34,4 +34,3 @@ export function formatText(verdict: Verdict, terminal: Terminal = {}): string {
     '',
   ].join('\n');
 }
-export type { Terminal };

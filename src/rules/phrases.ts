@@ -1,6 +1,6 @@
 import { cached, memoize } from '../collections.ts';
+import { NAMING_KEYS } from '../kubernetes/labels.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
-import { NAMING_KEYS } from '../kubernetes/naming-keys.ts';
 import type { Labelled } from '../kubernetes/selectors/indexes.ts';
 import {
   formatRequirements,

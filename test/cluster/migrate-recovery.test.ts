@@ -12,15 +12,16 @@ const [FROM, TO] = [{ app: 'old' }, { app: 'new' }];
 const POD_0 = { 'statefulset.kubernetes.io/pod-name': 'web-0' };
 
 /** Kills the run once it has recorded that this step is the next. */
-async function killedBefore(step, setup, input) {
+async function killedBefore(step, setup, input, signal = 'SIGKILL') {
   const running = setup.migrate(input, '--apply');
   setup.hooks.onWrite = async ({ body }) => {
     if (!body?.data?.state || JSON.parse(body.data.state).step !== step) return;
-    running.child.kill('SIGKILL');
+    running.child.kill(signal);
     await running;
   };
-  assert.is((await running).signal, 'SIGKILL');
+  assert.is((await running).signal, signal);
   setup.hooks.onWrite = () => {};
+  return running;
 }
 
 async function finishes(setup, input) {
@@ -31,6 +32,12 @@ async function finishes(setup, input) {
   await exits(0, setup.run(['--live'], input));
   setup.stop();
 }
+
+test('after Ctrl-C it says what to do', async () => {
+  const [setup, input] = [await deployForMigration(web('Deployment', FROM)), web('Deployment', TO)];
+  assert.match((await killedBefore('create', setup, input, 'SIGINT')).stderr, 'stopped half-way');
+  await finishes(setup, input);
+});
 
 for (const step of ['hold', 'create', 'roll']) {
   test(`--live refuses to sync over a migration that was killed before "${step}"`, () =>

@@ -1,6 +1,6 @@
 import { memoize, unique } from '../../collections.ts';
+import { ifLegible } from '../../errors.ts';
 import { Inventory } from '../../kubernetes/inventory.ts';
-import { ifLegible } from '../../kubernetes/legible.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { RuleId } from '../../rules/catalogue.ts';
 import type { Context } from '../../rules/context.ts';

@@ -1,9 +1,9 @@
 import { groupBy, memoize } from '../../collections.ts';
+import { ifLegible } from '../../errors.ts';
 import type { Field } from '../../manifests/field.ts';
 import { isOpaque, mayEqual } from '../../manifests/placeholders.ts';
 import { child, formatPath, parsePath, valueAt, type Path, type Value } from '../../manifests/value.ts';
 import { NAMESPACE_NAME_KEY } from '../labels.ts';
-import { ifLegible } from '../legible.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../objects.ts';
 import { podSpecOf, type Workload } from '../workloads/workload.ts';
 import { DIALECTS } from './dialects.ts';

@@ -1,7 +1,7 @@
-import { without } from '../../manifests/value.ts';
+import { listOf, without } from '../../manifests/value.ts';
 import { JOB_FIELDS } from '../immutability/fields/jobs.ts';
 import { POD_FIELDS } from '../immutability/fields/pods.ts';
-import { get, listOf } from '../immutability/fields/row.ts';
+import { get } from '../immutability/fields/row.ts';
 import { fromTemplate, OWN_METADATA } from '../kind-facts.ts';
 import type { WorkloadKind } from './kind.ts';
 import { downtimeInPlace, downtimeOnNodes, downtimeWithSurge } from './strategies.ts';

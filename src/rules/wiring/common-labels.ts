@@ -1,11 +1,10 @@
 // kustomize's commonLabels go into every selector that it knows, whomever that is for.
 import { groupBy, memoize } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
-import { formatLabels, hasLabel, listLabels, type Label } from '../../kubernetes/labels.ts';
+import { formatLabels, hasLabel, listLabels, NAMING_KEYS, type Label } from '../../kubernetes/labels.ts';
 import { nameOf, objectId, type KubeObject } from '../../kubernetes/objects.ts';
 import { formatQuery, needsLabel, pinnedLabels, pins, queryOf } from '../../kubernetes/selectors/query.ts';
 import { inScope, type Selector } from '../../kubernetes/selectors/selector.ts';
-import { NAMING_KEYS } from '../../kubernetes/naming-keys.ts';
 import { child, itemsAt, valueAt } from '../../manifests/value.ts';
 import { finding, type Finding } from '../rule.ts';
 import { mayBeSetByOperator } from './custom-pods.ts';

@@ -1,11 +1,11 @@
 // Whom a selector that selects nothing was meant for.
 import { groupBy, memoize, unique, words } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
+import { NAMING_KEYS } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
 import { holds, matches, needsLabel, queryOf, type Requirement } from '../../kubernetes/selectors/query.ts';
 import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
-import { NAMING_KEYS } from '../../kubernetes/naming-keys.ts';
 import { stemOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { governedBy } from '../selectors/owners.ts';
 import { isMisspelt, isPartOf } from './spelling.ts';

@@ -2,9 +2,9 @@
 import { memoize, words } from '../../collections.ts';
 import { globs } from '../../globs.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
+import { NAMING_KEYS } from '../../kubernetes/labels.ts';
 import type { Requirement } from '../../kubernetes/selectors/query.ts';
 import { isControllerKey } from '../../kubernetes/selectors/run-time.ts';
-import { NAMING_KEYS } from '../../kubernetes/naming-keys.ts';
 import { RELEASE_KEYS } from '../../kubernetes/well-known-labels.ts';
 import { podSpecOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { child, itemsAt, leavesOf, valueAt } from '../../manifests/value.ts';

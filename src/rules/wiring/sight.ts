@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { flatMap } from '../../collections.ts';
+import { ifLegible } from '../../errors.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
-import { ifLegible } from '../../kubernetes/legible.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
 import type { LabelQuery } from '../../kubernetes/selectors/query.ts';

@@ -1,7 +1,7 @@
-import { isMapping, without, withValue, type Mapping } from '../../../manifests/value.ts';
+import { isMapping, listOf, without, withValue, type Mapping } from '../../../manifests/value.ts';
 import { differences, isNothing } from '../differences.ts';
 import { withAccountOf, withoutScheduling } from './pod-spec.ts';
-import { get, listOf, type ImmutableField, type Maybe } from './row.ts';
+import { get, type ImmutableField, type Maybe } from './row.ts';
 
 const JOB_LABELS = ['controller-uid', 'job-name', 'batch.kubernetes.io/controller-uid', 'batch.kubernetes.io/job-name'];
 const JOB_ADVICE = 'Or give the Job a new name for each change, or make it a hook.';

@@ -1,8 +1,8 @@
 import { unique } from '../../../collections.ts';
-import { child } from '../../../manifests/value.ts';
+import { child, listOf } from '../../../manifests/value.ts';
 import { inGroup } from '../../rows.ts';
 import { CRD } from '../transitions/definitions.ts';
-import { get, listOf, rows } from './row.ts';
+import { get, rows } from './row.ts';
 
 export const OTHER_FIELDS = [
   ...rows(inGroup('rbac.authorization.k8s.io', 'RoleBinding', 'ClusterRoleBinding'), 'roleRef', {

@@ -1,7 +1,7 @@
-import { child, isMapping, without, type Mapping, type Value } from '../../../manifests/value.ts';
+import { child, isMapping, listOf, without, type Mapping, type Value } from '../../../manifests/value.ts';
 import { defaultPullPolicy } from '../normalize.ts';
 import { withAccountOf, withoutScheduling } from './pod-spec.ts';
-import { get, listOf, type ImmutableField, type Maybe } from './row.ts';
+import { get, type ImmutableField, type Maybe } from './row.ts';
 
 const OWN_ROWS = ['activeDeadlineSeconds', 'tolerations', 'schedulingGates', 'terminationGracePeriodSeconds'];
 

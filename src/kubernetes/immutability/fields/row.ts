@@ -1,4 +1,4 @@
-import { itemsAt, parsePath, valueAt, type Mapping, type Value } from '../../../manifests/value.ts';
+import { parsePath, valueAt, type Mapping, type Value } from '../../../manifests/value.ts';
 import { cross, type OneOrMore } from '../../rows.ts';
 
 export type Maybe = Value | undefined;
@@ -54,7 +54,6 @@ export type ImmutableTable = readonly ImmutableField[];
 export type Row = Omit<ImmutableField, 'type' | 'path'>;
 
 export const get = (value: Maybe, path: string): Maybe => valueAt(value, parsePath(path));
-export const listOf = (value: Maybe): Value[] => itemsAt(value, []);
 export const both =
   (test: (body: Mapping) => boolean) =>
   (update: Update): boolean =>

@@ -1,5 +1,5 @@
-import type { Mapping } from '../../../manifests/value.ts';
-import { both, get, listOf, rows, type Maybe } from './row.ts';
+import { listOf, type Mapping } from '../../../manifests/value.ts';
+import { both, get, rows, type Maybe } from './row.ts';
 
 const isBalanced = (body: Mapping): boolean => get(body, 'spec.type') === 'LoadBalancer';
 const hasAddress = (body: Mapping): boolean => get(body, 'spec.type') !== 'ExternalName';

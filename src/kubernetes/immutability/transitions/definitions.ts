@@ -1,8 +1,8 @@
 import { memoize, words } from '../../../collections.ts';
-import { child, isMapping, valueAt, type Mapping } from '../../../manifests/value.ts';
+import { child, isMapping, listOf, valueAt, type Mapping } from '../../../manifests/value.ts';
 import { groupOf, typeFor } from '../../api-types.ts';
 import type { KubeObject } from '../../objects.ts';
-import { get, listOf } from '../fields/row.ts';
+import { get } from '../fields/row.ts';
 import { textOf } from './schema.ts';
 
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';

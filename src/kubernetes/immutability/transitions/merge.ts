@@ -1,7 +1,7 @@
 // What an apply makes of a deployed custom resource, before the server prunes it and fills in defaults.
 import { unique } from '../../../collections.ts';
-import { child, isMapping, mapValues, type Value } from '../../../manifests/value.ts';
-import { listOf, type Maybe } from '../fields/row.ts';
+import { child, isMapping, listOf, mapValues, type Value } from '../../../manifests/value.ts';
+import { type Maybe } from '../fields/row.ts';
 import { changedValues } from './changed-values.ts';
 import { ofField, ofItem, type Ownership } from './ownership.ts';
 import { identityOfItem, listTypeOf, schemaOfField, type Schema } from './schema.ts';

@@ -1,8 +1,8 @@
 // A CRD's OpenAPI schema. It comes from manifests, so any part of it may have any shape.
 import { memoize, unique } from '../../../collections.ts';
-import { child, isMapping, mapValues, toJson, type Mapping, type Value } from '../../../manifests/value.ts';
+import { child, isMapping, listOf, mapValues, toJson, type Mapping, type Value } from '../../../manifests/value.ts';
 import { isNothing } from '../differences.ts';
-import { listOf, type Maybe } from '../fields/row.ts';
+import { type Maybe } from '../fields/row.ts';
 import type { Budget } from './budget.ts';
 
 export type Schema = Maybe;

@@ -1,5 +1,5 @@
-import { child, isMapping, toJson, type Mapping, type Path, type Value } from '../../../manifests/value.ts';
-import { listOf, type Maybe } from '../fields/row.ts';
+import { child, isMapping, listOf, toJson, type Mapping, type Path, type Value } from '../../../manifests/value.ts';
+import { type Maybe } from '../fields/row.ts';
 import type { Budget } from './budget.ts';
 import {
   hasTransitionRules,

@@ -1,5 +1,5 @@
 import { groupBy } from '../../../collections.ts';
-import { toJson, type Path } from '../../../manifests/value.ts';
+import { startsWith, toJson } from '../../../manifests/value.ts';
 import { isFromServer } from '../applied.ts';
 import type { Difference } from '../differences.ts';
 import type { Evaluator, Outcome } from './cel/evaluator.ts';
@@ -18,8 +18,6 @@ export interface Violation {
   /** Absent if the server is sure to reject it. */
   doubt?: RuleDoubt;
 }
-
-const startsWith = (path: Path, start: Path): boolean => start.every((step, index) => path[index] === step);
 
 function judgeSite(site: Site, update: StoredUpdate, isLive: boolean, evaluator: Evaluator): Violation[] {
   const reads = evaluator.reads(site) ?? [{ variable: 'oldSelf', path: [] }];
