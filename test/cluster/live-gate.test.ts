@@ -213,7 +213,7 @@ test("a repository's audit mode lifts only the rules that the operator has not s
   const under = (rule) => preSync(namespace, files, { config: { rules: { [rule]: 'error' } } });
   const [held, lifted] = [await under('immutable-selector'), await under('immutable-field')];
   assert.equal([held.status, lifted.status], [1, 0], held.stderr + lifted.stderr);
-  assert.match(lifted.stderr, 'Only audit mode lets this pass. spec.selector is immutable');
+  assert.match(lifted.stderr, /Only audit mode lets this pass.\s+spec.selector is immutable/);
 });
 
 test("with stale-lock an error, no change of the operator's config reaches a self-heal", async () => {

@@ -405,7 +405,7 @@ test('a declaration that was not followed is said, and can fail the check', asyn
   });
   const { status, stdout } = await check(cwd, 'flux');
   assert.is(status, 0);
-  assert.match(stdout, /HelmRelease\/b in data \[not-rendered\][^]*3 declared applications not followed/);
+  assert.match(stdout, /\[not-rendered\][^]*HelmRelease\/b in data[^]*3 declared applications not followed/);
   assert.is((await check(cwd, 'flux', '--fail-on', 'not-rendered')).status, 1);
 });
 

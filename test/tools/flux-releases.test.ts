@@ -105,7 +105,7 @@ test("no Service is narrowed to a label that a hook has from the release's own p
     [...new Set(renderersIn(stdout)[1].kustomize.patches.map((each) => targetOf(each).name))],
     ['worker'],
   );
-  assert.match(stderr, /Service\/api.*\n.*left as it is: Deployment\/api is a Helm hook/);
+  assert.match(stderr, /Service\/api.*\n.*\n.*left as it is: Deployment\/api is a Helm hook/);
 });
 
 test("a release's lock reports no edit of a hook", async () => {

@@ -62,7 +62,7 @@ test('a refusal fails the build and shows, with the baseline found beside the ku
     { 'old.yaml': toYaml(deployment('web', { app: 'web' })) },
   );
   assert.equal([status, stdout], [1, '']);
-  assert.match(stderr, 'changes app from "web" to "shop"');
+  assert.match(stderr, '+   app: shop');
 });
 
 test('a reference that kustomize has yet to rename is no change', async () => {
@@ -81,7 +81,7 @@ test('a reference that kustomize has yet to rename is no change', async () => {
   assert.match(again.stderr, /Job\/a-seed .*\[not-compared\]/);
   assert.match(
     (await buildWith(manifests('writer'), { baseline: 'old.yaml' }, files, more)).stderr,
-    'from "a-reader" to "a-writer"',
+    /- +name: a-reader\n +\+ +name: a-writer/,
   );
 });
 

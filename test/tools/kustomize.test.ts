@@ -18,7 +18,7 @@ test('gives each operator and its webhook Service a selector of its own', async 
     input: await kustomizeBuild('examples/operators'),
   });
   assert.is(status, 0);
-  assert.match(stderr, 'webhook calls for ValidatingWebhookConfiguration/backup-validation reach the wrong pod');
+  assert.match(stderr, /Webhook calls reach the wrong pod[^]*serves ValidatingWebhookConfiguration\/backup-validation/);
   for (const name of ['backup', 'cache']) {
     const labels = { ...SCAFFOLD, [NAME]: name };
     const { spec } = pick(fromYaml(stdout), `Deployment/${name}-controller-manager`);
@@ -32,5 +32,5 @@ test('refuses a label that leaks into a deployed selector', async () => {
     input: await kustomizeBuild('examples/selector-change'),
   });
   assert.equal([status, stdout], [1, '']);
-  assert.match(stderr, 'adds team: "storage"');
+  assert.match(stderr, '+   team: storage');
 });
