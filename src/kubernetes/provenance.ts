@@ -9,3 +9,6 @@ export function sourceFileOf({ annotations, origin: { document } }: KubeObject):
   const head = typeof document === 'string' ? '' : document.text.slice(0, 1024);
   return annotations.get('postrenderer.helm.sh/postrender-filename') ?? /^# Source: (\S+)/m.exec(head)?.[1];
 }
+
+export const isFromHelm = ({ labels }: KubeObject): boolean =>
+  labels.has('helm.sh/chart') || ['app.kubernetes.io/managed-by', 'heritage'].some((key) => labels.get(key) === 'Helm');

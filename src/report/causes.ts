@@ -1,5 +1,6 @@
 // Findings that come from one cause are told as one.
 import { groupBy, unique } from '../collections.ts';
+import { nameOf } from '../kubernetes/objects.ts';
 import type { Told } from '../rules/told.ts';
 import { count } from './plain.ts';
 import type { Folded } from './sections.ts';
@@ -44,7 +45,9 @@ function groupOf(findings: readonly Folded[]): Group {
   const objects = unique(
     findings.flatMap(({ entry, alike }) => [entry, ...alike]).map((each) => each.object?.id),
   ).length;
-  const subject = hide(`${count(objects, 'object')}${object?.namespace && ` in ${object.namespace}`}`);
+  const subject = hide(
+    `${object && objects === 1 ? nameOf(object) : count(objects, 'object')}${object?.namespace && ` in ${object.namespace}`}`,
+  );
   const costs = unique([...tolds.values()].flatMap((each) => each.cause?.cost ?? each.cost ?? []));
   return { shared: { subject, problem: cause.problem, cost: costs.slice(0, MAX_COSTS).join(' ') }, members };
 }

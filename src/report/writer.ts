@@ -80,7 +80,11 @@ export class Writer {
       ...(remedyLabel ? this.text(remedy, remedyLabel) : []),
       ...(patch?.split('\n').map((line) => `${this.indent}    ${plain(line)}`) ?? []),
       ...(others.length > 0 ? [`${this.indent}  ${this.paint.bold(lead)}`] : []),
-      ...others.map((each) => `${this.indent}    ${plain(whereOf(shortened(each)))}`),
+      ...others.flatMap((each) =>
+        wrapped(plain(whereOf(shortened(each))).split(' '), this.width - 6).map(
+          (line, index) => `${this.indent}    ${index > 0 ? '  ' : ''}${plain(line)}`,
+        ),
+      ),
     ];
   }
 

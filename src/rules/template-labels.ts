@@ -14,7 +14,7 @@ import {
 import { isOpaque } from '../manifests/placeholders.ts';
 import { valueAt, type Path } from '../manifests/value.ts';
 import type { Context } from './context.ts';
-import { causeOfMove, verbToAdd } from './phrases.ts';
+import { causeOfMove, verbToAdd, whenRejected } from './phrases.ts';
 import { finding, setLabel, type Decided, type Finding, type Rewrite } from './rule.ts';
 
 interface Pairing {
@@ -72,9 +72,10 @@ function describe(
     return [finding('template-mismatch', 'error', at, message, 'Make the template and the selector agree.')];
   }
   const hidden = `A placeholder hides whether the template meets ${formatRequirements(unknown)} in the selector.`;
+  const cause = missing.length > 0 ? causeOfMove(object, context, LACKS_LABEL) : undefined;
   const added = {
     problem: LACKS_LABEL,
-    cause: causeOfMove(object, context, LACKS_LABEL),
+    cause: cause && { ...cause, cost: `The API server would reject it ${whenRejected(host)}.` },
     cost: `The API server ${host.appliesInput ? 'would reject' : 'would have rejected'} the object.`,
     inWords: `${verbToAdd(host)} ${formatLabels(missing)} to the template.`,
   };

@@ -70,6 +70,17 @@ test('a label that leaks into many selectors is one entry, which names them all'
   for (const name of names) assert.match(report, new RegExp(`Deployment/${name}\\b[^]*Service/${name} `));
 });
 
+test("a chart's selector is not blamed on kustomize, and one object's findings stand under its name", () => {
+  const chart = (matchLabels) =>
+    deployment('a', { app: 'a' }, { labels: { heritage: 'Helm' }, spec: { selector: { matchLabels } } });
+  const { report } = sync(chart({ app: 'a', chart: 'a-1.0' }), {
+    baseline: chart({ app: 'a' }),
+    host: { appliesInput: true },
+  });
+  assert.match(report, /^error Deployment\/a in default, with one cause/);
+  assert.deepEqual([times(report, 'would reject'), times(report, 'kustomize')], [1, 0]);
+});
+
 test("a Service's lost pods are told by the gate if it rejects the workload, and else by themselves", () => {
   const [input, baseline] = [app('a', { team: 'red' }), app('a')];
   const refused = sync(input, { baseline });

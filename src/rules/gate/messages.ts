@@ -1,6 +1,7 @@
 import { hasImmutableSelector, SELECTOR_PATH } from '../../kubernetes/immutability/changes.ts';
 import { isNothing } from '../../kubernetes/immutability/differences.ts';
 import { IDENTITY_KEYS } from '../../kubernetes/labels.ts';
+import { isFromHelm } from '../../kubernetes/provenance.ts';
 import { hasOpaqueValue, matches } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import { isReplaced } from '../../kubernetes/sync-markers.ts';
@@ -72,7 +73,7 @@ function waysOut(
   const changesValue = differences.some(
     ({ path, before, after }) => path[2] === 'matchLabels' && typeof before === 'string' && typeof after === 'string',
   );
-  const isFromKustomize = differences.every(({ before }) => isNothing(before)) && !object.labels.has('helm.sh/chart');
+  const isFromKustomize = differences.every(({ before }) => isNothing(before)) && !isFromHelm(object);
   const how = isFromKustomize
     ? ' (in kustomize, use labels with includeTemplates in place of commonLabels or includeSelectors)'
     : '';

@@ -3,6 +3,7 @@ import { groupBy, memoize } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { formatLabels, hasLabel, listLabels, NAMING_KEYS, type Label } from '../../kubernetes/labels.ts';
 import { nameOf, objectId, type KubeObject } from '../../kubernetes/objects.ts';
+import { isFromHelm } from '../../kubernetes/provenance.ts';
 import { formatQuery, needsLabel, pinnedLabels, pins, queryOf } from '../../kubernetes/selectors/query.ts';
 import { inScope, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { child, itemsAt, valueAt } from '../../manifests/value.ts';
@@ -57,9 +58,6 @@ function checkService(selector: Selector, { inventory, baseline }: Sight): Findi
   };
   return [finding('stray-selector-label', 'warning', selector, message, `Remove the selector. ${REMEDY}`)];
 }
-
-const isFromHelm = ({ labels }: KubeObject): boolean =>
-  labels.has('helm.sh/chart') || ['app.kubernetes.io/managed-by', 'heritage'].some((key) => labels.get(key) === 'Helm');
 
 /** As commonLabels leaves them, and the labels transformer does not. */
 function isInOwnSelectors(labels: readonly Label[], inventory: Inventory): boolean {
