@@ -111,7 +111,7 @@ test('lists what reaches the wrong pods, with its owner, and reads everything th
   );
   assert.match(
     webhook.remedy,
-    `${NAME}=backup. Once they have rolled out, add that to the selector in the source of Application backup`,
+    `${NAME}=backup to the pod template of Deployment/backup-controller-manager. Once it has rolled out, add that to the selector in the source of Application backup`,
   );
   assert.equal([disruption.live.impact, disruption.live.owner, rest], ['budget', release, []]);
 });
