@@ -2,7 +2,7 @@ import { memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { Field } from '../manifests/field.ts';
 import { mappingIn } from '../render/kustomization-file.ts';
-import type { Tree, TreeFile } from '../render/tree.ts';
+import { inFolder, type Tree, type TreeFile } from '../render/tree.ts';
 
 export const CHART_FILE = 'Chart.yaml';
 
@@ -12,9 +12,10 @@ export function fieldsIn(chart: Tree, path: string): Field {
   return new Field(file && mappingIn(file), [], { document: file?.name ?? path, path: [] }, '');
 }
 
-export function describeChart(chart: Tree): { name: string; version: string; isLibrary: boolean } {
-  if (!chart.files.has(CHART_FILE)) throw new CannotRun(`the chart has no ${CHART_FILE}`);
-  const fields = fieldsIn(chart, CHART_FILE);
+export function describeChart(chart: Tree, folder = ''): { name: string; version: string; isLibrary: boolean } {
+  const path = inFolder(folder, CHART_FILE);
+  if (!chart.files.has(path)) throw new CannotRun(`the chart has no ${CHART_FILE}`);
+  const fields = fieldsIn(chart, path);
   const text = (key: string): string => String(fields.key(key).numberOrString() ?? '');
   return { name: text('name'), version: text('version'), isLibrary: text('type') === 'library' };
 }

@@ -103,7 +103,7 @@ async function completed(
     const found = await (folder === null
       ? remoteChart(store, { url, name, version: locked ?? range })
       : inFolder(folder, dependency));
-    // Where two versions fit a range, Helm goes by the order of their archives' names.
+    // Named as Helm names the archive, since `withoutRivals` goes by that name.
     const own = describeChart(found.files);
     const place = `charts/${encodeURIComponent(`${own.name}-${own.version}`)}.tgz${UNPACKED}`;
     files = files.filter((file) => !isUnder(place, file)).with(found.files, place);

@@ -54,6 +54,12 @@ export function rulesOut(range: string, version: string): boolean {
   );
 }
 
+/** Only where Helm is sure to agree. It takes an empty range for a faulty one. */
+export function fits(range: string, version: string): boolean {
+  const read = range === '' ? null : rangeOf(range);
+  return read !== null && semver.satisfies(version, read);
+}
+
 function bestOf(versions: ReadonlyMap<string, string>, version: string): string | undefined {
   const range = rangeOf(version.replace('_', '+'));
   const best = range && semver.maxSatisfying([...versions.keys()], range);

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { withoutRivals } from '../charts/rivals.ts';
 import { CannotRun } from '../errors.ts';
 import type { Source } from '../manifests/documents.ts';
 import type { Mapping } from '../manifests/value.ts';
@@ -37,7 +38,8 @@ function withheld({ said }: ProgramFailed): CannotRun {
 export function helmTemplate(spec: ChartSpec, program = 'helm'): Promise<Source> {
   const { chart, release, namespace, values, fileValues = [], flags, timeoutSeconds } = spec;
   const given = [...values, ...fileValues.map(([, file]) => file)];
-  const files = new Tree(given.map((file, index) => [`values-${index + 1}.yaml`, file])).with(chart, 'chart');
+  const valueFiles = new Tree(given.map((file, index) => [`values-${index + 1}.yaml`, file]));
+  const files = valueFiles.with(withoutRivals(chart), 'chart');
   const args = [
     `--namespace=${namespace}`,
     ...values.map((_, index) => `--values=values-${index + 1}.yaml`),

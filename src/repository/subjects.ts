@@ -10,7 +10,7 @@ import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { finding, type Finding, type Severity } from '../rules/rule.ts';
 import type { Member } from './member.ts';
-import type { Plan } from './plan.ts';
+import { rivalsOf, type Plan } from './plan.ts';
 import { mayBeRandom, withRandomsOf } from './random.ts';
 import type { Workshop } from './workshop.ts';
 
@@ -33,10 +33,12 @@ export interface Comparison {
 export const isChanged = ({ now, before }: Entrant): boolean => now.key !== before?.key;
 const placed = (snapshot: Snapshot): Snapshot => ({ ...snapshot, hasRealNamespaces: true, showsNeighbors: true });
 
-function remarksOn({ gaps = [], remarks = [], charts = [] }: Plan, severity: Severity): Finding[] {
+function remarksOn(plan: Plan, severity: Severity): Finding[] {
+  const { gaps = [], remarks = [], charts = [] } = plan;
   return [
     ...gaps.map((gap) => finding('not-rendered', severity, {}, `It was checked only in part: ${gap}.`)),
     ...remarks,
+    ...rivalsOf(plan, severity),
     ...charts.flatMap(({ ranges }) =>
       ranges.map(({ name, range, version }) =>
         finding(

@@ -190,7 +190,7 @@ test('one missing dependency has all archives replaced, and none gets dependenci
   assert.deepEqual(names.sort(), ['cache-1.0.0', 'db-2.0.0', 'shop-1.0.0']);
 });
 
-test('of two versions of a dependency that fit a range, Helm takes the one whose archive sorts first', async () => {
+test('of two versions of a dependency that fit a range, the one whose archive sorts first is rendered', async () => {
   const dependencies = [
     { ...beside('db', '1.x'), repository: 'file://../new/db' },
     { ...beside('db', '1.0.0'), alias: 'other', condition: 'other.enabled' },

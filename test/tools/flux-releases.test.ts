@@ -39,6 +39,21 @@ const withRelease = (release, more = {}) =>
 const flux = (cwd, ...args) => command(cwd, ['flux', 'clusters/prod/app.yaml', '--source', '.', '--offline', ...args]);
 const renderersIn = (text) => pick(fromYaml(text), 'HelmRelease/db').spec.postRenderers ?? [];
 
+test('a subchart that Helm picks at random is said, by the check of the repository too', async () => {
+  const cwd = withRelease(helmRelease('db'), {
+    'charts/db/Chart.yaml': 'apiVersion: v2\nname: db\nversion: 1.0.0\ndependencies: [{name: sub, version: 1.x}]\n',
+    'charts/db/charts/new/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.2.0\n',
+    'charts/db/charts/old/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.0.0\n',
+  });
+  const said = /2 copies of sub that fit 1\.x: 1\.2\.0, 1\.0\.0/;
+  const { status, stderr } = await flux(cwd, '--first-install');
+  assert.equal(status, 0, stderr);
+  assert.match(stderr, said);
+  const report = await survey(cwd);
+  assert.deepEqual(report.said('not-compared'), ['warning db']);
+  assert.match(report.text, said);
+});
+
 /** A merge patch may name its own. */
 const targetOf = ({ target, patch }) =>
   target ?? fromYaml(patch).map(({ kind, metadata }) => ({ kind, ...metadata }))[0];
