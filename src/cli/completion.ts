@@ -1,5 +1,6 @@
 // Each shell asks "syncguard __complete WORD… PARTIAL", and gets Cobra's answer, which kubectl expects of a plugin too.
 import { Argument, type Command, type Option } from 'commander';
+import { SEVERITIES } from '../pipeline/findings.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
 
 export const COMPLETE = '__complete';
@@ -53,7 +54,7 @@ const plainly = (words: readonly string[] = []): Candidate[] => words.map((word)
 
 /** What a value may be, by the name that the help gives it. */
 const NAMED_VALUES: Readonly<Record<string, readonly string[]>> = {
-  threshold: ['error', 'warning', 'fixed', 'note', ...RULE_IDS],
+  threshold: [...SEVERITIES, ...RULE_IDS],
   'path-or-rule': RULE_IDS,
 };
 

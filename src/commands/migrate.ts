@@ -21,7 +21,7 @@ import { analyse, type Request } from '../pipeline/analyse.ts';
 import { renderSpec } from '../render/renderers.ts';
 import { isStopped } from '../rules/gate/gate.ts';
 import { MIGRATE_TIMEOUT_SECONDS, type PipelineOptions } from './options.ts';
-import { EXIT, tell, type ExitStatus } from './output.ts';
+import { EXIT, tell, terminalOf, type ExitStatus } from './output.ts';
 import { applicationOf, connect, findNamed, specOfFiles } from './setup.ts';
 
 interface MigrateOptions extends PipelineOptions {
@@ -80,7 +80,9 @@ export async function migrate(files: string[], options: MigrateOptions): Promise
   // Audit mode is for syncs. This edit is asked for outright, and once it is deployed that mode keeps it.
   const settings = { ...application.settings, isAudit: false };
   const { migrations, refusals } = await prepare(cluster, { ...(await read()), settings }, { ...options, only });
-  process.stdout.write(describePlan({ migrations, refusals }, options.allowDowntime ?? false));
+  process.stdout.write(
+    describePlan({ migrations, refusals }, options.allowDowntime ?? false, terminalOf(process.stdout).columns),
+  );
   const isHeld = ({ blockers, risks }: Migration): boolean =>
     blockers.length > 0 || (risks.length > 0 && !options.allowDowntime);
   const [begun, fresh] = [migrations.filter(({ resumed }) => resumed), migrations.filter(({ resumed }) => !resumed)];

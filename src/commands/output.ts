@@ -1,7 +1,7 @@
 import { writeWhole } from '../files.ts';
 import type { Result } from '../pipeline/findings.ts';
 import { formatReport } from '../report/formats.ts';
-import { plain } from '../report/plain.ts';
+import { hanging } from '../report/layout.ts';
 import { verdictOf, type Verdict } from '../report/verdict.ts';
 import type { Terminal } from '../report/writer.ts';
 import type { ReportOptions } from './options.ts';
@@ -15,12 +15,12 @@ export function hasColor(stream: NodeJS.WriteStream): boolean {
 }
 
 /** A pipe or a log gets whole sentences, which can be searched, unless COLUMNS asks otherwise. */
-function terminalOf(stream: NodeJS.WriteStream): Terminal {
+export function terminalOf(stream: NodeJS.WriteStream): Terminal {
   return { color: hasColor(stream), columns: Number(process.env.COLUMNS) || stream.columns || undefined };
 }
 
 export function tell(message: string): void {
-  process.stderr.write(`syncguard: ${plain(message)}\n`);
+  process.stderr.write(`${hanging('syncguard: ', message, terminalOf(process.stderr).columns).join('\n')}\n`);
 }
 
 export function printAndPass(text: string): ExitStatus {

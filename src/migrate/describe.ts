@@ -2,7 +2,7 @@ import { nameOf } from '../kubernetes/objects.ts';
 import { formatQuery, readLabelSelector } from '../kubernetes/selectors/query.ts';
 import { Field } from '../manifests/field.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
-import { plain } from '../report/plain.ts';
+import { hanging } from '../report/layout.ts';
 import { restartsPods, type Migration } from './plan.ts';
 import type { Preparation } from './prepare.ts';
 import { isDone } from './state.ts';
@@ -20,31 +20,35 @@ function describeRestarts({ state }: Migration): string {
   return `${pods}, ${state.bridged ? 'twice' : 'once'}, by its own rollout strategy`;
 }
 
-function describeMigration(migration: Migration, hasConsent: boolean): string[] {
+type Line = readonly [lead: string, text: string];
+
+function describeMigration(migration: Migration, hasConsent: boolean): Line[] {
   const { workload, state, resumed, blockers, risks, notes } = migration;
   const selector = (body: Mapping): string =>
     formatQuery(readLabelSelector(new Field(body, [], workload.origin, '').at('spec.selector')));
+  const consent = hasConsent ? '' : ' Pass --allow-downtime to go on all the same.';
   return [
-    `${nameOf(workload)} in ${workload.namespace}${resumed ? ' (begun by an earlier run)' : ''}`,
-    `  from: ${selector(state.old)}`,
-    `  to:   ${selector(state.manifest)}`,
-    `  pods that restart: ${describeRestarts(migration)}`,
-    ...stepsOf(migration).map(
-      ({ name, description }, index) =>
-        `  ${String(index + 1).padStart(2)}. ${description}${isDone(state, name) ? ' (done)' : ''}`,
-    ),
-    ...notes.map((note) => `  note: ${note}`),
-    ...risks.map((risk) => `  not safe: ${risk}${hasConsent ? '' : ' Pass --allow-downtime to go on all the same.'}`),
-    ...blockers.map((blocker) => `  cannot go ahead: ${blocker}`),
-    '',
+    ['', `${nameOf(workload)} in ${workload.namespace}${resumed ? ' (begun by an earlier run)' : ''}`],
+    ['  from: ', selector(state.old)],
+    ['  to:   ', selector(state.manifest)],
+    ['  pods that restart: ', describeRestarts(migration)],
+    ...stepsOf(migration).map(({ name, description }, index): Line => [
+      `  ${String(index + 1).padStart(2)}. `,
+      `${description}${isDone(state, name) ? ' (done)' : ''}`,
+    ]),
+    ...notes.map((note): Line => ['  note: ', note]),
+    ...risks.map((risk): Line => ['  not safe: ', risk + consent]),
+    ...blockers.map((blocker): Line => ['  cannot go ahead: ', blocker]),
+    ['', ''],
   ];
 }
 
-export function describePlan({ migrations, refusals }: Preparation, hasConsent: boolean): string {
-  const others = refusals.map(
-    ({ object, message }) => `The next sync would still be refused: ${object ? `${nameOf(object)}: ` : ''}${message}`,
-  );
+export function describePlan({ migrations, refusals }: Preparation, hasConsent: boolean, columns?: number): string {
+  const others = refusals.map(({ object, message }): Line => [
+    '',
+    `The next sync would still be refused: ${object ? `${nameOf(object)}: ` : ''}${message}`,
+  ]);
   const plans = migrations.flatMap((each) => describeMigration(each, hasConsent));
-  const lines = [...(plans.length === 0 ? ['No selector needs to move.'] : plans), ...others];
-  return lines.map((line) => `${plain(line)}\n`).join('');
+  const lines: Line[] = plans.length === 0 ? [['', 'No selector needs to move.'], ...others] : [...plans, ...others];
+  return `${lines.flatMap(([lead, text]) => hanging(lead, text, columns)).join('\n')}\n`;
 }

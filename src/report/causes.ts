@@ -21,11 +21,25 @@ export interface Member {
 export interface Group {
   shared?: { subject: string; problem: string; cost: string };
   members: readonly Member[];
+  /** A sentence on the findings that are folded under these. */
+  counted?: string;
 }
 
 function toldOf({ told, message, hide }: Entry): Told {
   const own = told ?? { problem: message };
   return hide ? withoutSecrets(own, hide) : own;
+}
+
+function countedWith(findings: readonly Folded[]): string | undefined {
+  const parts = groupBy(
+    findings.flatMap(({ parts = [] }) => parts),
+    ({ severity, rule }) => `${severity} ${rule}`,
+  );
+  const counts = [...parts.values()].map((same) => {
+    const { severity, rule } = same[0] as Entry;
+    return `${count(same.length, severity)} [${rule}]`;
+  });
+  return counts.length > 0 ? `This also counts as ${counts.join(' and ')}.` : undefined;
 }
 
 function groupOf(findings: readonly Folded[]): Group {
@@ -59,5 +73,5 @@ export function byCause(findings: readonly Folded[]): Group[] {
     const isAlone = !told?.cause || (folded.alike.length > 0 && !folded.isRepeat);
     return isAlone ? folded : [cluster, application, object?.namespace, told.cause?.problem].join();
   };
-  return [...groupBy(findings, keyOf).values()].map(groupOf);
+  return [...groupBy(findings, keyOf).values()].map((same) => ({ ...groupOf(same), counted: countedWith(same) }));
 }

@@ -2,9 +2,11 @@
 import { groupBy } from '../collections.ts';
 import { formatPath } from '../manifests/value.ts';
 import { sentences, type FieldChange } from '../rules/told.ts';
+import { plain } from './plain.ts';
 
-/** A command is not broken, so that it can be copied. */
-const WORD = /(?<=: )kubectl .*|(?:"[^"]{0,80}"|\S)+/g;
+/** A short quotation is not broken, since it may be a command to copy. */
+const WORD = /(?:"[^"]{0,80}"|\S)+/g;
+export const MIN_COLUMNS = 40;
 const MAX_CHANGES = 6;
 const MAX_HEADING_WIDTH = 80;
 
@@ -16,6 +18,13 @@ export function wrapped(words: readonly string[], width: number): string[] {
     else lines.push(word);
   }
   return lines;
+}
+
+/** Later lines start under the first word after `lead`. Every line is made plain, since a CI log acts on how it starts. */
+export function hanging(lead: string, text: string, width = Infinity): string[] {
+  const room = Math.max(width, MIN_COLUMNS) - lead.length;
+  const lines = text.length <= room ? [text] : wrapped(plain(text).match(WORD) ?? [], room);
+  return lines.map((line, index) => plain((index === 0 ? lead : ' '.repeat(lead.length)) + line));
 }
 
 /** Each sentence starts a line. */

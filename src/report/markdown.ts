@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { renderDocuments } from '../manifests/render.ts';
-import { sentences } from '../rules/told.ts';
+import { sentences, type Todo } from '../rules/told.ts';
 import { byCause, type Group, type Member } from './causes.ts';
 import { diffOf } from './layout.ts';
 import { editsOf, headline, locate } from './model.ts';
@@ -52,20 +52,23 @@ function renderSubject(finding: ReportedFinding): string {
   return `${name && ` **${name}**`}${place && ` (${place})`}`;
 }
 
-function renderGroup({ shared, members }: Group, section: Section): string {
-  if (!shared) return renderFinding(members[0] as Member, section);
+function renderGroup({ shared, members, counted }: Group, section: Section): string {
+  const last = counted ? [`- ${asText(counted)}`] : [];
+  if (!shared) return [renderFinding(members[0] as Member, section), ...last].join('\n  ');
   const { severity } = (members[0] as Member).folded.entry;
   const line = `- **${severity}** on **${asText(shared.subject)}**, with one cause: ${asText(shared.problem)}`;
   const cost = shared.cost ? [`- **Cost:** ${asText(shared.cost)}`] : [];
   const { parts, rest } = fit(members, (each) => renderFinding(each, section), MAX_SECTION_LENGTH / 4);
   const more = rest > 0 ? [`- ${count(rest, 'more finding')} not shown.`] : [];
-  return [line, ...cost, ...parts.flatMap((part) => part.split('\n')), ...more].join('\n  ');
+  return [line, ...cost, ...parts.flatMap((part) => part.split('\n')), ...more, ...last].join('\n  ');
 }
 
 /** A command in it becomes code, so that it can be copied. */
-function renderRemedy(label: string, remedy: string): string[] {
-  const [, text = remedy, command] = /^(.*: )(kubectl .*)$/.exec(remedy) ?? [];
-  return [`- **${label}** ${asText(text)}`, ...(command ? indented(fenced('sh', plain(command))) : [])];
+function renderRemedy(label: string, remedy: string, todo?: Todo): string[] {
+  return [
+    `- **${label}** ${asText(todo?.lead ?? remedy)}`,
+    ...(todo ? indented(fenced('sh', plain(todo.command))) : []),
+  ];
 }
 
 function renderFinding({ folded, told, remedyLabel }: Member, section: Section): string {
@@ -78,7 +81,7 @@ function renderFinding({ folded, told, remedyLabel }: Member, section: Section):
   const below = [
     ...(diff.length > 0 ? fenced('diff', diff.map(plain).join('\n')).split('\n') : []),
     ...(told.cost ? [`- **Cost:** ${asText(told.cost)}`] : []),
-    ...(remedy && remedyLabel ? renderRemedy(remedyLabel, remedy) : []),
+    ...(remedy && remedyLabel ? renderRemedy(remedyLabel, remedy, told.todo) : []),
     ...(patch ? indented(fenced('yaml', plainLines(patch))) : []),
     ...(others.length > 0
       ? [`- ${lead}`, ...others.slice(0, MAX_ALIKE).map((each) => `  -${renderSubject(each)}`)]

@@ -1,6 +1,7 @@
 // A repository's findings as a reviewer reads them.
 import { isDeepStrictEqual } from 'node:util';
 import { groupBy, unique } from '../collections.ts';
+import { SEVERITIES } from '../pipeline/findings.ts';
 import { sentences } from '../rules/told.ts';
 import { locate } from './model.ts';
 import type { ReportedFinding } from './schema.ts';
@@ -18,6 +19,8 @@ export interface Folded {
   alike: readonly Entry[];
   /** Those are of its own application, and are all named. */
   isRepeat?: true;
+  /** Findings of other rules that only say part of this one again. */
+  parts?: readonly Entry[];
 }
 
 export interface Section {
@@ -69,10 +72,28 @@ export function describeApplication({ cluster, application = '' }: Pick<Entry, '
   return cluster === undefined ? application : `${application} on ${cluster}`;
 }
 
+/** Folds each finding that is part of another under that one, unless it is the graver of the two. */
+function foldParts(findings: readonly Entry[], foldRest: (rest: readonly Entry[]) => Folded[]): Folded[] {
+  const keyOf = ({ cluster, application }: Entry, rule: string, id?: string): string =>
+    [cluster, application, rule, id].join();
+  const byKey = new Map(findings.map((each) => [keyOf(each, each.rule, each.object?.id), each]));
+  const wholeOf = (each: Entry): Entry | undefined => {
+    const { rule = '', ids = [] } = each.told?.partOf ?? {};
+    return ids
+      .flatMap((id) => byKey.get(keyOf(each, rule, id)) ?? [])
+      .find(({ severity }) => SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(each.severity));
+  };
+  const byWhole = groupBy(findings, wholeOf);
+  return foldRepeats(foldRest(byWhole.get(undefined) ?? [])).map((folded) => ({
+    ...folded,
+    parts: [folded.entry, ...folded.alike].flatMap((each) => byWhole.get(each) ?? []),
+  }));
+}
+
 /** By cluster and application. Those with the gravest findings come first. */
 export function sectionsOf({ survey }: Verdict, findings: readonly Entry[]): Section[] {
-  if (!survey) return [{ heading: '', findings: foldRepeats(findings.map((entry) => ({ entry, alike: [] }))) }];
-  const all = foldRepeats(fold(findings));
+  const all = foldParts(findings, survey ? fold : (rest) => rest.map((entry) => ({ entry, alike: [] })));
+  if (!survey) return [{ heading: '', findings: all }];
   const unseen = all.filter(({ entry }) => entry.rule === 'not-rendered' && entry.severity !== 'error');
   const general = all.filter(({ entry }) => entry.application === undefined);
   const rest = all.filter((each) => !unseen.includes(each) && !general.includes(each));

@@ -2,7 +2,7 @@ import colors from 'picocolors';
 import type { Severity } from '../rules/rule.ts';
 import { sentences, type FieldChange } from '../rules/told.ts';
 import type { Group, Member } from './causes.ts';
-import { diffOf, linesOf, wrapped } from './layout.ts';
+import { diffOf, linesOf, MIN_COLUMNS, wrapped } from './layout.ts';
 import { locate } from './model.ts';
 import { plain } from './plain.ts';
 import type { ReportedFinding } from './schema.ts';
@@ -21,7 +21,6 @@ export interface Terminal {
   columns?: number;
 }
 
-const MIN_COLUMNS = 40;
 /** A longer one gets a line of its own. */
 const MAX_HANGING_LABEL = 5;
 
@@ -40,15 +39,16 @@ export class Writer {
     this.width = Math.max(terminal.columns ?? Infinity, MIN_COLUMNS) - indent.length;
   }
 
-  group({ shared, members }: Group, section: Section): string[] {
+  group({ shared, members, counted }: Group, section: Section): string[] {
     const [first] = members as [Member];
-    if (!shared) return this.member(first, section);
+    if (!shared) return [...this.member(first, section), ...this.text(counted)];
     const inner = new Writer(this.terminal, '  ');
     return [
       ...this.heading(first.folded.entry.severity, `${shared.subject}, with one cause`),
       ...this.text(shared.problem),
       ...this.text(shared.cost, 'Cost:'),
       ...members.flatMap((each) => inner.member(each, section)),
+      ...this.text(counted),
     ];
   }
 
@@ -77,7 +77,8 @@ export class Writer {
       ...this.text(told.cost, 'Cost:'),
       ...this.text(told.outcome),
       ...(isEdit ? change : []),
-      ...(remedyLabel ? this.text(remedy, remedyLabel) : []),
+      ...(remedyLabel ? this.text(told.todo?.lead ?? remedy, remedyLabel) : []),
+      ...(remedyLabel && told.todo ? [`${this.indent}      ${plain(told.todo.command)}`] : []),
       ...(patch?.split('\n').map((line) => `${this.indent}    ${plain(line)}`) ?? []),
       ...(others.length > 0 ? [`${this.indent}  ${this.paint.bold(lead)}`] : []),
       ...others.flatMap((each) =>
@@ -97,17 +98,15 @@ export class Writer {
   }
 
   private text(text = '', label = ''): string[] {
-    const isLong = label.length > MAX_HANGING_LABEL;
-    const hang = ' '.repeat(isLong ? 2 : (label && label.length + 1) || 0);
-    const lines = linesOf(plain(text), this.width - 2 - hang.length).map((line) => hang + plain(line));
-    const [first] = lines;
-    if (first !== undefined && label)
-      lines.splice(
-        0,
-        1,
-        ...(isLong ? [this.paint.bold(label), first] : [this.paint.bold(label) + first.slice(label.length)]),
-      );
-    return lines.map((line) => `${this.indent}  ${line}`);
+    if (text === '') return [];
+    const margin = `${this.indent}  `;
+    const below = (hang: string): string[] =>
+      linesOf(plain(text), this.width - 2 - hang.length).map((line) => margin + hang + plain(line));
+    if (label === '') return below('');
+    const start = margin + this.paint.bold(label);
+    if (label.length > MAX_HANGING_LABEL) return [start, ...below('  ')];
+    const [first = '', ...rest] = below(' '.repeat(label.length + 1));
+    return [`${start} ${first.trimStart()}`, ...rest];
   }
 
   private diff(changes: readonly FieldChange[]): string[] {

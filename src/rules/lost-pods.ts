@@ -10,7 +10,6 @@ import { describeMiss, names } from './phrases.ts';
 import { finding, podLabelsOf, type Check } from './rule.ts';
 import { setOf } from './selectors/collisions.ts';
 import { sentences, type FieldChange, type Told } from './told.ts';
-import { isWaived } from './waivers.ts';
 
 const MAX_COMPARED = 20;
 
@@ -66,6 +65,7 @@ function describeGap(
           problem: `No running pod is known to match ${query}.`,
           cost: `The Service has no endpoints until new pods of ${names(next)} are ready.`,
           changes: changesBetween(deployed, selector),
+          partOf: { rule: 'immutable-selector', ids: next.slice(0, MAX_COMPARED).map(({ object }) => object.id) },
         },
         "Add the label to the pod template in one sync, and to this Service's selector in the next.",
       ];
@@ -83,16 +83,8 @@ function describeGap(
 }
 
 /** The input's own label changes, where they leave a deployed selector without pods for a while or for good. */
-export const checkLostPods: Check = ({ inventory, baseline, gate, settings }) => {
+export const checkLostPods: Check = ({ inventory, baseline }) => {
   if (!baseline?.snapshot.objects.length) return [];
-  // The gate's finding on such a workload tells of its Services.
-  const rejected = new Set(
-    gate
-      .filter(({ outcome, breaches }) => outcome === 'rejected' && breaches.some(({ row, certain }) => certain && !row))
-      .flatMap(({ object }) => (isWaived(object, 'immutable-selector', settings) ? [] : object.id)),
-  );
-  const isTold = ({ lasts, next }: Gap): boolean =>
-    lasts === 'until-rollout' && next.some(({ object }) => rejected.has(object.id));
   const stillThere = memoize((reach: readonly Workload[]) =>
     reach.flatMap(({ object }) => inventory.get(object.id) ?? []),
   );
@@ -120,7 +112,6 @@ export const checkLostPods: Check = ({ inventory, baseline, gate, settings }) =>
     const gap = deployed && gapOf(deployed, selector, inventory, baseline);
     const told =
       gap &&
-      !isTold(gap) &&
       heirsOf(gap.served).length + gap.next.length > 0 &&
       describeGap(selector, gap, heirsOf(gap.served), deployed);
     return told ? finding('lost-pods', 'warning', selector, ...told) : [];

@@ -8,7 +8,7 @@ import type { Harm } from '../replay/harm.ts';
 import type { RuleId } from './catalogue.ts';
 import type { Context } from './context.ts';
 import type { GateDecision } from './gate/gate.ts';
-import { inOneText, sentences, type Told } from './told.ts';
+import { inOneText, sentences, type Todo, type Told } from './told.ts';
 
 /** An error refuses the sync. `fixed` reports an edit. */
 export type Severity = 'error' | 'warning' | 'fixed' | 'note';
@@ -42,6 +42,12 @@ export function finding(rule: RuleId, severity: Severity, at: Subject, said: str
   return typeof said === 'string'
     ? { rule, severity, object, path, message: said, remedy }
     : { rule, severity, object, path, message: inOneText(said, severity === 'fixed'), told: said, remedy };
+}
+
+/** With a remedy that ends in a command. */
+export function withTodo(each: Finding, todo: Todo): Finding {
+  const told = { ...(each.told ?? { problem: each.message }), todo };
+  return { ...each, told, remedy: sentences(todo.lead, todo.command) };
 }
 
 /** With sentences before or after its message. */

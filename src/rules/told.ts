@@ -31,6 +31,15 @@ export interface Told {
   /** The change, for a report that shows no diff. */
   inWords?: string;
   cause?: Cause;
+  /** A finding of this rule on one of these objects says it all, so a report for people only counts this one. */
+  partOf?: { rule: string; ids: readonly string[] };
+  /** The remedy in parts, where it ends in a command to copy. */
+  todo?: Todo;
+}
+
+export interface Todo {
+  lead: string;
+  command: string;
 }
 
 /** Stands in for a value that may come from a Secret. */

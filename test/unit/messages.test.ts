@@ -64,7 +64,8 @@ test('a label that leaks into many selectors is one entry, which names them all'
     names.map((name) => app(name, { team: 'red' })),
     { baseline: names.map((name) => app(name)) },
   );
-  assert.equal(findings.length, 3);
+  assert.equal(findings.length, 6);
+  assert.equal(times(report, 'This also counts as 3 warnings [lost-pods].'), 1);
   assert.match(report, /^error 3 objects in default, with one cause\n {2}The input puts team=red into/);
   assert.deepEqual([times(report, 'would reject'), times(report, 'includeTemplates')], [1, 1]);
   for (const name of names) assert.match(report, new RegExp(`Deployment/${name}\\b[^]*Service/${name} `));
@@ -84,12 +85,30 @@ test("a chart's selector is not blamed on kustomize, and one object's findings s
 test("a Service's lost pods are told by the gate if it rejects the workload, and else by themselves", () => {
   const [input, baseline] = [app('a', { team: 'red' }), app('a')];
   const refused = sync(input, { baseline });
-  assert.deepEqual([refused.said('lost-pods'), times(refused.report, 'Service/a would change all the same')], [[], 1]);
+  assert.deepEqual(refused.said('lost-pods'), ['warning Service/a']);
+  for (const text of [refused.report, formatMarkdown(verdictOf([refused]))])
+    assert.deepEqual(
+      ['Service/a', 'Service/a would change all the same', 'also counts as 1 warning'].map((each) => times(text, each)),
+      [1, 1, 1],
+    );
   assert.doesNotMatch(sync(input, { baseline, host: { dryRunsFirst: true } }).report, /Service\/a/);
   const waived = sync(input, { baseline, config: { rules: { 'immutable-selector': 'off' } } });
-  assert.deepEqual(waived.said('lost-pods'), ['warning Service/a']);
+  assert.match(waived.report, /^warning .* Service\/a .*\[lost-pods\]$/m);
   const typo = sync([baseline[0], service('a', { app: 'b' })], { baseline });
   assert.match(typo.report, /spec.selector:\n {2}- {3}app: a\n {2}\+ {3}app: b\n {2}Cost: All its traffic fails/);
+});
+
+test('lost pods can fail a run whose rejected selector is only a warning, and are then told in full', async () => {
+  const [input, baseline] = [app('a', { team: 'red' }), app('a')];
+  const rules = { 'immutable-selector': 'warning' };
+  const raised = sync(input, { baseline, config: { rules: { ...rules, 'lost-pods': 'error' } } });
+  assert.match(raised.report, /^error .* Service\/a .*\[lost-pods\]\n {2}No running pod/);
+  for (const config of [{ rules }, { mode: 'audit' }]) {
+    const files = { 'new.yaml': toYaml(input), 'old.yaml': toYaml(baseline), 'syncguard.yaml': JSON.stringify(config) };
+    const check = async (...more) =>
+      (await syncguard(['check', 'new.yaml', '--baseline', 'old.yaml', ...more], { files })).status;
+    assert.deepEqual([await check(), await check('--fail-on', 'lost-pods')], [0, 1]);
+  }
 });
 
 test('Markdown has the diff, the cost and a command as code', () => {
@@ -153,6 +172,17 @@ test('a wrapped line cannot become a command of a CI runner, and a command to pa
   const recreating = deployment('a', { app: 'a' }, { spec: { strategy: { type: 'Recreate' } } });
   const switched = sync(recreating, { baseline: deployment('a', { app: 'a' }) });
   assert.match(formatText(verdictOf([switched]), { columns: 40 }), /^ +kubectl patch deployment a .* -p '\{.*\}'$/m);
+});
+
+test('a reason not to run wraps too, and loses no word', async () => {
+  const [narrow, whole] = await Promise.all(
+    [{ COLUMNS: '40' }, {}].map(
+      async (env) => (await syncguard(['--baseline', 'not there at all.yaml'], { env })).stderr,
+    ),
+  );
+  assert.match(whole, /^syncguard: .{40,}\n$/);
+  assert.match(narrow, /^syncguard: .{1,29}\n( {11}.{1,29}\n)+$/);
+  assert.deepEqual(narrow.split(/\s+/), whole.split(/\s+/));
 });
 
 test('COLUMNS sets the width, and a pipe gets whole sentences', async () => {

@@ -17,7 +17,7 @@ import { mayBeRandom, withRandomsOf } from '../../repository/random.ts';
 import type { Repository } from '../../repository/repository.ts';
 import { hiderOf } from '../../repository/secrets.ts';
 import { POST_RENDER } from '../../rules/annotations.ts';
-import { finding, type Finding } from '../../rules/rule.ts';
+import { finding, withTodo, type Finding } from '../../rules/rule.ts';
 import { shellWord } from '../../shell.ts';
 import { inRelease, patchesFor, withPatches } from './post-renderer.ts';
 
@@ -111,15 +111,8 @@ function uncompared({ release }: Rendered, { own }: Releases): Finding[] {
         ]
       : [];
   const command = `syncguard lock --app ${shellWord(`${release.namespace}/${nameOf(release)}`)} --live --lock ${shellWord(lockOf(release, lock))}`;
-  return [
-    finding(
-      'not-compared',
-      severity,
-      { object: release },
-      "Its chart's objects have no lock, so they were not compared.",
-      `Run: ${command}`,
-    ),
-  ];
+  const message = "Its chart's objects have no lock, so they were not compared.";
+  return [withTodo(finding('not-compared', severity, { object: release }, message), { lead: 'Run:', command })];
 }
 
 async function judgeRelease(

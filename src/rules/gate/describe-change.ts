@@ -24,6 +24,12 @@ function hidesValues(difference: Difference, isCustom: boolean): boolean {
   return difference.path[1] !== 'selector' && (!difference.certain || mayHoldSecret(difference, isCustom));
 }
 
+/** A custom resource's own rule, or a provider's webhook, is sure or in doubt as a whole. */
+function differencesOf({ differences, says, doubt, certain }: Breach): { all: Difference[]; isCustom: boolean } {
+  const isCustom = says !== undefined || doubt === 'provider';
+  return { all: differences.map((each) => (isCustom ? { ...each, certain } : each)), isCustom };
+}
+
 function describeOne(difference: Difference, skip: number, isCustom: boolean): string {
   const { path, before, after } = difference;
   const steps = path.slice(skip);
@@ -36,19 +42,19 @@ function describeOne(difference: Difference, skip: number, isCustom: boolean): s
 }
 
 /** It reads on from "the input". */
-export function describeChange({ row, field, differences, says, doubt, certain }: Breach): string {
-  if (row?.secret) return 'changes it';
-  if (says === undefined && doubt !== 'provider')
-    return some(differences, (each) => describeOne(each, parsePath(field).length, false));
-  return some(differences, (each) => describeOne({ ...each, certain }, 0, true)) || `leaves ${field || 'it'} as it is`;
+export function describeChange(breach: Breach): string {
+  if (breach.row?.secret) return 'changes it';
+  const { all, isCustom } = differencesOf(breach);
+  const skip = isCustom ? 0 : parsePath(breach.field).length;
+  return some(all, (each) => describeOne(each, skip, isCustom)) || `leaves ${breach.field || 'it'} as it is`;
 }
 
 /** The same as a diff. It is empty where that would show nothing. */
-export function changesOf({ row, differences, says, doubt, certain }: Breach): FieldChange[] {
-  const isCustom = says !== undefined || doubt === 'provider';
-  return (row?.secret ? [] : differences).map((difference) => {
+export function changesOf(breach: Breach): FieldChange[] {
+  const { all, isCustom } = differencesOf(breach);
+  return (breach.row?.secret ? [] : all).map((difference) => {
     const { path, before, after } = difference;
-    const isHidden = hidesValues(isCustom ? { ...difference, certain } : difference, isCustom);
+    const isHidden = hidesValues(difference, isCustom);
     const side = (value: Value | undefined, other: Value | undefined, age: string): string | undefined => {
       if (isNothing(value)) return isNothing(other) && value ? show(value) : undefined;
       return isHidden ? notShown(age) : show(value).replace(/^"([a-z][\w./:@-]*)"$/i, '$1');

@@ -26,7 +26,7 @@ import { shellWord } from '../../shell.ts';
 import type { Context, Host } from '../context.ts';
 import { recreationCostOf } from '../kinds.ts';
 import { whenRejected } from '../phrases.ts';
-import { finding, type Check, type Finding } from '../rule.ts';
+import { finding, withTodo, type Check, type Finding } from '../rule.ts';
 import { isSent } from './applied.ts';
 
 interface Strategy {
@@ -152,13 +152,14 @@ function describe({ strategy, object, path, ways, outcome, marker }: Kept, { hos
   const at = path.slice(0, -1);
   const patch = toJson(withValue({}, at, { type: strategy.other, rollingUpdate: null }));
   const target = [object.kind.toLowerCase(), object.name, '-n', object.namespace].map(shellWord).join(' ');
-  return finding(
+  const found = finding(
     'conflicting-fields',
     outcome === 'rejected' ? 'error' : 'warning',
     { object, path: [...at, 'type'] },
     { problem: `Its strategy becomes ${strategy.other}, and the deployed one has a rollingUpdate.`, cost: `${cost}.` },
-    `Switch the live object first, which restarts no pod: kubectl patch ${target} --type merge -p '${patch}'`,
   );
+  const command = `kubectl patch ${target} --type merge -p '${patch}'`;
+  return withTodo(found, { lead: 'Switch the live object first, which restarts no pod:', command });
 }
 
 export const checkKeptStrategies: Check = (context) =>

@@ -8,7 +8,7 @@ import type { Context, Host } from '../context.ts';
 import type { GateDecision } from '../gate/gate.ts';
 import type { Decision } from '../index.ts';
 import { recreationCostOf } from '../kinds.ts';
-import { some, whenRejected } from '../phrases.ts';
+import { clipped, some, whenRejected } from '../phrases.ts';
 import { finding, type Finding } from '../rule.ts';
 import type { Accepted, Answer, Refusal, Refused } from './answer.ts';
 import { isSent } from './applied.ts';
@@ -126,8 +126,7 @@ export function describeAnswers(
   const { host } = judged;
   const uncompared: { object: KubeObject; why: string }[] = [];
   const quote = ({ message }: Pick<Refusal, 'message'>): string => {
-    const line = hide(message).replace(/\s+/g, ' ').trim().replace(/\.$/, '');
-    return line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH)}…` : `${line}.`;
+    return clipped(hide(message).replace(/\s+/g, ' ').trim().replace(/\.?$/, '.'), MAX_MESSAGE_LENGTH);
   };
   const describeRefusal = (answer: Refused): Finding[] => {
     const { object, refusal } = answer;
