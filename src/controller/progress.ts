@@ -39,6 +39,11 @@ export function workloadsRefusedBy({ gate, refused }: Result): KubeObject[] {
     .map(({ object }) => object);
 }
 
+/** Workloads outside the input that a wide selector is meant for. After a rename, it is narrowed once they are gone. */
+export function departuresAwaitedBy({ decisions }: Result): KubeObject[] {
+  return decisions.flatMap((each) => (each.type === 'owner-elsewhere' ? each.owner.object : []));
+}
+
 /** The objects of other applications whose selectors take in this one's pods. Only a review of those can mend that. */
 export function rivalsOf({ decisions }: Result): KubeObject[] {
   return decisions.flatMap((each) =>

@@ -16,7 +16,7 @@ import type { FluxSetup } from './flux-setup.ts';
 import { log } from './log.ts';
 import type { Look } from './look.ts';
 import type { Metrics } from './metrics.ts';
-import { hasNewWorkload, rivalsOf, rolloutsAwaitedBy, workloadsRefusedBy } from './progress.ts';
+import { departuresAwaitedBy, hasNewWorkload, rivalsOf, rolloutsAwaitedBy, workloadsRefusedBy } from './progress.ts';
 import { isOurs, type Published, type Publisher } from './publisher.ts';
 import type { Next } from './queue.ts';
 import { Renders } from './renders.ts';
@@ -169,7 +169,7 @@ export class Reconciler {
   /** Sets up what brings on the next review, here or next door. */
   private follow(results: readonly Result[]): void {
     const awaited = results.flatMap((result) =>
-      [...rolloutsAwaitedBy(result), ...workloadsRefusedBy(result)].map((object) => ({
+      [...rolloutsAwaitedBy(result), ...workloadsRefusedBy(result), ...departuresAwaitedBy(result)].map((object) => ({
         object,
         deployed: result.baseline?.deployed(object),
       })),

@@ -106,7 +106,7 @@ export function mentioning(pattern: RegExp): (plan: Plan) => boolean {
 }
 
 /** A warning for each subchart that the host's own Helm picks at random. */
-export function rivalsOf({ charts = [] }: Plan, severity: Severity = 'warning'): Finding[] {
+export function remarksOnSubcharts({ charts = [] }: Plan, severity: Severity = 'warning'): Finding[] {
   const remedy = "Remove the spare copy from charts/, or narrow the dependency's version.";
   return charts
     .flatMap(({ files }) => describeRivals(files))

@@ -10,7 +10,7 @@ import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { finding, type Finding, type Severity } from '../rules/rule.ts';
 import type { Member } from './member.ts';
-import { rivalsOf, type Plan } from './plan.ts';
+import { remarksOnSubcharts, type Plan } from './plan.ts';
 import { mayBeRandom, withRandomsOf } from './random.ts';
 import type { Workshop } from './workshop.ts';
 
@@ -38,7 +38,7 @@ function remarksOn(plan: Plan, severity: Severity): Finding[] {
   return [
     ...gaps.map((gap) => finding('not-rendered', severity, {}, `It was checked only in part: ${gap}.`)),
     ...remarks,
-    ...rivalsOf(plan, severity),
+    ...remarksOnSubcharts(plan, severity),
     ...charts.flatMap(({ ranges }) =>
       ranges.map(({ name, range, version }) =>
         finding(

@@ -189,6 +189,19 @@ test('a Service waits for a workload that is only now scaled up', () => {
   assert.deepEqual(selectorOf(result, 'Service/api'), SHOP);
 });
 
+test('a Service that a rename widens says so, and follows the workload that its targets then name', () => {
+  const deployed = fixed([deployment('api', SHOP), rival, service('api', SHOP)], { baseline: 'first-install' }).output;
+  const input = (options?) => [deployment('front', SHOP), rival, service('api', SHOP, options)];
+  const widened = fixed(input(), { baseline: deployed });
+  assert.deepEqual(selectorOf(widened, 'Service/api'), SHOP);
+  assert.match(
+    widened.report,
+    /takes app.kubernetes.io\/name=api off its deployed selector, since Deployment\/api has/,
+  );
+  const named = input({ annotations: { 'syncguard.dev/targets': 'Deployment/front' } });
+  assert.equal(selectorOf(fixed(named, { baseline: widened.output }), 'Service/api')[NAME], 'front');
+});
+
 test('a Service is not narrowed away from its namesake, which the sync leaves out', () => {
   const others = [rival, deployment('jobs', SHOP, { ports: [] }), service('api', SHOP)];
   const result = fixed(others, { baseline: [others, deployment('api', SHOP)] });

@@ -12,7 +12,7 @@ import { withStaleness } from '../../lock/entries.ts';
 import { judge, withFindings, type Result } from '../../pipeline/findings.ts';
 import { remoteClusterOf } from '../../repository/flux/kustomization.ts';
 import { helmRelease, releaseLockOf, releaseSettings } from '../../repository/flux/release.ts';
-import { finderIn, rivalsOf, type Plan } from '../../repository/plan.ts';
+import { finderIn, remarksOnSubcharts, type Plan } from '../../repository/plan.ts';
 import { mayBeRandom, withRandomsOf } from '../../repository/random.ts';
 import type { Repository } from '../../repository/repository.ts';
 import { hiderOf } from '../../repository/secrets.ts';
@@ -139,7 +139,9 @@ async function judgeRelease(
     deployed: snapshot ?? unknown('any lock'),
     neighbors: isLocked ? [] : [...neighbors, ...beside],
   });
-  const result = await withServerCheck(withFindings(judged, rivalsOf(plan)), releases.askServer, { objects: beside });
+  const result = await withServerCheck(withFindings(judged, remarksOnSubcharts(plan)), releases.askServer, {
+    objects: beside,
+  });
   return snapshot ? { result: withStaleness(result), more: [] } : { result, more: uncompared(rendered, releases) };
 }
 

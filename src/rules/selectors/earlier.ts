@@ -37,6 +37,12 @@ export function lostIdentity({ query: { requirements } }: Selector, deployed: Se
   return label && IDENTITY_KEYS.includes(label.key) ? label : undefined;
 }
 
+/** The identity label that its deployed version has, and that it lacks. */
+export function identityLostBy(selector: Selector, baseline: Context['baseline']): Label | undefined {
+  const deployed = baseline?.deployedSelector(selector);
+  return deployed && lostIdentity(selector, deployed);
+}
+
 /** Its deployed version asks for more, by labels of any key, and so leaves out all but these. A reason not to begin a fix is none to undo it. */
 export function isDeployedNarrowedTo(selector: Selector, owners: readonly Workload[], context: Context): boolean {
   const deployed = context.baseline?.deployedSelector(selector)?.query;

@@ -1,3 +1,4 @@
+import { formatLabels } from '../../../kubernetes/labels.ts';
 import { formatQuery } from '../../../kubernetes/selectors/query.ts';
 import { selectsServices } from '../../../kubernetes/selectors/selector.ts';
 import { TARGETS } from '../../annotations.ts';
@@ -6,6 +7,7 @@ import { names } from '../../phrases.ts';
 import { finding, type Finding } from '../../rule.ts';
 import { sentences, type Told } from '../../told.ts';
 import type { Unowned } from '../decisions.ts';
+import { identityLostBy } from '../earlier.ts';
 import { isStray } from '../least-edit.ts';
 import { causeOf, costOf } from './breadth.ts';
 
@@ -13,7 +15,7 @@ const LIST_TARGETS = `List whom it is meant for in ${TARGETS}.`;
 
 export function describeUnowned(
   decision: Exclude<Unowned, { type: 'over-programs' }>,
-  { inventory, host }: Context,
+  { inventory, baseline, host }: Context,
 ): Finding {
   const { selector, workloads } = decision;
   const wide: Told = {
@@ -36,17 +38,17 @@ export function describeUnowned(
     );
   }
   if (decision.type === 'owner-elsewhere') {
-    const message = {
-      ...wide,
-      outcome: `It seems to be meant for ${names([decision.owner])}, which is not in the input, so it is left as it is.`,
-    };
-    return finding(
-      'wide-selector',
-      'warning',
-      selector,
-      message,
-      `Sync the two together, or name its owner in ${TARGETS}.`,
-    );
+    const [owner, lost] = [names([decision.owner]), identityLostBy(selector, baseline)];
+    const [outcome, remedy] = lost
+      ? [
+          `This sync takes ${formatLabels([lost])} off its deployed selector, since ${owner} has left the input and its pods may go.`,
+          `If that was renamed, put the new name in ${TARGETS}.`,
+        ]
+      : [
+          `It seems to be meant for ${owner}, which is not in the input, so it is left as it is.`,
+          `Sync the two together, or name its owner in ${TARGETS}.`,
+        ];
+    return finding('wide-selector', 'warning', selector, { ...wide, outcome }, remedy);
   }
   if (decision.type === 'over-variants') {
     const message = decision.isDoubtful
