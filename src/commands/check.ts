@@ -7,9 +7,10 @@ import { changeSince, withCheckout, type Checkout } from '../apps/revision.ts';
 import { CONFIG_FILE } from '../config/settings.ts';
 import { CannotRun, describeError } from '../errors.ts';
 import type { Verdict } from '../report/verdict.ts';
+import { configurationOf, usualAt } from './configuration.ts';
 import type { ReviewOptions } from './options.ts';
 import { EXIT, printVerdict, tell, type ExitStatus } from './output.ts';
-import { destinationOf, inputPaths, loadSettings } from './setup.ts';
+import { destinationOf, inputPaths } from './setup.ts';
 import { meetsThreshold } from './threshold.ts';
 
 /** Each folder is an application, with its own config and lock, as under Argo CD. So are all the files together. */
@@ -20,8 +21,10 @@ async function reviewPaths(given: readonly string[], options: ReviewOptions): Pr
     const cluster = named.lock === LOCK_FILE ? undefined : named.lock;
     const name = cluster ? `${named.name} (${cluster})` : named.name;
     const open: Candidate['open'] = async () => {
-      const config = options.config ?? ownFile(named, CONFIG_FILE);
-      const settings = await loadSettings({ ...options, config }, namespace);
+      const own = ownFile(named, CONFIG_FILE);
+      const config = options.config ?? own;
+      const configuration = await configurationOf({ ...options, config }, namespace, usualAt(own ?? CONFIG_FILE));
+      const settings = configuration.settingsFor(namespace);
       const lock = ownFile(named, named.lock);
       const baseline = shared ?? (lock === undefined ? undefined : fileBaseline(lock));
       const spec = specOfPaths(named, flags);

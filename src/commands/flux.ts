@@ -15,11 +15,12 @@ import { judge } from '../pipeline/findings.ts';
 import { forceOf, readKustomization, type Kustomization } from '../render/flux/kustomization.ts';
 import { listFolder, treeOf } from '../render/read-tree.ts';
 import { Repository } from '../repository/repository.ts';
+import { configurationOf } from './configuration.ts';
 import type { ChartOptions, PipelineOptions } from './options.ts';
 import { deliver, printAndPass, tell, type ExitStatus } from './output.ts';
 import { deliverFolder } from './overlay.ts';
-import { identityOf, repositoryConfigOf, workshopOf } from './repository.ts';
-import { applicationOf, configsOf } from './setup.ts';
+import { identityOf, workshopOf } from './repository.ts';
+import { applicationOf } from './setup.ts';
 
 interface FluxOptions extends PipelineOptions, ChartOptions {
   source: string;
@@ -40,7 +41,7 @@ async function repositoryOf(
   const { source } = options;
   if (!isFolder(source)) throw new CannotRun(`--source: ${source} is not a folder`);
   const [work, tree] = [await WorkTree.around(source), treeOf(listFolder(realPath(source)))];
-  const settings = repositoryConfigOf((await configsOf(options)).layers);
+  const settings = (await configurationOf(options, namespace)).repository;
   const { remotes, branches } = await identityOf(work);
   const knownAs = (urls: readonly string[]): Repository =>
     new Repository(tree, work, { remotes: urls, branches }, settings, workshopOf(options), namespace);

@@ -4,32 +4,24 @@ import { withBaseline } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import type { ServerCheck } from '../apps/server-check.ts';
 import { WorkTree } from '../apps/work-tree.ts';
-import type { Config, RepositoryConfig } from '../config/schema.ts';
+import type { Config } from '../config/schema.ts';
 import { CONFIG_FILE } from '../config/settings.ts';
 import { parseConfig } from '../config/validate.ts';
 import { CannotRun, reworded } from '../errors.ts';
 import { relativePath } from '../files.ts';
-import { modeOfDeclared, type SidecarOptions } from '../hosts/argocd/operator.ts';
-import { DECLARATIONS } from '../kubernetes/declarations.ts';
-import { namesNamespace } from '../kubernetes/objects.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { inFolder } from '../render/tree.ts';
 import type { Verdict } from '../report/verdict.ts';
 import type { Identity } from '../repository/repository.ts';
 import { findMember, survey, type Site } from '../repository/survey.ts';
-import type { Found } from '../repository/walk.ts';
 import { Workshop } from '../repository/workshop.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
-import type { Settings } from '../rules/context.ts';
+import { configurationOf } from './configuration.ts';
 import { RENDER_TIMEOUT_SECONDS, type DiscoveryOptions, type PipelineOptions, type ReviewOptions } from './options.ts';
-import { configsOf, destinationOf, settingsFrom } from './setup.ts';
+import { destinationOf } from './setup.ts';
 
 function showProgress(done: number, all: number): void {
   process.stderr.write(`\r\u001b[K${done < all ? `rendered ${done} of ${all} so far` : ''}`);
-}
-
-export function repositoryConfigOf(layers: readonly Config[]): RepositoryConfig {
-  return layers.findLast(({ repository }) => repository)?.repository ?? {};
 }
 
 export async function identityOf(work: WorkTree, baselineRef?: string): Promise<Identity> {
@@ -55,31 +47,16 @@ export function workshopOf(options: DiscoveryOptions): Workshop {
   });
 }
 
-async function siteOf(
-  start: string,
-  options: ReviewOptions,
-  namespace: string,
-): Promise<Site & { sidecar?: SidecarOptions }> {
+async function siteOf(start: string, options: ReviewOptions, namespace: string): Promise<Site> {
   const work = await WorkTree.around(start);
   const folder = work.pathOf(start) ?? '';
-  const file = [folder, work.pathOf('.') ?? '', '']
-    .map((each) => work.tree.files.get(inFolder(each, CONFIG_FILE)))
-    .find(Boolean);
-  const { layers, sidecar } =
-    options.config === undefined ? { layers: [file ? parseConfig(file.source()) : {}] } : await configsOf(options);
-  const config = repositoryConfigOf(layers);
-  const settingsOf = await settingsFrom(options, namespace);
-  // Tables that are built from the settings are then built once.
-  const usual = settingsOf(namespace, ...layers);
+  const paths = [folder, work.pathOf('.') ?? '', ''].map((each) => inFolder(each, CONFIG_FILE));
+  const path = paths.find((each) => work.tree.files.has(each)) ?? CONFIG_FILE;
+  const file = work.tree.files.get(path);
+  const usual = { path: join(work.top, path), read: (): Config => (file ? parseConfig(file.source()) : {}) };
+  const { repository: config, settingsFor } = await configurationOf(options, namespace, usual);
   const [identity, workshop] = [await identityOf(work, options.baselineRef), workshopOf(options)];
-  return {
-    ...{ work, identity, folder, config, namespace, workshop, sidecar },
-    settingsFor(own, file, added) {
-      if (file || added)
-        return settingsOf(own, ...(options.config === undefined && file ? [file] : layers), added ?? {});
-      return { ...usual, namespace: own };
-    },
-  };
+  return { work, identity, folder, config, namespace, workshop, settingsFor };
 }
 
 export async function reviewRepository(paths: readonly string[], options: ReviewOptions): Promise<Verdict> {
@@ -92,21 +69,6 @@ export async function reviewRepository(paths: readonly string[], options: Review
     isThorough: RULE_IDS.some((id) => failOn.includes(id)),
     isKept: ({ rule }) => failOn.includes(rule),
   });
-}
-
-/** In the mode that the operator has chosen for this Application, if any. */
-function inChosenMode(
-  settings: Settings,
-  found: Found,
-  sidecar: SidecarOptions | undefined,
-  fallback: string,
-): Settings {
-  const { declaration, parent } = found;
-  if (!sidecar || declaration?.type !== DECLARATIONS.application) return settings;
-  const written = parent?.declaration?.type === DECLARATIONS.applicationSet ? parent.declaration : declaration;
-  const isPlaced = namesNamespace(written) || written.namespace !== fallback;
-  const mode = modeOfDeclared(declaration, isPlaced ? written.namespace : undefined, sidecar);
-  return mode ? { ...settings, isAudit: mode === 'audit' } : settings;
 }
 
 /** The application that `--app` names, where its lock belongs, and what takes Secrets' values out of a text. */
@@ -125,9 +87,8 @@ export async function loadApplication(
   const path = member.lockPath;
   const { appliedBy, sync, mayMissHooks } = request.host;
   const host = { ...HOSTS.pipe, appliedBy, sync, mayMissHooks };
-  const settings = inChosenMode(request.settings, member.found, site.sidecar, namespace);
   return {
-    request: { ...(await withBaseline({ ...request, settings, neighbors }, baseline)), host },
+    request: { ...(await withBaseline({ ...request, neighbors }, baseline)), host },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),
     hide,
     askServer,

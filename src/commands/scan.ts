@@ -1,9 +1,10 @@
 import { judgeCluster } from '../scan/judge.ts';
 import { readCluster } from '../scan/read.ts';
 import { verdictOfScan } from '../scan/verdict.ts';
+import { loadSettings } from './configuration.ts';
 import type { ClusterOptions, ReportOptions } from './options.ts';
 import { EXIT, printVerdict, type ExitStatus } from './output.ts';
-import { connect, loadSettings } from './setup.ts';
+import { connect } from './setup.ts';
 import { meetsThreshold } from './threshold.ts';
 
 interface ScanOptions extends ClusterOptions, ReportOptions {

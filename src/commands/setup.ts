@@ -1,18 +1,13 @@
 import type { Application } from '../apps/application.ts';
 import { fileBaseline, firstInstall, liveBaseline } from '../apps/baselines.ts';
-import { parseSpan } from '../cluster-api/addresses.ts';
 import { Resources } from '../cluster/resources.ts';
 import type { Config } from '../config/schema.ts';
-import { CONFIG_FILE, readConfigIfPresent, toSettings } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
-import { realPath } from '../files.ts';
-import type { SidecarOptions } from '../hosts/argocd/operator.ts';
 import { nameOf, readObjects, type KubeObject } from '../kubernetes/objects.ts';
-import { soleDocument } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
-import { child } from '../manifests/value.ts';
 import type { RenderSpec } from '../render/renderers.ts';
-import type { Host, Settings } from '../rules/context.ts';
+import type { Host } from '../rules/context.ts';
+import { loadSettings } from './configuration.ts';
 import type { ClusterOptions, PipelineOptions } from './options.ts';
 
 /** The client is large, and is loaded only here. */
@@ -40,56 +35,6 @@ export async function destinationOf(options: PipelineOptions, connected?: Resour
   }
   if (options.baseline !== undefined) return { namespace, neighbors, baseline: fileBaseline(options.baseline) };
   return { namespace, neighbors, baseline: options.firstInstall ? firstInstall : undefined };
-}
-
-/** Gives what lays the options over the layers of config. */
-export async function settingsFrom(
-  options: PipelineOptions,
-  namespace: string,
-): Promise<(namespace: string, ...layers: Config[]) => Settings> {
-  const { all, keepSelectors, propagate, nodeCidr: nodeCidrs, grants } = options;
-  const malformed = nodeCidrs?.find((text) => !parseSpan(text, 'any'));
-  if (malformed !== undefined)
-    throw new CannotRun(`--node-cidr ${malformed}: expected a CIDR, a first-last range or an address`);
-  if (propagate?.some((glob) => glob.includes(',')))
-    throw new CannotRun('no key holds a comma: repeat --propagate for each glob');
-  const trusted = grants === undefined ? [] : readObjects(await readSource(grants), namespace);
-  return (own, ...layers) => ({
-    ...toSettings(own, ...layers, { all, keepSelectors, propagate, nodeCidrs }),
-    trusted,
-  });
-}
-
-interface Configs {
-  layers: Config[];
-  /** The section `argocd` of an operator's config. */
-  sidecar?: SidecarOptions;
-}
-
-/** What `--config` names. An operator's config counts as in its host: over the working directory's. */
-async function readNamedConfig(path: string): Promise<Configs> {
-  const source = await readSource(path);
-  const top = soleDocument(source)?.value;
-  const section = (['argocd', 'flux'] as const).find((key) => child(top, key) !== undefined);
-  if (!section) return { layers: [(await import('../config/validate.ts')).parseConfig(source)] };
-  const { parseOperatorConfig, underOperator } = await import('../hosts/operator.ts');
-  const layersWith = async (operator: Config): Promise<Config[]> =>
-    underOperator(operator, realPath(path) === realPath(CONFIG_FILE) ? {} : await readConfigIfPresent(CONFIG_FILE));
-  if (section === 'flux') {
-    const { fluxSchema } = await import('../controller/config.ts');
-    return { layers: await layersWith(parseOperatorConfig(source, section, fluxSchema).config) };
-  }
-  const { sidecarSchema } = await import('../hosts/argocd/operator.ts');
-  const { config, options: sidecar } = parseOperatorConfig(source, section, sidecarSchema);
-  return { layers: await layersWith(config), sidecar };
-}
-
-export async function configsOf({ config }: PipelineOptions): Promise<Configs> {
-  return config === undefined ? { layers: [await readConfigIfPresent(CONFIG_FILE)] } : readNamedConfig(config);
-}
-
-export async function loadSettings(options: PipelineOptions, namespace: string, added: Config = {}): Promise<Settings> {
-  return (await settingsFrom(options, namespace))(namespace, ...(await configsOf(options)).layers, added);
 }
 
 /** The one application of a command, less how it is rendered. */

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { CLUSTER_API_FIELDS } from '../cluster-api/immutable-fields.ts';
 import { typeFor } from '../kubernetes/api-types.ts';
 import { IMMUTABLE_FIELDS } from '../kubernetes/immutability/fields/index.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
 import { SELECTOR_LOCATIONS, type SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import { SCAFFOLD_LABELS } from '../kubernetes/well-known-labels.ts';
 import { readSource } from '../manifests/sources.ts';
@@ -10,6 +11,22 @@ import type { Config } from './schema.ts';
 import { withTemplates } from './templates.ts';
 
 export const CONFIG_FILE = 'syncguard.yaml';
+
+/** What one application brings to its settings. */
+export interface Brought {
+  /** The config in its folder. */
+  own?: Config;
+  /** What its declaration or its host sets. */
+  added?: Config;
+  declared?: Declared;
+}
+
+/** The Application or Kustomization by which an operator's config would name it. */
+export interface Declared {
+  object: KubeObject;
+  /** Absent if the repository does not say. */
+  namespace?: string;
+}
 
 /** Lists add up, except the class policy. For anything else, a later layer wins. */
 export function toSettings(namespace: string, ...layers: readonly Config[]): Settings {

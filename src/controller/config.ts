@@ -1,16 +1,20 @@
 import * as z from 'zod';
 import { configSchema, type Config } from '../config/schema.ts';
-import { CONFIG_FILE, toSettings } from '../config/settings.ts';
+import { CONFIG_FILE, toSettings, type Declared } from '../config/settings.ts';
 import { parseConfig } from '../config/validate.ts';
 import { globs } from '../globs.ts';
 import {
   checkSelectorPolicy,
   grantsFile,
   operatorsRules,
+  parseOperatorConfig,
   readOperatorFiles,
   underOperator,
+  type OperatorsView,
 } from '../hosts/operator.ts';
+import { DECLARATIONS } from '../kubernetes/declarations.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
+import type { Source } from '../manifests/documents.ts';
 import { folderOfSpec } from '../render/flux/build.ts';
 import type { Spec } from '../render/flux/kustomization.ts';
 import { digest, inFolder, type Tree } from '../render/tree.ts';
@@ -18,7 +22,7 @@ import type { Settings } from '../rules/context.ts';
 
 const chosen = z.array(z.string().min(1)).default([]);
 
-export const fluxSchema = z.strictObject({
+const fluxSchema = z.strictObject({
   audit: chosen.describe('Globs of namespace/name: Kustomizations in audit mode, whatever else is set.'),
   enforce: chosen.describe('Globs of namespace/name: Kustomizations not in audit mode, whatever "mode" says.'),
   grantsFile,
@@ -46,6 +50,17 @@ export async function readControllerConfig(path: string | undefined): Promise<Co
   return { ...read, version: digest(source.text + grants?.text) };
 }
 
+function modeChosenFor(namespace: string, name: string, options: ControllerConfig['options']): Config['mode'] {
+  return (['audit', 'enforce'] as const).find((each) => globs(options[each])(`${namespace}/${name}`));
+}
+
+export function parseForRepository(source: Source): OperatorsView {
+  const { config, options } = parseOperatorConfig(source, 'flux', fluxSchema);
+  const modeOf = ({ object: { type, namespace, name } }: Declared): Config['mode'] =>
+    type === DECLARATIONS.kustomization ? modeChosenFor(namespace, name, options) : undefined;
+  return { config, modeOf };
+}
+
 /** The operator's config over the repository's, which is in the Kustomization's folder or else at the top. */
 export function settingsOf(
   { config, options, trusted }: ControllerConfig,
@@ -53,8 +68,7 @@ export function settingsOf(
   spec: Spec,
   source: Tree,
 ): Settings {
-  const mode = (['audit', 'enforce'] as const).find((each) => globs(options[each])(`${namespace}/${name}`));
-  const operator = { ...config, mode: mode ?? config.mode };
+  const operator = { ...config, mode: modeChosenFor(namespace, name, options) ?? config.mode };
   const path = [inFolder(folderOfSpec(spec), CONFIG_FILE), CONFIG_FILE].find((each) => source.files.has(each));
   const file = source.files.get(path ?? '');
   const layers = underOperator(operator, file ? parseConfig(file.source(path)) : {});

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { selectsNamespaces } from '../cluster-api/classes.ts';
 import type { Config } from '../config/schema.ts';
-import { toSettings } from '../config/settings.ts';
+import { toSettings, type Declared } from '../config/settings.ts';
 import { toConfig, validate } from '../config/validate.ts';
 import { CannotRun } from '../errors.ts';
 import { readObjects, type KubeObject } from '../kubernetes/objects.ts';
@@ -15,6 +15,13 @@ import type { Settings } from '../rules/context.ts';
 
 /** The key under which each host has its own settings. */
 type Section = 'argocd' | 'flux';
+
+/** An operator's config, for a command that works on a repository. */
+export interface OperatorsView {
+  config: Config;
+  /** What its lists `audit` and `enforce` say. */
+  modeOf: (declared: Declared) => Config['mode'];
+}
 
 export const grantsFile = z
   .string()

@@ -1,9 +1,10 @@
 import { HOSTS } from '../apps/hosts.ts';
 import type { Snapshot } from '../baseline/baseline.ts';
-import type { Config } from '../config/schema.ts';
-import { CONFIG_FILE } from '../config/settings.ts';
+import { CONFIG_FILE, type Brought, type Declared } from '../config/settings.ts';
 import { parseConfig } from '../config/validate.ts';
 import { CannotRun, outOfSight } from '../errors.ts';
+import { DECLARATIONS } from '../kubernetes/declarations.ts';
+import { namesNamespace } from '../kubernetes/objects.ts';
 import { lockSnapshot, parseLock } from '../lock/format.ts';
 import { toJson } from '../manifests/value.ts';
 import type { Request } from '../pipeline/analyse.ts';
@@ -15,8 +16,7 @@ import { keyOf, type Plan } from './plan.ts';
 import type { Repository } from './repository.ts';
 import type { Found } from './walk.ts';
 
-/** `own` is the config in the application's folder, and `added` what its declaration sets. */
-export type SettingsFor = (namespace: string, own?: Config, added?: Config) => Settings;
+export type SettingsFor = (namespace: string, brought?: Brought) => Settings;
 
 /** A discovered application at one revision. */
 export class Member {
@@ -75,10 +75,24 @@ export class Member {
     ]);
   }
 
+  /** A HelmRelease goes by its Kustomization, and a generated Application has its ApplicationSet's namespace. */
+  private get declared(): Declared | undefined {
+    const { declaration, parent } = this.found;
+    const object = declaration?.type === DECLARATIONS.helmRelease ? parent?.declaration : declaration;
+    if (!object) return undefined;
+    const written = parent?.declaration?.type === DECLARATIONS.applicationSet ? parent.declaration : object;
+    const isPlaced = namesNamespace(written) || written.namespace !== this.repository.namespace;
+    return { object, namespace: isPlaced ? written.namespace : undefined };
+  }
+
   get settings(): Settings {
     const { namespace = this.repository.namespace, config } = this.found.planned ?? {};
     const file = this.fileAt(CONFIG_FILE);
-    return this.settingsFor(namespace, file && parseConfig(file.source()), config);
+    return this.settingsFor(namespace, {
+      own: file && parseConfig(file.source()),
+      added: config,
+      declared: this.declared,
+    });
   }
 
   lock(): Snapshot | undefined {

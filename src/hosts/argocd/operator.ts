@@ -2,8 +2,11 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { configSchema, type Config } from '../../config/schema.ts';
+import type { Declared } from '../../config/settings.ts';
+import { DECLARATIONS } from '../../kubernetes/declarations.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
-import { grantsFile, readOperatorFiles } from '../operator.ts';
+import type { Source } from '../../manifests/documents.ts';
+import { grantsFile, parseOperatorConfig, readOperatorFiles, type OperatorsView } from '../operator.ts';
 import { chosenSchema, isChosen } from './chosen.ts';
 import { gateOptionsSchema } from './gate-options.ts';
 import { identityOf, type AppName } from './identity.ts';
@@ -43,18 +46,15 @@ function modeChosenFor(app: AppName, sidecar: SidecarOptions): Config['mode'] {
   return (['audit', 'enforce'] as const).find((each) => isChosen(app, homeOf(sidecar), sidecar[each]));
 }
 
-/** What `audit` and `enforce` say of an Application in a repository. `namespace` is absent if nothing there says it. */
-export function modeOfDeclared(
-  application: KubeObject,
-  namespace: string | undefined,
-  sidecar: SidecarOptions,
-): Config['mode'] {
-  const app = {
-    name: application.name,
-    namespace: namespace === homeOf(sidecar) ? undefined : namespace,
-    project: fieldsOf(application).at('spec.project').string() || 'default',
+export function parseForRepository(source: Source): OperatorsView {
+  const { config, options } = parseOperatorConfig(source, 'argocd', sidecarSchema);
+  const modeOf = ({ object, namespace }: Declared): Config['mode'] => {
+    if (object.type !== DECLARATIONS.application) return undefined;
+    const project = fieldsOf(object).at('spec.project').string() || 'default';
+    const app = { name: object.name, namespace: namespace === homeOf(options) ? undefined : namespace, project };
+    return modeChosenFor(app, options);
   };
-  return modeChosenFor(app, sidecar);
+  return { config, modeOf };
 }
 
 /** The operator's config as it holds for this Application. */
