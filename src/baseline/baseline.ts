@@ -64,6 +64,8 @@ export interface DeploymentRecord {
   networks?: readonly string[];
   /** Fingerprints of earlier states whose change was accepted. */
   accepted?: readonly string[];
+  /** For a resource that could not be read, the workloads that its operator made for it. */
+  made?: readonly Workload[];
 }
 
 /** A copy with these changes to the objects' records. */

@@ -3,7 +3,7 @@ import type { Snapshot } from '../baseline/baseline.ts';
 import { remainsOf } from '../baseline/orphans.ts';
 import { classListings, clusterApiListings } from '../cluster-api/listings.ts';
 import { cachedUnlessFailed, memoize, unique } from '../collections.ts';
-import { CannotRun } from '../errors.ts';
+import { CannotRun, resultOrFailure } from '../errors.ts';
 import { isClusterScoped } from '../kubernetes/api-types.ts';
 import { rowsFor } from '../kubernetes/immutability/changes.ts';
 import { fieldsOf, nameOf, type KubeObject } from '../kubernetes/objects.ts';
@@ -14,10 +14,12 @@ import { hasPlaceholder, mayEqual } from '../manifests/placeholders.ts';
 import { valueAt, type Mapping } from '../manifests/value.ts';
 import type { Settings } from '../rules/context.ts';
 import { factsOf } from '../rules/kinds.ts';
+import { hasTravellingKeys } from '../rules/propagation/keys.ts';
 import { hasStatus } from './api-error.ts';
 import { isRefusedForTiers, withGivenName } from './calico.ts';
 import { readCustomResources } from './custom-resources.ts';
 import { listingKey, type Listing } from './listing.ts';
+import { readMadeFor } from './made-for.ts';
 import { STORED_AS } from './rbac.ts';
 import { optionalListings } from './optional.ts';
 import type { Resources } from './resources.ts';
@@ -110,17 +112,20 @@ async function read(resources: Resources, { type, namespace, apiVersion, names }
     const name = valueAt(item, ['metadata', 'name']) as string;
     return !names || exact.has(name) || open.some((each) => mayEqual(each, name));
   };
-  try {
-    return await resources.list(resource, namespace, isWanted);
-  } catch (error) {
-    const storedType = isRefusedForTiers(error) ? STORED_AS.get(type) : undefined;
-    const stored = storedType === undefined ? undefined : await resources.find(storedType);
-    if (!stored) throw error;
+  const listed = await resultOrFailure(() => resources.list(resource, namespace, isWanted));
+  if (!(listed instanceof CannotRun)) return listed;
+  const storedType = isRefusedForTiers(listed) ? STORED_AS.get(type) : undefined;
+  const stored = storedType === undefined ? undefined : await resources.find(storedType);
+  if (stored)
     return (await resources.list(stored, namespace))
       .map(({ body }) => withGivenName({ ...body, apiVersion: resource.apiVersion }))
       .filter(isWanted)
       .map((body) => resources.toObject(body, namespace));
-  }
+  if (!names || open.length > 0 || !hasStatus(listed, 403)) throw listed;
+  // The roles grant `list`, so that is the right to ask for.
+  return resources.getEach(resource, namespace, names).catch((error: unknown) => {
+    throw hasStatus(error, 403) ? listed : error;
+  });
 }
 
 /** Asked only where a verdict may rest on it. Without it, such a verdict is `not-compared`. */
@@ -130,15 +135,11 @@ async function versionFor(
   settings: Settings,
 ): Promise<string | undefined> {
   const isNeeded = input.some(({ type }) => rowsFor(settings.immutableFields, type).some((row) => row.changedIn));
-  try {
-    return isNeeded ? await resources.version() : undefined;
-  } catch (error) {
-    if (error instanceof CannotRun) return undefined;
-    throw error;
-  }
+  const version = isNeeded ? await resultOrFailure(() => resources.version()) : undefined;
+  return version instanceof CannotRun ? undefined : version;
 }
 
-/** Reads the baseline and the neighbours. It only ever lists. */
+/** Reads the baseline and the neighbours. It only ever reads. */
 export async function readLive(
   resources: Resources,
   input: readonly KubeObject[],
@@ -167,10 +168,18 @@ export async function readLive(
   const lists = answers.map(({ objects }) => objects ?? []);
   const refused = answers.flatMap(({ listing, objects }) => (objects ? [] : listing));
   const unseen = refused.filter((each) => wanted.includes(each)).map(({ type, namespace }) => ({ type, namespace }));
-  unread.push(...refused.filter((each) => extra.includes(each) && each.names).map(({ type }) => type));
-  const [custom, kubeVersion] = await Promise.all([
+  const unlisted = refused.filter((each) => extra.includes(each) && each.names);
+  unread.push(...unlisted.map(({ type }) => type));
+  const mayHaveKeys = (object: KubeObject): boolean =>
+    unlisted.some((each) => listingKey(each) === listingKey(object)) && hasTravellingKeys(object, settings);
+  const listOnce = async (listing: Listing): Promise<KubeObject[] | undefined> => {
+    const answer = answers.find((each) => !each.listing.names && listingKey(each.listing) === listingKey(listing));
+    return (answer ? answer.objects : await list(listing))?.filter((object) => !isFinished(object));
+  };
+  const [custom, kubeVersion, records] = await Promise.all([
     readCustomResources(resources, input, settings, { covered: wanted, list }),
     versionFor(resources, input, settings),
+    readMadeFor(input.filter(mayHaveKeys), listOnce),
   ]);
   const ids = new Set(input.map(({ id }) => id));
   const remains = remainsOf(input, lists.flat(), settings.locations);
@@ -190,6 +199,7 @@ export async function readLive(
       unchecked: custom.unchecked,
       kubeVersion,
       unread,
+      records,
       ...(unseen.length > 0 && { unseen }),
       isLive: true,
       showsNeighbors: true,

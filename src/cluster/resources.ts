@@ -53,6 +53,16 @@ export class Resources {
     );
   }
 
+  /** Those of them that exist. It takes `get` where a list takes `list`, and a request for each. */
+  async getEach(resource: Resource, namespace: string, names: readonly string[]): Promise<KubeObject[]> {
+    const objects: KubeObject[] = [];
+    for (const name of unique(names)) {
+      const body = await this.client.find(pathOf(resource, namespace, name));
+      if (body?.kind === resource.kind) objects.push(this.toObject(body, namespace));
+    }
+    return objects;
+  }
+
   /** Each group's versions and their kinds, as Helm tells a chart of them. It too goes on without a group that is down. */
   async apiVersions(): Promise<string[]> {
     const versions = (await this.readGroups()).flatMap((group) => group.versions.map((each) => each.groupVersion));

@@ -1,9 +1,11 @@
 // Audit mode repeats the edits that are deployed, and makes no other.
 import type { Baseline } from '../baseline/baseline.ts';
+import { SECTIONS } from '../kubernetes/kind-facts.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { pins } from '../kubernetes/selectors/query.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import { startsWith } from '../manifests/value.ts';
+import { shownValue } from '../rules/propagation/unread.ts';
 import { METADATA_LABELS, type Edit } from '../rules/rule.ts';
 import { deployedValueAt } from './counterparts.ts';
 import { isDeployedValue } from './downtime.ts';
@@ -22,11 +24,16 @@ function isAskedFor({ object, path, value }: Edit, { inventory }: Baseline): boo
   );
 }
 
+function isShownByPods({ object, path, value }: Edit, baseline: Baseline): boolean {
+  const section = SECTIONS.find((each) => each === path.at(-2));
+  return section !== undefined && shownValue(object, section, String(path.at(-1)), baseline) === value;
+}
+
 function isNew({ object, path, value }: Edit, baseline: Baseline | undefined): boolean {
   if (value === undefined) return false;
   const deployed = baseline?.deployed(object);
   if (!baseline) return true;
-  if (!deployed) return !isAskedFor({ object, path, value }, baseline);
+  if (!deployed) return ![isAskedFor, isShownByPods].some((holds) => holds({ object, path, value }, baseline));
   // An identity label goes on the workload with its pods, and a lock records it only on those.
   const isOwnLabel = startsWith(path, METADATA_LABELS);
   if (isOwnLabel && workloadOf(deployed)?.labels.get(String(path.at(-1))) === value) return false;

@@ -12,7 +12,7 @@ import { findOwner, governedBy } from '../rules/selectors/owners.ts';
 import { companyOf, strangersUnder } from '../rules/selectors/programs.ts';
 import { roleOf } from '../rules/selectors/roles.ts';
 import { possibleVariants } from '../rules/selectors/variants.ts';
-import { areKin, makersOf } from './lineage.ts';
+import { areKin, makersOf } from '../kubernetes/lineage.ts';
 
 type Workloads = readonly Workload[];
 

@@ -1,6 +1,6 @@
 import { groupOf } from '../kubernetes/api-types.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
-import { makersOf } from './lineage.ts';
+import { makersOf } from '../kubernetes/lineage.ts';
 
 /** What writes an object, and so where it has to be changed. */
 export interface Manager {

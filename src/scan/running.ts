@@ -9,7 +9,7 @@ import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
 import { declaredPorts, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt } from '../manifests/value.ts';
 import { namedPortsOf } from '../rules/selectors/traffic.ts';
-import { isOperatorResource, topOf, type Parent } from './lineage.ts';
+import { isOperatorResource, topOf, type Parent } from '../kubernetes/lineage.ts';
 
 export interface Pod extends Labelled {
   workload: Workload;

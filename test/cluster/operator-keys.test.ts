@@ -3,14 +3,17 @@ import { listRules } from '../../src/cluster/rbac.ts';
 import { neighborTypes } from '../../src/cluster/live.ts';
 import { toSettings } from '../../src/config/settings.ts';
 import { folderWith, syncguard } from '../support/cli.ts';
-import { controlPlane } from '../support/control-plane.ts';
+import { controlPlane, until } from '../support/control-plane.ts';
 import { crd, withCrds } from '../support/custom-kinds.ts';
-import { fromYaml, job, object, toYaml } from '../support/manifests.ts';
+import { fromYaml, job, object, toYaml, workload } from '../support/manifests.ts';
+import { ownedBy, withOwners } from '../support/pods.ts';
 import { suite } from '../support/suite.ts';
 
 const test = suite("keys for operators' pods, against a cluster");
 const CRDS = [
   crd('Prometheus', 'prometheuses', 'monitoring.coreos.com', 'Namespaced'),
+  crd('Elasticsearch', 'elasticsearches', 'elasticsearch.k8s.elastic.co', 'Namespaced'),
+  crd('Kafka', 'kafkas', 'kafka.strimzi.io', 'Namespaced'),
   crd('Group', 'groups', 'crd.antrea.io', 'Namespaced'),
 ];
 const pairOf = (name, team = 'red') => [
@@ -26,6 +29,25 @@ async function render(kubeconfig, namespace, manifests) {
   return { stdout, stderr, teams };
 }
 
+/** A kubeconfig whose role lists pods and what makes or selects them, and has these rules too. */
+async function reader(namespace, name, ...rules) {
+  const [cluster, RBAC] = [await controlPlane(), 'rbac.authorization.k8s.io'];
+  await cluster.apply(namespace, [
+    object('v1', 'ServiceAccount', name),
+    object(`${RBAC}/v1`, 'Role', name, { rules: [...listRules(neighborTypes(toSettings(namespace))), ...rules] }),
+    object(`${RBAC}/v1`, 'RoleBinding', name, {
+      roleRef: { apiGroup: RBAC, kind: 'Role', name },
+      subjects: [{ kind: 'ServiceAccount', name, namespace }],
+    }),
+  ]);
+  const kubeconfig = cluster.kubeconfigFor({ user: { token: await cluster.tokenOf(namespace, name) } });
+  await until('the role to count', async () => {
+    const { status } = await cluster.kubectl(['--kubeconfig', kubeconfig, '-n', namespace, 'get', 'pods']);
+    return status === 0;
+  });
+  return kubeconfig;
+}
+
 test('what is new gets a key and keeps it, what is deployed does not, and a role without the kinds still works', async () => {
   const cluster = await controlPlane();
   await withCrds(CRDS, async () => {
@@ -37,16 +59,7 @@ test('what is new gets a key and keeps it, what is deployed does not, and a role
       await cluster.apply(namespace, stdout);
     }
 
-    const [RBAC, name] = ['rbac.authorization.k8s.io', 'reader'];
-    await cluster.apply(namespace, [
-      object('v1', 'ServiceAccount', name),
-      object(`${RBAC}/v1`, 'Role', name, { rules: listRules(neighborTypes(toSettings(namespace))) }),
-      object(`${RBAC}/v1`, 'RoleBinding', name, {
-        roleRef: { apiGroup: RBAC, kind: 'Role', name },
-        subjects: [{ kind: 'ServiceAccount', name, namespace }],
-      }),
-    ]);
-    const kubeconfig = cluster.kubeconfigFor({ user: { token: await cluster.tokenOf(namespace, name) } });
+    const kubeconfig = await reader(namespace, 'reader');
     const { teams, stderr } = await render(kubeconfig, namespace, pairOf('old'));
     assert.deepEqual(teams, [undefined, undefined]);
     assert.match(stderr, /Allow listing Prometheus\.monitoring\.coreos\.com/);
@@ -60,5 +73,89 @@ test('what is new gets a key and keeps it, what is deployed does not, and a role
     assert.equal((await lock(cluster.kubeconfig)).status, 0);
     const blind = await lock(kubeconfig);
     assert.deepEqual([blind.status, blind.stderr.includes('holds Prometheus/new')], [2, true], blind.stderr);
+  });
+});
+
+const RED = { team: 'red' };
+const prometheus = (name, labels = RED, spec = {}) =>
+  object('monitoring.coreos.com/v1', 'Prometheus', name, { spec }, { labels });
+const GIVEN = { podMetadata: { labels: RED } };
+
+/** Deploys the resource, and a StatefulSet for each of `pods`, with those labels, as its operator would. */
+async function operate(namespace, resource, ...pods) {
+  const cluster = await controlPlane();
+  const owner = ownedBy(JSON.parse(await cluster.apply(namespace, resource, '-o', 'json')));
+  const sets = pods.map((labels, index) => {
+    const name = `${owner.kind.toLowerCase()}-${owner.name}-${index}`;
+    return withOwners(workload('StatefulSet', name, { app: name }, { pods: labels }), owner);
+  });
+  if (sets.length > 0) await cluster.apply(namespace, sets);
+}
+
+/** Runs the pipe, a host, and that host in audit mode. */
+async function eachWay(kubeconfig, namespace, manifests) {
+  const options = { input: toYaml(manifests), files: { 'audit.yaml': 'mode: audit\n' } };
+  const flags = ['--live', '--kubeconfig', kubeconfig, '-n', namespace, '--propagate', 'team'];
+  const ways = [flags, ['helm', ...flags], ['helm', ...flags, '--config', 'audit.yaml']];
+  return Promise.all(ways.map((args) => syncguard(args, options)));
+}
+const teamsIn = ({ stdout }) => fromYaml(stdout).map(({ spec }) => spec.podMetadata?.labels.team);
+
+test('a role that may get a kind and not list it sees what is deployed', async () => {
+  await withCrds(CRDS, async () => {
+    const namespace = await (await controlPlane()).newNamespace();
+    await operate(namespace, prometheus('given', RED, GIVEN));
+    await operate(namespace, prometheus('old'));
+    const kubeconfig = await reader(namespace, 'getter', ...listRules(['Prometheus.monitoring.coreos.com'], ['get']));
+    const { teams, stderr } = await render(
+      kubeconfig,
+      namespace,
+      ['given', 'old', 'new'].map((name) => prometheus(name)),
+    );
+    assert.deepEqual(teams, ['red', undefined, 'red']);
+    assert.doesNotMatch(stderr, /Allow listing/);
+  });
+});
+
+test('a resource that may not be read keeps the keys that all its workloads have, and gets no other', async () => {
+  await withCrds(CRDS, async () => {
+    const namespace = await (await controlPlane()).newNamespace();
+    await operate(namespace, prometheus('given', RED, GIVEN), RED, RED);
+    await operate(namespace, prometheus('changed', RED, { ...GIVEN, replicas: 2 }), RED);
+    await operate(namespace, prometheus('old'), {});
+    const changed = prometheus('changed', { team: 'blue' }, { replicas: 2 });
+    const input = [prometheus('given'), changed, prometheus('old'), prometheus('new')];
+    for (const result of await eachWay(await reader(namespace, 'reader'), namespace, input)) {
+      assert.deepEqual([result.status, teamsIn(result)], [0, ['red', 'red', undefined, undefined]], result.stderr);
+      assert.match(result.stderr, /Allow listing Prometheus/);
+    }
+  });
+});
+
+test('where only some of its workloads have a key, the sync is refused, unless they have it from elsewhere', async () => {
+  await withCrds(CRDS, async () => {
+    const namespace = await (await controlPlane()).newNamespace();
+    const kubeconfig = await reader(namespace, 'reader');
+    const search = (name, hot = {}) => {
+      const spec = { nodeSets: [{ name: 'hot', ...hot }, { name: 'cold' }] };
+      return object('elasticsearch.k8s.elastic.co/v1', 'Elasticsearch', name, { spec }, { labels: RED });
+    };
+    const labelled = { podTemplate: { metadata: { labels: RED } } };
+    await operate(namespace, search('grown', labelled), RED, {});
+    const results = await eachWay(kubeconfig, namespace, search('grown'));
+    assert.deepEqual(
+      results.map(({ status }) => status),
+      [1, 1, 0],
+    );
+    for (const { stderr } of results) assert.match(stderr, /StatefulSet\/elasticsearch-grown-0.*restarts its pods/s);
+
+    const spec = { kafka: {}, entityOperator: {} };
+    const kafka = object('kafka.strimzi.io/v1', 'Kafka', 'events', { spec }, { labels: RED });
+    const input = [search('by-hand', labelled), kafka];
+    for (const each of input) await operate(namespace, each, RED, {});
+    input.push(search('half-started', labelled));
+    await operate(namespace, input.at(-1), RED);
+    for (const { status, stdout, stderr } of await eachWay(kubeconfig, namespace, input))
+      assert.deepEqual([status, stdout], [0, toYaml(input)], stderr);
   });
 });

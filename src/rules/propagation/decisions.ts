@@ -63,6 +63,8 @@ type TemplateKeyDecision = Destination &
   (
     | (Decided<'copied'> & { entries: Label[] })
     | (Decided<'not-copied'> & { keys: readonly string[]; obstacle: Obstacle })
+    /** The object could not be read. These workloads of it have the key, and nothing says from which of its templates. */
+    | (Decided<'key-at-risk'> & { key: string; holders: readonly Workload[]; guard: Guard })
     /** The object no longer has a key that its deployed template has. */
     | Decided<'key-dropped'>
     /** The template stays with its deployed value. Without `edits`, the baseline does not say what that is. */

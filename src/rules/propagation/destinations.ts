@@ -7,6 +7,7 @@ import type { Context } from '../context.ts';
 import { factsOf } from '../kinds.ts';
 import type { Destination } from './decisions.ts';
 import { deployedEntries, guardOf } from './guards.ts';
+import { shownEntries } from './unread.ts';
 
 /** The workload whose pod template this is. */
 export function workloadWith(object: KubeObject, { metadata }: Template): Workload | undefined {
@@ -29,7 +30,9 @@ export function destinationsOf(object: KubeObject, context: Context): Destinatio
       const target = template.metadata.key(section);
       if (isHidden(object, target.path)) return [];
       const deployed = guard
-        ? deployedEntries(object, target.path, baseline)
+        ? guard.doubt === 'not-read'
+          ? shownEntries(object, section, guard, context)
+          : deployedEntries(object, target.path, baseline)
         : running && (section === 'labels' ? running.labels : podAnnotationsOf(running));
       const { makes, labelsServices } = template.location;
       return { object, section, target, makes, labelsServices, workload, deployed, guard };

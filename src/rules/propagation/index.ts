@@ -12,6 +12,7 @@ import { destinationsOf } from './destinations.ts';
 import { isListed, travels } from './keys.ts';
 import { describe } from './messages.ts';
 import { obstacleTo, obstacleToDropping } from './obstacles.ts';
+import { holdersOf } from './unread.ts';
 
 /** The selectors that a Job's pods come under, or leave, with the labels that they are deployed with. */
 function reselectedBy({ workload, guard, section }: Destination, entries: Label[], { inventory }: Context): Selector[] {
@@ -35,6 +36,14 @@ function keepDeployed(
   if (!isKnown && to.guard?.isDisruptive === false && obstacle.reason !== 'harm') return undefined;
   const edits = isKnown ? [setLabel(to.object, to.target.path, { key, value })] : undefined;
   return { ...to, type: 'value-kept', key, obstacle, edits, reselects: reselectedBy(to, [{ key, value }], context) };
+}
+
+/** Where the server rejects a change, it says so itself, and nothing restarts. */
+function atRisk(to: Destination, key: string, context: Context): PropagationDecision | undefined {
+  const { guard } = to;
+  if (!guard?.isDisruptive || guard.effect === 'immutable') return undefined;
+  const holders = holdersOf(to, key, context);
+  return holders.length > 0 ? { ...to, type: 'key-at-risk', key, holders, guard } : undefined;
 }
 
 function dropKeys(to: Destination, context: Context): PropagationDecision[] {
@@ -65,7 +74,7 @@ function carry(to: Destination, context: Context): PropagationDecision[] {
     for (const entry of listed.filter((each) => own.get(each.key) !== each.value && !entries.includes(each))) {
       const obstacle = obstacleTo(to, entries, entry, context);
       const mayKeep = obstacle && (guard ? obstacle.reason !== 'own-value' : obstacle.reason === 'harm');
-      const kept = mayKeep && keepDeployed(to, entry.key, obstacle, context);
+      const kept = mayKeep && (keepDeployed(to, entry.key, obstacle, context) ?? atRisk(to, entry.key, context));
       if (!obstacle) entries.push(entry);
       else if (kept) skipped.push(kept);
       else if (obstacle.reason === 'guard') guarded.push(entry.key);

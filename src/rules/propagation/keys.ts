@@ -1,6 +1,7 @@
 import { NODE_DOMAIN_KEYS } from '../../cluster-api/kinds.ts';
 import { memoize } from '../../collections.ts';
 import { globs } from '../../globs.ts';
+import { SECTIONS } from '../../kubernetes/kind-facts.ts';
 import { isLabelValue, labelKeyProblem, type Label } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { QUEUE_KEYS, STAYING_KEYS } from '../../kubernetes/well-known-labels.ts';
@@ -26,6 +27,10 @@ export function stays(key: string, object: KubeObject, settings: Settings): bool
 
 export function travels(key: string, object: KubeObject, settings: Settings): boolean {
   return isListed(key, settings) && !stays(key, object, settings);
+}
+
+export function hasTravellingKeys(object: KubeObject, settings: Settings): boolean {
+  return SECTIONS.some((section) => [...object[section].keys()].some((key) => travels(key, object, settings)));
 }
 
 /** The part for which the API server would reject the label. */

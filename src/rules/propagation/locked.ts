@@ -7,7 +7,7 @@ import type { Context } from '../context.ts';
 import { factsOf } from '../kinds.ts';
 import { workloadWith } from './destinations.ts';
 import { changeOf, isDisruptive } from './guards.ts';
-import { travels } from './keys.ts';
+import { hasTravellingKeys, travels } from './keys.ts';
 
 /**
  * What a lock must hold so that a later render keeps the keys that this output's guarded templates were given. Where
@@ -17,7 +17,7 @@ import { travels } from './keys.ts';
 export function givenKeysOf(object: KubeObject, { input, settings }: Context): [Path, Value | undefined][] {
   const written = input.get(object.id)?.body;
   if (settings.propagate.length === 0) return [];
-  const hasKeys = SECTIONS.some((section) => [...object[section].keys()].some((key) => travels(key, object, settings)));
+  const hasKeys = hasTravellingKeys(object, settings);
   return templatesOf(object, factsOf(object, settings)).flatMap((template) => {
     const workload = workloadWith(object, template);
     const change = changeOf(template, workload);

@@ -43,10 +43,7 @@ function describeDoubt(
     case 'hook':
       return [`${name} does not record it`];
     case 'not-read':
-      return [
-        `its kind could not be listed in ${name}`,
-        `Allow listing ${object.type}. Until then it loses any key that an earlier sync gave it.`,
-      ];
+      return [`its kind could not be listed in ${name}`, `Allow listing ${object.type}.`];
     case 'not-dumped':
       return [
         `${name} does not show whether it is deployed`,
@@ -135,6 +132,13 @@ function describeDeadEnd(decision: DeadEndDecision): Finding {
   return finding('propagation', isSure ? 'warning' : 'note', { object, path: ['metadata', section] }, message, remedy);
 }
 
+function afterCopying({ object, guard }: Destination): string | undefined {
+  if (guard?.doubt === 'not-locked') return `Run "syncguard lock" before you remove ${ALLOW_RESTART}.`;
+  return guard?.doubt === 'not-read'
+    ? `Allow listing ${object.type}, since only its pods show what it has.`
+    : undefined;
+}
+
 export function describe(decision: PropagationDecision, context: Context): Finding[] {
   if (decision.type === 'goes-nowhere') return [describeDeadEnd(decision)];
   if (decision.type === 'key-dropped') return [];
@@ -147,9 +151,12 @@ export function describe(decision: PropagationDecision, context: Context): Findi
       problem: `The template lacks ${section} that are listed under propagate.`,
       inWords: `${context.host.appliesInput ? 'Copy' : 'Copied'} ${entries} to ${place}.`,
     };
-    const remedy =
-      guard?.doubt === 'not-locked' ? `Run "syncguard lock" before you remove ${ALLOW_RESTART}.` : undefined;
-    return [finding('propagation', 'fixed', at, message, remedy)];
+    return [finding('propagation', 'fixed', at, message, afterCopying(decision))];
+  }
+  if (decision.type === 'key-at-risk') {
+    const [reason, remedy] = describeGuard(decision.guard, decision, context);
+    const message = `The pods of ${names(decision.holders)} have ${decision.key}, and ${place} loses it if an earlier sync put it there: ${reason}.`;
+    return [finding('propagation', 'error', at, message, remedy)];
   }
   const [reason, remedy] = describeObstacle(decision.obstacle, decision, context);
   if (decision.type === 'value-kept') {

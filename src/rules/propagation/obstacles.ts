@@ -28,7 +28,9 @@ function isDeployed(
 
 function guardInTheWay({ object, guard, deployed }: Destination, key: string): Obstacle | undefined {
   const mayChange =
-    !guard || (guard.takesConsent && allowsRestart(object)) || (deployed?.has(key) && !guard.isDisruptive);
+    !guard ||
+    (guard.takesConsent && allowsRestart(object)) ||
+    (deployed?.has(key) && !guard.isDisruptive && !guard.doubt);
   return mayChange ? undefined : { reason: 'guard', guard };
 }
 

@@ -1,8 +1,8 @@
 // What owner references say: which workload a pod is of, and which custom resource an object was made for.
 import { memoize } from '../collections.ts';
-import { groupOf, typeOf } from '../kubernetes/api-types.ts';
-import { fieldsOf, objectId, type KubeObject } from '../kubernetes/objects.ts';
-import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
+import { groupOf, typeOf } from './api-types.ts';
+import { fieldsOf, objectId, type KubeObject } from './objects.ts';
+import { WORKLOAD_KINDS } from './workloads/kinds.ts';
 
 export interface Parent {
   apiVersion: string;
@@ -70,7 +70,7 @@ export const makersOf = memoize((object: KubeObject): readonly Parent[] =>
 );
 
 /** The domain of its API group. Kubernetes' own domains are shared by many projects. */
-function operatorOf({ apiVersion }: Parent): string {
+export function operatorOf({ apiVersion }: Pick<Parent, 'apiVersion'>): string {
   return /[^.]+\.((x-)?k8s\.io|[^.]+)$/.exec(groupOf(apiVersion))?.[0] ?? '';
 }
 
