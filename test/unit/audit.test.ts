@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { folderWith, syncguard } from '../support/cli.ts';
+import { folderWith, syncguard, writeFiles } from '../support/cli.ts';
 import { application, config } from '../support/generators.ts';
-import { deployment, fromYaml, NAME, operator, SCAFFOLD, service, toYaml } from '../support/manifests.ts';
+import { deployment, fromYaml, NAME, object, operator, SCAFFOLD, service, toYaml } from '../support/manifests.ts';
 import { sync } from '../support/pipeline.ts';
 import { suite } from '../support/suite.ts';
 
@@ -100,4 +100,47 @@ test('check passes unless --fail-on says otherwise, and input that cannot be rea
   assert.equal((await check(moved)).status, 0);
   assert.equal((await check(moved, '--fail-on', 'immutable-selector')).status, 1);
   assert.equal((await check('a: [')).status, 2);
+});
+
+const CONSENT = { 'syncguard.dev/allow-restart': 'true' };
+const rolling = (annotations) => deployment('web', { app: 'web' }, { annotations });
+const recreated = (annotations) =>
+  deployment('web', { app: 'web' }, { annotations, spec: { strategy: { type: 'Recreate' } } });
+const prometheus = (replicas) => (annotations) =>
+  object('monitoring.coreos.com/v1', 'Prometheus', 'main', { spec: { replicas } }, { annotations });
+const [DEPLOYED, CHANGED] = ['hunter2', 'hunter3'].map((word) => ({ note: word.repeat(20) }));
+
+/** Locks it with one value of a listed annotation, and gives a function that renders it in audit mode. */
+async function lockedWithNote(manifest) {
+  const cwd = folderWith({ 'syncguard.yaml': 'propagate: [note]\nmode: enforce\n' });
+  await syncguard(['lock', '--first-install'], { cwd, input: toYaml(manifest(DEPLOYED)) });
+  writeFiles(cwd, { 'syncguard.yaml': 'propagate: [note]\nmode: audit\n' });
+  return async (annotations) => {
+    const input = toYaml(manifest(annotations));
+    const { status, stdout, stderr } = await syncguard(['--baseline', 'syncguard.lock'], { cwd, input });
+    assert.equal(status, 0, stderr);
+    assert.doesNotMatch(stderr + readFileSync(join(cwd, 'syncguard.lock'), 'utf8'), /hunter/);
+    return { stderr, isUnchanged: stdout === input };
+  };
+}
+
+test('says that the pods restart where a lock has only a digest of a changed value, and gives advice that works', async () => {
+  for (const manifest of [recreated, prometheus(1)]) {
+    const render = await lockedWithNote(manifest);
+    for (const more of [{}, CONSENT]) {
+      const { stderr, isUnchanged } = await render({ ...CHANGED, ...more });
+      assert.ok(isUnchanged);
+      assert.match(stderr, /loses the key: .*restarts its pods[^]*put the deployed value back[^]*1 warning\n/);
+      assert.equal(/Only audit mode lets this pass/.test(stderr), more !== CONSENT);
+    }
+    const restored = await render(DEPLOYED);
+    assert.ok(!restored.isUnchanged && !/warning|restarts/.test(restored.stderr), restored.stderr);
+  }
+});
+
+test('says that a value which a lock leaves out is copied even if it is new', async () => {
+  for (const manifest of [rolling, prometheus(2)]) {
+    const { stderr } = await (await lockedWithNote(manifest))(CHANGED);
+    assert.match(stderr, /no value for note, so even audit mode copies a new one, and a change restarts its pods/);
+  }
 });

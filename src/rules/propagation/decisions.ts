@@ -67,8 +67,10 @@ type TemplateKeyDecision = Destination &
     | (Decided<'key-at-risk'> & { key: string; holders: readonly Workload[]; guard: Guard })
     /** The object no longer has a key that its deployed template has. */
     | Decided<'key-dropped'>
-    /** The template stays with its deployed value. Without `edits`, the baseline does not say what that is. */
+    /** The template stays with its deployed value. */
     | (Decided<'value-kept'> & { key: string; obstacle: Obstacle })
+    /** It should, but the lock does not hold that value. If the sync goes on, the template loses the key. */
+    | (Decided<'value-lost'> & { key: string; obstacle: Obstacle })
   );
 
 export type PropagationDecision = TemplateKeyDecision | DeadEndDecision;

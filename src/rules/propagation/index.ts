@@ -34,7 +34,8 @@ function keepDeployed(
   const isKnown = !context.baseline?.snapshot.isAbridged || (isLiteral && value !== '');
   // The lock holds no value since a change does no harm.
   if (!isKnown && to.guard?.isDisruptive === false && obstacle.reason !== 'harm') return undefined;
-  const edits = isKnown ? [setLabel(to.object, to.target.path, { key, value })] : undefined;
+  if (!isKnown) return { ...to, type: 'value-lost', key, obstacle };
+  const edits = [setLabel(to.object, to.target.path, { key, value })];
   return { ...to, type: 'value-kept', key, obstacle, edits, reselects: reselectedBy(to, [{ key, value }], context) };
 }
 

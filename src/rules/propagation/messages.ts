@@ -132,6 +132,54 @@ function describeDeadEnd(decision: DeadEndDecision): Finding {
   return finding('propagation', isSure ? 'warning' : 'note', { object, path: ['metadata', section] }, message, remedy);
 }
 
+type DecisionOf<Type> = Extract<PropagationDecision, { type: Type }>;
+
+const isAuditing = ({ settings, host }: Context): boolean => settings.isAudit && !host.appliesInput;
+
+function describeChange({ object, section, key }: Destination & { key: string }): string {
+  return `${key} ${object[section].has(key) ? 'has changed' : 'is gone'}`;
+}
+
+function costOfChange({ guard, workload }: Destination): string {
+  if (guard) return COSTS[guard.effect];
+  if (workload?.kind.runsToCompletion) return COSTS['only new Jobs'];
+  return COSTS[workload?.kind.keepsRunningPods ? 'only new pods' : 'restarts pods'];
+}
+
+function describeLoss(decision: DecisionOf<'value-lost'>, context: Context): Finding {
+  const { object, target, guard, obstacle } = decision;
+  const at = { object, path: target.path };
+  const start = `${describeChange(decision)}, and the lock does not hold the deployed value to keep in ${formatPath(target.path)}.`;
+  const [reason, remedy] = describeObstacle(obstacle, decision, context);
+  if (!isAuditing(context))
+    return finding(
+      'propagation',
+      'error',
+      at,
+      `${start} ${guard ? 'It is needed, since' : 'Without it,'} ${reason}.`,
+      remedy,
+    );
+  const harm = obstacle.reason === 'harm' ? obstacle.harm : undefined;
+  const cost = harm?.reason === 'downtime' ? reason : costOfChange(decision);
+  // Consent does not help here: audit mode would still not copy the new value.
+  return finding(
+    'propagation',
+    harm?.reason === 'audit' ? 'warning' : 'error',
+    at,
+    `${start} So the template loses the key: ${cost}.`,
+    'To prevent that, put the deployed value back, on the object or on the template, or use --live.',
+  );
+}
+
+/** A lock leaves out a value whose change is no downtime, so audit mode cannot tell a new one from the deployed one. */
+function unheldInAudit(decision: DecisionOf<'copied'>, context: Context): string | undefined {
+  const { entries, deployed, guard } = decision;
+  if (!isAuditing(context) || !context.baseline?.snapshot.isAbridged || guard?.isDisruptive) return undefined;
+  const keys = entries.map(({ key }) => key).filter((key) => deployed?.get(key) === '');
+  if (keys.length === 0) return undefined;
+  return `The lock holds no value for ${some(keys, String)}, so even audit mode copies a new one, and ${costOfChange(decision)}.`;
+}
+
 function afterCopying({ object, guard }: Destination): string | undefined {
   if (guard?.doubt === 'not-locked') return `Run "syncguard lock" before you remove ${ALLOW_RESTART}.`;
   return guard?.doubt === 'not-read'
@@ -142,6 +190,7 @@ function afterCopying({ object, guard }: Destination): string | undefined {
 export function describe(decision: PropagationDecision, context: Context): Finding[] {
   if (decision.type === 'goes-nowhere') return [describeDeadEnd(decision)];
   if (decision.type === 'key-dropped') return [];
+  if (decision.type === 'value-lost') return [describeLoss(decision, context)];
   const { object, section, target, guard } = decision;
   const [at, place] = [{ object, path: target.path }, formatPath(target.path)];
   if (decision.type === 'copied') {
@@ -150,6 +199,7 @@ export function describe(decision: PropagationDecision, context: Context): Findi
     const message = {
       problem: `The template lacks ${section} that are listed under propagate.`,
       inWords: `${context.host.appliesInput ? 'Copy' : 'Copied'} ${entries} to ${place}.`,
+      outcome: unheldInAudit(decision, context),
     };
     return [finding('propagation', 'fixed', at, message, afterCopying(decision))];
   }
@@ -160,11 +210,8 @@ export function describe(decision: PropagationDecision, context: Context): Findi
   }
   const [reason, remedy] = describeObstacle(decision.obstacle, decision, context);
   if (decision.type === 'value-kept') {
-    const change = `${decision.key} ${object[section].has(decision.key) ? 'has changed' : 'is gone'}`;
-    const message = decision.edits
-      ? `${change}, but ${place} keeps its deployed value: ${reason}.`
-      : `${change}, and the lock does not hold the deployed value to keep in ${place}. ${guard ? 'It is needed, since' : 'Without it,'} ${reason}.`;
-    return [finding('propagation', decision.edits ? 'warning' : 'error', at, message, remedy)];
+    const message = `${describeChange(decision)}, but ${place} keeps its deployed value: ${reason}.`;
+    return [finding('propagation', 'warning', at, message, remedy)];
   }
   const { keys, obstacle } = decision;
   if (obstacle.reason === 'illegal' && !isWaived(object, 'invalid-label', context.settings)) return [];

@@ -12,7 +12,7 @@ import { COSTS } from './messages.ts';
 
 const REMEDY = 'If it was propagated, list it again until a restart is acceptable.';
 
-const checkWorkloads: Check = ({ inventory, baseline, host }) =>
+const checkWorkloads: Check = ({ inventory, baseline, settings, host }) =>
   flatMap(baseline?.snapshot.objects.length && !host.appliesInput ? inventory.workloads : [], (workload) => {
     const deployed = inventory.owns(workload.object) && baseline?.deployedWorkload(workload);
     if (!deployed || workload.kind.immutableTemplate) return [];
@@ -23,7 +23,10 @@ const checkWorkloads: Check = ({ inventory, baseline, host }) =>
     const { labels, annotations } = (isLock ? workload : deployed).object;
     const keys = [
       ...gone(labels, deployed.labels, workload.labels),
-      ...gone(annotations, podAnnotationsOf(deployed), podAnnotationsOf(workload)),
+      // A listed one that is lost has a finding of its own.
+      ...gone(annotations, podAnnotationsOf(deployed), podAnnotationsOf(workload)).filter(
+        ({ key }) => !isListed(key, settings),
+      ),
     ];
     const downtime =
       keys.length > 0 && !restartsAnyway(workload, deployed) && downtimeOf(workload, inventory, baseline);
