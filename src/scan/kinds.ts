@@ -2,6 +2,7 @@
 import { unique } from '../collections.ts';
 import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
+import { isLivePod } from '../kubernetes/workloads/workload.ts';
 import {
   child,
   isMapping,
@@ -69,7 +70,10 @@ function slimPodSpec(spec: Value | undefined): Mapping {
 
 function slimPod(pod: Mapping): Mapping {
   const ready = itemsAt(pod, ['status', 'conditions']).filter((each) => child(each, 'type') === 'Ready');
-  return { spec: slimPodSpec(pod.spec), status: { conditions: ready.map((each) => pick(each, 'type', 'status')) } };
+  return {
+    spec: slimPodSpec(pod.spec),
+    status: { ...pick(pod.status, 'phase'), conditions: ready.map((each) => pick(each, 'type', 'status')) },
+  };
 }
 
 function slimWorkload(type: string, item: Mapping): Mapping {
@@ -89,10 +93,9 @@ export function slim(type: string, item: Mapping): Mapping {
   return { ...rest, metadata: slimMetadata(item) };
 }
 
-/** False for a pod that is not running or is on its way out, and for a Deployment's history. */
+/** False for a pod that has ended or is on its way out, and for a Deployment's history. */
 export function isPresent(type: string, item: Mapping): boolean {
-  if (type === 'Pod')
-    return valueAt(item, ['status', 'phase']) === 'Running' && !child(item.metadata, 'deletionTimestamp');
+  if (type === 'Pod') return isLivePod(item);
   const isIdle = !valueAt(item, ['spec', 'replicas']) && !valueAt(item, ['status', 'replicas']);
   return !(type === 'ReplicaSet.apps' && isIdle && itemsAt(item.metadata, ['ownerReferences']).length > 0);
 }

@@ -6,7 +6,7 @@ import type { SelectorLocation } from '../kubernetes/selectors/locations.ts';
 import type { LabelQuery } from '../kubernetes/selectors/query.ts';
 import { admitsAccountOf, type Selector } from '../kubernetes/selectors/selector.ts';
 import { WORKLOAD_KINDS } from '../kubernetes/workloads/kinds.ts';
-import { declaredPorts, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
+import { declaredPorts, isPending, workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
 import { valueAt } from '../manifests/value.ts';
 import { namedPortsOf } from '../rules/selectors/traffic.ts';
 import { isOperatorResource, topOf, type Parent } from '../kubernetes/lineage.ts';
@@ -38,6 +38,8 @@ const byWorkload = memoize((pods: readonly Pod[]) => groupBy(pods, ({ workload }
 /** An inventory in which a selector reaches a workload through its real pods, whatever the template says. */
 export class RunningInventory extends Inventory {
   readonly running: LabelIndex<Pod>;
+  /** They get no traffic yet, so they are nobody's wrong pods, but they show what a selector is going to reach. */
+  readonly pending: readonly Pod[];
   private readonly standIns = new Map<string, Workload>();
   private readonly reaches = new Map<string, readonly Workload[]>();
 
@@ -50,12 +52,20 @@ export class RunningInventory extends Inventory {
     }),
   );
 
-  /** Its pods must all be running. */
+  /** Its pods must all be running or pending. */
   constructor(objects: readonly KubeObject[], locations: readonly SelectorLocation[]) {
-    super(objects, [], locations);
-    this.running = new LabelIndex(
-      this.ofType('Pod').map((object) => ({ object, labels: object.labels, workload: this.workloadBehind(object) })),
+    super(
+      objects.filter((object) => !isPending(object)),
+      [],
+      locations,
     );
+    const toPod = (object: KubeObject): Pod => ({
+      object,
+      labels: object.labels,
+      workload: this.workloadBehind(object),
+    });
+    this.running = new LabelIndex(this.ofType('Pod').map(toPod));
+    this.pending = objects.filter(isPending).map(toPod);
   }
 
   override reach(selector: Selector, query: LabelQuery = selector.query): readonly Workload[] {

@@ -1,4 +1,5 @@
 import { groupBy } from '../collections.ts';
+import { LabelIndex } from '../kubernetes/selectors/indexes.ts';
 import type { Context } from '../rules/context.ts';
 import type { Finding } from '../rules/rule.ts';
 import { checkDeadSelectors } from '../rules/wiring/dead-selectors.ts';
@@ -8,12 +9,13 @@ import { managerOf } from './managers.ts';
 import type { RunningInventory } from './running.ts';
 
 /** An operator keeps Services ready for pods that it has not made, such as those of replicas. */
-export function wiringIn({ running }: RunningInventory, context: Context): Finding[] {
-  const byWorkload = groupBy(running.items, ({ workload }) => workload);
+export function wiringIn({ running, pending }: RunningInventory, context: Context): Finding[] {
+  const pods = pending.length > 0 ? new LabelIndex([...running.items, ...pending]) : running;
+  const byWorkload = groupBy(pods.items, ({ workload }) => workload);
   const sight: Sight = {
     ...context,
     running: {
-      matching: ({ scope }, query) => running.reach(query, scope),
+      matching: ({ scope }, query) => pods.reach(query, scope),
       of: (workload) => byWorkload.get(workload) ?? [],
       isAll: true,
     },

@@ -1,6 +1,6 @@
 import { memoize } from '../../collections.ts';
 import type { Field } from '../../manifests/field.ts';
-import { child, toJson, type Path } from '../../manifests/value.ts';
+import { child, toJson, type Mapping, type Path } from '../../manifests/value.ts';
 import { typeOf } from '../api-types.ts';
 import type { Labels } from '../labels.ts';
 import { fieldsOf, objectId, type KubeObject } from '../objects.ts';
@@ -26,6 +26,17 @@ function templateOf(object: KubeObject, kind: WorkloadKind): Field {
 
 export function hasOwner(object: KubeObject): boolean {
   return fieldsOf(object).each('metadata.ownerReferences[]').length > 0;
+}
+
+/** Whether it is a Pod that has yet to start. */
+export function isPending({ type, body }: KubeObject): boolean {
+  return type === 'Pod' && child(body.status, 'phase') === 'Pending';
+}
+
+/** Whether a cluster's Pod runs or is going to, and is not on its way out. */
+export function isLivePod({ metadata, status }: Mapping): boolean {
+  const phase = child(status, 'phase');
+  return (phase === 'Running' || phase === 'Pending') && !child(metadata, 'deletionTimestamp');
 }
 
 /** A ReplicaSet, Job or Pod in a dump stands for the workload that made it, not for itself. */

@@ -6,7 +6,7 @@ import { NAMING_KEYS } from '../../kubernetes/labels.ts';
 import type { Requirement } from '../../kubernetes/selectors/query.ts';
 import { isControllerKey } from '../../kubernetes/selectors/run-time.ts';
 import { RELEASE_KEYS } from '../../kubernetes/well-known-labels.ts';
-import { podSpecOf, type Workload } from '../../kubernetes/workloads/workload.ts';
+import { isPending, podSpecOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { child, itemsAt, leavesOf, valueAt } from '../../manifests/value.ts';
 import type { Sight } from './sight.ts';
 
@@ -63,6 +63,8 @@ export function mayComeLater(requirement: Requirement, workload: Workload, { inv
   const isStanding = [key, ...values].some((text) => STANDING.test(text));
   if (workload.labels.has(key)) return isStanding;
   const pods = running?.of(workload) ?? [];
-  if (pods.length > 0) return pods.some(({ labels }) => labels.has(key));
+  // Only a pod that has started shows that a label does not come.
+  if (pods.length > 0)
+    return pods.some(({ labels }) => labels.has(key)) || pods.every(({ object }) => isPending(object));
   return isStanding || isInjectedKey(key) || mayLabelItself(workload, inventory);
 }

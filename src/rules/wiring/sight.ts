@@ -7,7 +7,7 @@ import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
 import type { LabelQuery } from '../../kubernetes/selectors/query.ts';
 import type { Selector } from '../../kubernetes/selectors/selector.ts';
 import { isNeverSynced } from '../../kubernetes/sync-markers.ts';
-import { podAnnotationsOf, podSpecOf, type Workload } from '../../kubernetes/workloads/workload.ts';
+import { isLivePod, podAnnotationsOf, podSpecOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import type { Context } from '../context.ts';
 import type { Check, Finding } from '../rule.ts';
 
@@ -17,7 +17,7 @@ const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 /** What the wiring checks look at: manifests in a sync, and a cluster in a scan. */
 export interface Sight extends Context {
-  /** Absent without a cluster. */
+  /** The pods that run or wait to. Absent without a cluster. */
   running?: {
     matching: (selector: Selector, query: LabelQuery) => readonly Labelled[];
     /** Empty for a workload whose pods this sync may replace with others. */
@@ -51,7 +51,7 @@ export function inSync(check: WiringCheck): Check {
     const { baseline } = context;
     if (!baseline?.snapshot.isLive) return check(context);
     const matching = (selector: Selector, query: LabelQuery): readonly Labelled[] =>
-      baseline.podsSelectedBy({ ...selector, query }) ?? [];
+      baseline.podsSelectedBy({ ...selector, query })?.filter(({ object }) => isLivePod(object.body)) ?? [];
     const of = (workload: Workload): readonly Labelled[] => {
       const deployed = baseline.deployedWorkload(workload);
       const [own] = deployed && isSameTemplate(workload, deployed) ? baseline.inventory.controllersOf(deployed) : [];
