@@ -191,7 +191,7 @@ export function describe(decision: PropagationDecision, context: Context): Findi
   if (decision.type === 'goes-nowhere') return [describeDeadEnd(decision)];
   if (decision.type === 'key-dropped') return [];
   if (decision.type === 'value-lost') return [describeLoss(decision, context)];
-  const { object, section, target, guard } = decision;
+  const { object, section, target } = decision;
   const [at, place] = [{ object, path: target.path }, formatPath(target.path)];
   if (decision.type === 'copied') {
     const entries =
