@@ -209,6 +209,48 @@ const front = (name, spec?) =>
   service(name, SHOP, { labels: SHOP, spec: { ports: [{ name: 'stats', port: 80, targetPort: 'http' }], ...spec } });
 const served = [shop({ ports: HTTP }), front('shop')];
 
+const allowing = (ports, matchLabels = SHOP, more?) =>
+  policy('allow', { podSelector: { matchLabels }, ingress: [{ ports }], ...more });
+const calling = (name, ...to) =>
+  policy('allow', { podSelector: { matchLabels: { app: 'client' } }, egress: [{ to, ports: [{ port: name }] }] });
+const TO_SHOP = { podSelector: { matchLabels: SHOP } };
+
+test("a policy's named port must be declared by the pods that receive the traffic", () => {
+  const apps = [
+    shop({ ports: HTTP }),
+    deployment('client', { app: 'client' }, { ports: [{ name: 'web', containerPort: 1 }] }),
+  ];
+  for (const each of [allowing([{ port: 'web' }]), calling('web', TO_SHOP)])
+    assert.match(
+      port([apps, each]),
+      /^warning allow: It asks for the port web, but Deployment\/shop declares only http\./,
+    );
+  assert.match(port([apps, allowing([{ port: 'http', protocol: 'UDP' }])]), /port http \(UDP\)/);
+  assert.doesNotMatch(port([apps, allowing([{ port: 'web' }, { port: 'web', protocol: 'UDP' }])]), /^$|\n/);
+  assert.match(port([apps, allowing([{ port: 'http' }, { port: 'htpp' }])]), /port htpp/);
+  const web = [{ port: 'web' }];
+  const QUIET = {
+    declared: [allowing([{ port: 'http' }, { port: 'http', protocol: 'UDP' }, { port: 1 }, {}])],
+    'declared by a peer': [calling('web', TO_SHOP, { podSelector: { matchLabels: { app: 'client' } } })],
+    'declared by one of its pods': [
+      allowing(web),
+      deployment('other', { app: 'other' }, { pods: SHOP, ports: [{ name: 'web', containerPort: 1 }] }),
+    ],
+    'beside all that they have': [allowing([{ port: 8080 }, { port: 'metrics' }])],
+    'not in force': [allowing(web, SHOP, { policyTypes: ['Egress'] })],
+    'for the whole namespace': [allowing([{ port: 'dns' }], {})],
+    "for another application's pods": [allowing(web, { app: 'other' })],
+    'to anywhere': [calling('dns')],
+    'to addresses too': [calling('web', TO_SHOP, { ipBlock: { cidr: '10.0.0.0/8' } })],
+    'to any namespace': [calling('web', { ...TO_SHOP, namespaceSelector: {} })],
+    injected: [allowing([{ port: 'linkerd-admin' }])],
+    'a placeholder': [allowing([{ port: '${PORT}' }])],
+  };
+  for (const [reason, more] of Object.entries(QUIET)) assert.equal(port([apps, more]), '', reason);
+  const injected = { containers: [{ image: 'proxy', ports: [{ name: 'web', containerPort: 1 }] }] };
+  assert.equal(port([apps, allowing(web)], live(running(apps[0], [{ spec: injected }]))), '');
+});
+
 test("a monitor's port is a Service's, or the pods'", () => {
   const [ofPods, anywhere] = [{ kind: 'PodMonitor' }, { spec: { namespaceSelector: { any: true } } }];
   const told = (entry, options?, name = 'shop') => port([served, scraper(name, SHOP, [entry], options)]);

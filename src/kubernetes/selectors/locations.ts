@@ -75,7 +75,7 @@ const placement = [...WORKLOAD_KINDS, ['PodTemplate', { template: 'template' }] 
   },
 );
 
-const NETWORK_POLICY = 'NetworkPolicy.networking.k8s.io';
+export const NETWORK_POLICY = 'NetworkPolicy.networking.k8s.io';
 const PEERS = ['spec.ingress[].from[]', 'spec.egress[].to[]'];
 const admission = (kind: string): string[] =>
   inGroup('admissionregistration.k8s.io', `Validating${kind}`, `Mutating${kind}`);

@@ -19,8 +19,9 @@ export const WIRING_RULES = {
     severity: 'warning',
     restsOnAbsence: true,
     summary:
-      'A Service or monitor names a port that nothing under it declares. That is a note for a headless Service that no monitor uses.',
-    consequence: 'That port of the Service has no endpoints, or nothing is scraped.',
+      'A Service, monitor or NetworkPolicy names a port that nothing under it declares. That is a note for a headless Service that no monitor uses.',
+    consequence:
+      'That port of the Service has no endpoints, nothing is scraped, or the policy cuts off what it should allow.',
     remedy: 'Give the port one name in both places.',
     checks: [inSync(checkPorts)],
   },

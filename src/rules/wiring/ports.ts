@@ -3,11 +3,13 @@ import { flatMap, memoize, unique } from '../../collections.ts';
 import type { Inventory } from '../../kubernetes/inventory.ts';
 import { objectId, type KubeObject } from '../../kubernetes/objects.ts';
 import type { Labelled } from '../../kubernetes/selectors/indexes.ts';
+import { NETWORK_POLICY } from '../../kubernetes/selectors/locations.ts';
+import { needsLabel } from '../../kubernetes/selectors/query.ts';
 import { runTimeMatch } from '../../kubernetes/selectors/run-time.ts';
 import { selectsServices, type Selector } from '../../kubernetes/selectors/selector.ts';
 import { podAnnotationsOf, podSpecOf, workloadOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
-import { child, isMapping, itemsAt, textAt, valueAt, type Value } from '../../manifests/value.ts';
+import { child, isMapping, itemsAt, textAt, valueAt, type Path, type Value } from '../../manifests/value.ts';
 import { names, some } from '../phrases.ts';
 import { finding, type Finding } from '../rule.ts';
 import { isHeadless } from '../selectors/traffic.ts';
@@ -16,7 +18,7 @@ import { mayBeSetByOperator } from './custom-pods.ts';
 import { namesakesOf } from './intended.ts';
 import { mayComeLater } from './late-labels.ts';
 import { scrapesIn, type Scrape } from './monitors.ts';
-import { eachOwn, MAX_REACH, type Sight, type WiringCheck } from './sight.ts';
+import { eachOwn, MAX_REACH, subjectsOfType, type Sight, type WiringCheck } from './sight.ts';
 import { isMisspelt } from './spelling.ts';
 
 /** Ports of sidecars that a whole namespace may get, with no mark on the pod. */
@@ -25,6 +27,8 @@ const ASKS_FOR_SIDECAR = /inject|sidecar|dapr\.io\/enabled/;
 const ASKS_FOR_SCRAPE = /scrape|monitor|metrics|prometheus/;
 /** Prometheus reads a monitor's port as a regular expression. */
 const PLAIN_NAME = /^[\w-]+$/;
+/** Neither a quoted number nor a placeholder. */
+const PORT_NAME = /^(?!\d+$)[\w-]+$/;
 
 const protocolOf = (port: Value | undefined): string => textAt(port, ['protocol']) || 'TCP';
 const withProtocol = (name: string, port: Value): string =>
@@ -129,21 +133,36 @@ function checkService(selector: Selector, sight: Sight): Finding[] {
   });
 }
 
+/** One that looks everywhere, or at whatever asks to be scraped, may well be for others too. */
+function isGeneral(selector: Selector, targets: readonly Labelled[]): boolean {
+  return (
+    (selector.scope === 'any' || selector.query.requirements.every(({ key }) => ASKS_FOR_SCRAPE.test(key))) &&
+    namesakesOf(selector, targets).length === 0
+  );
+}
+
+/** The workloads under the selectors, if the port is under none of them. */
+function lackingInAll(
+  selectors: readonly (Selector | undefined)[],
+  name: Asked,
+  protocol: Value | undefined,
+  sight: Sight,
+): readonly Workload[] {
+  const reaches = selectors.map((each) => (each ? lacking(each, name, protocol, sight) : []));
+  return reaches.every((each) => each.length > 0) ? unique(reaches.flat()) : [];
+}
+
 function checkScrape({ object, path, selector, scraper, entry }: Scrape, sight: Sight): Finding[] {
   const { inventory } = sight;
   const key = ['port', 'portNumber'].find((each) => entry[each]) ?? 'targetPort';
   const [name, targets] = [entry[key], inventory.selectedBy(selector)];
   if (targets.length > MAX_REACH) return [];
-  // One that looks everywhere, or at whatever asks to be scraped, may well be for others too.
-  const isGeneral =
-    (selector.scope === 'any' || selector.query.requirements.every(({ key }) => ASKS_FOR_SCRAPE.test(key))) &&
-    namesakesOf(selector, targets).length === 0;
   // Prometheus finds only the ports that a container declares, even by number.
   const isAsked =
     typeof name === 'string'
       ? PLAIN_NAME.test(name)
       : typeof name === 'number' && key !== 'port' && scraper === 'prometheus';
-  if (!isAsked || targets.length === 0 || isGeneral) return [];
+  if (!isAsked || targets.length === 0 || isGeneral(selector, targets)) return [];
   const asked = name as Asked;
   const place = selectsServices(selector) && key === 'port' ? 'the Service' : 'the pods';
   const remedy = `Use the ${typeof name === 'number' ? 'number' : 'name'} of a port of ${place}, or add this port there.`;
@@ -164,9 +183,62 @@ function checkScrape({ object, path, selector, scraper, entry }: Scrape, sight: 
   const overPods = selectsServices(selector)
     ? targets.map((each) => inventory.selectorsIn(each.object)[0])
     : [selector];
-  const reaches = overPods.map((each) => (each ? lacking(each, asked, undefined, sight) : []));
-  const reach = unique(reaches.flat());
-  return reaches.every((each) => each.length > 0) ? say(reach, portsOfAll(reach)) : [];
+  const reach = lackingInAll(overPods, asked, undefined, sight);
+  return reach.length > 0 ? say(reach, portsOfAll(reach)) : [];
+}
+
+interface PolicyRule {
+  object: KubeObject;
+  path: Path;
+  /** Of the pods that receive the traffic, on which a port's name is looked up. `undefined` for a peer that has none. */
+  receivers: readonly (Selector | undefined)[];
+}
+
+/** Without `policyTypes`, every rule that it has is in force. */
+function rulesOf(object: KubeObject, inventory: Inventory): PolicyRule[] {
+  const types = itemsAt(object.body, ['spec', 'policyTypes']);
+  const pathsOf = (type: string): Path[] =>
+    types.length > 0 && !types.includes(type)
+      ? []
+      : itemsAt(object.body, ['spec', type.toLowerCase()]).map((_, index) => ['spec', type.toLowerCase(), index]);
+  const podsAt = (...path: Path): Selector | undefined => inventory.selectorAt(object.id, [...path, 'podSelector']);
+  const peersOf = (path: Path): PolicyRule['receivers'] =>
+    itemsAt(object.body, [...path, 'to']).map((_, index) => podsAt(...path, 'to', index));
+  return [
+    ...pathsOf('Ingress').map((path) => ({ object, path, receivers: [podsAt('spec')] })),
+    ...pathsOf('Egress').map((path) => ({ object, path, receivers: peersOf(path) })),
+  ];
+}
+
+/** Charts allow the port of a part that is switched off. That cuts off nothing if the policy lists all that the pods have. */
+function isSpare(name: string, { object, path }: PolicyRule, declared: readonly Value[]): boolean {
+  const listed = itemsAt(object.body, path.slice(0, -1)).flatMap((rule) => itemsAt(rule, ['ports']));
+  const isListed = (own: Value): boolean =>
+    listed.some((each) => isNamed(own, (child(each, 'port') ?? '') as Asked, protocolOf(each)));
+  return declared.length > 0 && declared.every((own) => isListed(own) && !isMisspelt(name, textAt(own, ['name'])));
+}
+
+function checkPolicyRule(rule: PolicyRule, sight: Sight): Finding[] {
+  const { object, path, receivers } = rule;
+  const isSpecific = (each: Selector | undefined): boolean =>
+    each !== undefined &&
+    each.query.requirements.some(needsLabel) &&
+    !isGeneral(each, sight.inventory.selectedBy(each));
+  const ports = itemsAt(object.body, [...path, 'ports']);
+  return ports.flatMap((port, index) => {
+    const name = child(port, 'port');
+    if (typeof name !== 'string' || !PORT_NAME.test(name) || !receivers.every(isSpecific)) return [];
+    // A rule may list a name with each protocol, for pods that have either.
+    const namesakes = ports.filter((each) => child(each, 'port') === name);
+    const reach = lackingInAll(receivers, name, namesakes.length > 1 ? undefined : protocolOf(port), sight);
+    if (reach.length === 0 || port !== namesakes[0] || isSpare(name, rule, portsOfAll(reach))) return [];
+    const message = {
+      problem: `It asks for the port ${describeLack(withProtocol(name, port), reach, portsOfAll(reach))}.`,
+      cost: 'The rule lets nothing through by that name.',
+    };
+    const at = { object, path: [...path, 'ports', index, 'port'] };
+    return finding('unknown-port', 'warning', at, message, 'Use a name that the pods declare, or the number.');
+  });
 }
 
 export const checkPorts: WiringCheck = (sight) => [
@@ -174,4 +246,7 @@ export const checkPorts: WiringCheck = (sight) => [
     each.object.type === 'Service' ? checkService(each, sight) : [],
   ),
   ...eachOwn(scrapesIn(sight.inventory), sight, (each) => checkScrape(each, sight)),
+  ...eachOwn(subjectsOfType(sight.inventory, [NETWORK_POLICY]), sight, ({ object }) =>
+    rulesOf(object, sight.inventory).flatMap((each) => checkPolicyRule(each, sight)),
+  ),
 ];
