@@ -43,7 +43,10 @@ function describeDoubt(
     case 'hook':
       return [`${name} does not record it`];
     case 'not-read':
-      return [`its kind could not be listed in ${name}`, `Allow listing ${object.type}.`];
+      return [
+        `its kind could not be listed in ${name}`,
+        `Allow listing ${object.type}. Until then it may lose a key that an earlier sync gave it.`,
+      ];
     case 'not-dumped':
       return [
         `${name} does not show whether it is deployed`,
