@@ -3,9 +3,8 @@ import pLimit from 'p-limit';
 import type { Unchecked } from '../baseline/baseline.ts';
 import { cachedUnlessFailed, groupBy, memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
-import { groupOf } from '../kubernetes/api-types.ts';
+import { CRD, groupOf } from '../kubernetes/api-types.ts';
 import {
-  CRD,
   definitionFor,
   definitionsIn,
   isCustom,

@@ -2,13 +2,14 @@
 import { appliedPart, LAST_APPLIED, lastApplied } from '../kubernetes/immutability/applied.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import {
-  applyWayOf,
+  APPLYING_MANAGERS,
   entriesOf,
   FIELD_MANAGERS,
+  isMadeBy,
   isServerSide,
   managedFieldsOf,
-  type Applier,
-} from '../kubernetes/sync-markers.ts';
+} from '../kubernetes/managed-fields.ts';
+import { applyWayOf, type Applier } from '../kubernetes/sync-markers.ts';
 import { isOpaque } from '../manifests/placeholders.ts';
 import { child, merged, toJson, valueAt, without, withValue, type Mapping, type Value } from '../manifests/value.ts';
 import { clientSidePatch } from './three-way.ts';
@@ -38,8 +39,6 @@ const NOT_SENT = [
   ['metadata', 'annotations', 'postrenderer.helm.sh/postrender-filename'],
   ['status'],
 ];
-
-const KNOWN_MANAGERS: readonly Value[] = ['kubectl', ...Object.values(FIELD_MANAGERS).flat()];
 
 function manifestOf(object: KubeObject, live: KubeObject | undefined, { appliedBy, ownerLabels }: Applier): Mapping {
   const kept = (['labels', 'annotations'] as const).flatMap((map) =>
@@ -103,7 +102,7 @@ export function update(object: KubeObject, live: KubeObject, applier: Applier): 
   const { appliedBy } = applier;
   const own = appliedBy
     ? entriesOf(appliedBy, live)
-    : managedFieldsOf(live).filter((entry) => KNOWN_MANAGERS.includes(child(entry, 'manager') ?? null));
+    : managedFieldsOf(live).filter((entry) => isMadeBy(APPLYING_MANAGERS, entry));
   const manager = child(own.find(isServerSide), 'manager') as string | undefined;
   const way = applyWayOf(object, live, applier) ?? (manager === undefined ? 'client-side' : 'server-side');
   const [manifest, query] = [manifestOf(object, live, applier), queryFor(applier)];

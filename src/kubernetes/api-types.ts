@@ -1,3 +1,5 @@
+export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
+
 /** Kinds that left the `extensions` group, and are still the same objects. */
 const MOVED: Readonly<Record<string, string>> = {
   'Deployment.extensions': 'Deployment.apps',

@@ -1,6 +1,7 @@
 import { ifLegible } from '../errors.ts';
 import type { Field } from '../manifests/field.ts';
 import { parsePath, valueAt, type Mapping } from '../manifests/value.ts';
+import { CRD } from './api-types.ts';
 import { fieldsOf, type KubeObject } from './objects.ts';
 
 /** What is known of a kind, beside its selectors and its immutable fields. */
@@ -109,7 +110,7 @@ export const OTHER_KINDS: ReadonlyMap<string, KindFacts> = new Map<string, KindF
   ['PersistentVolumeClaim', { recreation: loses('the data on its volume') }],
   ['PersistentVolume', { recreation: loses('its binding, and by its reclaim policy its data') }],
   ['Namespace', { recreation: loses('everything in it') }],
-  ['CustomResourceDefinition.apiextensions.k8s.io', { recreation: loses('every object of its kind') }],
+  [CRD, { recreation: loses('every object of its kind') }],
 ]);
 
 export interface Template {

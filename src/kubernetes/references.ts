@@ -1,7 +1,7 @@
 import { append, memoize } from '../collections.ts';
 import type { Field } from '../manifests/field.ts';
 import type { Path } from '../manifests/value.ts';
-import { typeOf } from './api-types.ts';
+import { CRD, typeOf } from './api-types.ts';
 import type { Inventory } from './inventory.ts';
 import { fieldsOf, objectId, type KubeObject } from './objects.ts';
 
@@ -9,7 +9,7 @@ import { fieldsOf, objectId, type KubeObject } from './objects.ts';
 const SERVICE_CALLERS: Readonly<Record<string, string>> = {
   'ValidatingWebhookConfiguration.admissionregistration.k8s.io': 'webhooks[].clientConfig.service',
   'MutatingWebhookConfiguration.admissionregistration.k8s.io': 'webhooks[].clientConfig.service',
-  'CustomResourceDefinition.apiextensions.k8s.io': 'spec.conversion.webhook.clientConfig.service',
+  [CRD]: 'spec.conversion.webhook.clientConfig.service',
   'APIService.apiregistration.k8s.io': 'spec.service',
 };
 

@@ -1,6 +1,7 @@
 import { words } from '../collections.ts';
-import { child, itemsAt, type Value } from '../manifests/value.ts';
+import { CRD } from './api-types.ts';
 import type { ApplicationSync } from './argocd-sync.ts';
+import { entriesOf, isServerSide } from './managed-fields.ts';
 import type { KubeObject } from './objects.ts';
 
 /** What applies the manifests. Each tool reads only its own markers. Where the tool is not known, all count. */
@@ -30,7 +31,7 @@ const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
 const HOOK_KEYS = { argocd: [ARGO_HOOK, HELM_HOOK], helm: [HELM_HOOK], flux: [] };
 
 /** Argo CD updates these in place even under Replace=true, since deleting one deletes much else. */
-const NEVER_REPLACED = ['Namespace', 'CustomResourceDefinition.apiextensions.k8s.io'];
+const NEVER_REPLACED = ['Namespace', CRD];
 
 const mayBe = (tool: Applier['appliedBy'], { appliedBy = tool }: Applier): boolean => appliedBy === tool;
 
@@ -132,27 +133,6 @@ function isAppliedOnServer(object: KubeObject, applier: Applier): boolean {
     hasSyncOption('ServerSideApply=true', [object], applier)
   );
 }
-
-/** The names under which each tool owns fields. The usual one is first. */
-export const FIELD_MANAGERS = {
-  argocd: ['argocd-controller'],
-  flux: ['kustomize-controller'],
-  helm: ['helm', 'helm-controller'],
-} as const;
-
-/** The server's record of who set which fields of the object itself. */
-export function managedFieldsOf({ body }: KubeObject): Value[] {
-  return itemsAt(body, ['metadata', 'managedFields']).filter((entry) => !child(entry, 'subresource'));
-}
-
-/** Those of its entries that this tool made. */
-export function entriesOf(tool: keyof typeof FIELD_MANAGERS, deployed: KubeObject): Value[] {
-  return managedFieldsOf(deployed).filter((entry) =>
-    FIELD_MANAGERS[tool].some((name) => name === child(entry, 'manager')),
-  );
-}
-
-export const isServerSide = (entry: Value): boolean => child(entry, 'operation') === 'Apply';
 
 /** How the object is updated. `undefined` where nothing tells. */
 export function applyWayOf(object: KubeObject, deployed: KubeObject, applier: Applier): ApplyWay | undefined {

@@ -2,7 +2,7 @@ import { MIGRATION_KEY } from '../baseline/migrations.ts';
 import { globs } from '../globs.ts';
 import { LAST_APPLIED } from '../kubernetes/immutability/applied.ts';
 import { SECTIONS } from '../kubernetes/kind-facts.ts';
-import { isServerSide } from '../kubernetes/sync-markers.ts';
+import { isServerSide } from '../kubernetes/managed-fields.ts';
 import {
   isMapping,
   itemsAt,

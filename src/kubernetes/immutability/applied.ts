@@ -1,6 +1,6 @@
 import { child, isMapping, itemsAt, mapValues, valueAt, type Mapping, type Value } from '../../manifests/value.ts';
 import type { KubeObject } from '../objects.ts';
-import { isServerSide } from '../sync-markers.ts';
+import { isServerSide } from '../managed-fields.ts';
 import { MERGED_MAPS } from './defaults.ts';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

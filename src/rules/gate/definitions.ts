@@ -1,7 +1,7 @@
 import { groupBy, memoize } from '../../collections.ts';
 import { rowsFor } from '../../kubernetes/immutability/changes.ts';
+import { CRD } from '../../kubernetes/api-types.ts';
 import {
-  CRD,
   definitionFor,
   definitionsIn,
   isMachineTemplate,

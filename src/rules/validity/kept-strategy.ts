@@ -2,15 +2,8 @@
 import { flatMap } from '../../collections.ts';
 import { isFromServer, lastApplied } from '../../kubernetes/immutability/applied.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
-import {
-  applyWayOf,
-  entriesOf,
-  isHook,
-  isServerSide,
-  managedFieldsOf,
-  recreationOf,
-  type ApplyWay,
-} from '../../kubernetes/sync-markers.ts';
+import { entriesOf, isServerSide, managedFieldsOf } from '../../kubernetes/managed-fields.ts';
+import { applyWayOf, isHook, recreationOf, type ApplyWay } from '../../kubernetes/sync-markers.ts';
 import { isOpaque } from '../../manifests/placeholders.ts';
 import {
   child,

@@ -1,7 +1,7 @@
 import { unique } from '../../../collections.ts';
 import { child, listOf } from '../../../manifests/value.ts';
 import { inGroup } from '../../rows.ts';
-import { CRD } from '../transitions/definitions.ts';
+import { CRD } from '../../api-types.ts';
 import { get, rows } from './row.ts';
 
 export const OTHER_FIELDS = [

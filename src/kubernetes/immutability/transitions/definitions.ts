@@ -5,8 +5,6 @@ import type { KubeObject } from '../../objects.ts';
 import { get } from '../fields/row.ts';
 import { textOf } from './schema.ts';
 
-export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
-
 /** Under k8s.io. Other groups there, such as the Gateway API's, come from CRDs. */
 const BUILT_IN_GROUPS = new Set(
   words(`admissionregistration apiextensions apiregistration authentication authorization certificates coordination

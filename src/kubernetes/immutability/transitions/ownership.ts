@@ -2,12 +2,10 @@
 import { sortBy } from '../../../collections.ts';
 import { child, isMapping, itemsAt, toJson, valueAt, type Mapping, type Value } from '../../../manifests/value.ts';
 import type { KubeObject } from '../../objects.ts';
-import { FIELD_MANAGERS, isServerSide } from '../../sync-markers.ts';
+import { APPLYING_MANAGERS, FIELD_MANAGERS, isMadeBy, isServerSide } from '../../managed-fields.ts';
 import { isFromServer, LAST_APPLIED, lastApplied } from '../applied.ts';
 import type { Maybe } from '../fields/row.ts';
 import { keysOfItem, listTypeOf, type Schema } from './schema.ts';
-
-const APPLYING_MANAGERS = ['kubectl', ...Object.values(FIELD_MANAGERS).flat()];
 
 /** At one place in the object. */
 export interface Ownership {
@@ -34,8 +32,6 @@ export function ownershipOf(deployed: KubeObject, manifest: Mapping): Ownership 
   const fieldsOf = (entry: Maybe): Value => child(entry, 'fieldsV1') ?? {};
   const beside = (own: Maybe): Value[] | undefined =>
     entries.length > 0 ? entries.filter((each) => each !== own).map(fieldsOf) : undefined;
-  const isAmong = (names: readonly string[], entry: Value): boolean =>
-    names.some((name) => name === child(entry, 'manager'));
   const main = sortBy(entries, (each) => toJson(child(each, 'time')))
     .filter((each) => !child(each, 'subresource'))
     .reverse()
@@ -44,14 +40,14 @@ export function ownershipOf(deployed: KubeObject, manifest: Mapping): Ownership 
   const sent = lastApplied(deployed);
   // Controllers apply too, so a manager of another name counts only if it set what the manifest does.
   const applier =
-    applies.find((each) => isAmong(APPLYING_MANAGERS, each)) ??
+    applies.find((each) => isMadeBy(APPLYING_MANAGERS, each)) ??
     applies.find((each) => !sent && each === main[0] && overlap(fieldsOf(each), manifest) > 0);
   if (applier) return { style: 'server-side', ours: fieldsOf(applier), others: beside(applier) };
   if (sent) {
     const writer = main.find((each) => valueAt(fieldsOf(each), ['f:metadata', 'f:annotations', `f:${LAST_APPLIED}`]));
     return { style: 'client-side', sent, others: beside(writer) };
   }
-  const helm = main.find((each) => isAmong(FIELD_MANAGERS.helm, each));
+  const helm = main.find((each) => isMadeBy(FIELD_MANAGERS.helm, each));
   if (helm) return { style: 'helm', ours: fieldsOf(helm), others: beside(helm) };
   return { style: entries.length > 0 ? 'client-side' : 'unrecorded', others: beside(undefined) };
 }

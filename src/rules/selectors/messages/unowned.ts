@@ -28,7 +28,9 @@ export function describeUnowned(
       ...wide,
       outcome: 'syncguard cannot tell which of them it is for, and a guess could cut that one off.',
     };
-    const remedy = `Name its ${selectsServices(selector) ? 'Service or workload' : 'owner'}, as in ${TARGETS}: ${names(inventory.selectedBy(selector).slice(0, 1))}, or list all that it is meant for.`;
+    // A real name here would be pasted, and may be the wrong one.
+    const example = `${TARGETS}: ${inventory.selectedBy(selector)[0]?.object.kind ?? 'Deployment'}/NAME`;
+    const remedy = `Name its ${selectsServices(selector) ? 'Service or workload' : 'owner'}, as in "${example}", or list all that it is meant for.`;
     return finding(
       'unknown-owner',
       decision.isBlocking && !host.appliesInput ? 'error' : 'warning',
