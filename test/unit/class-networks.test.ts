@@ -397,7 +397,7 @@ test('no odd shape in a class, a template or a variable stops the run', () => {
   const odd = fc.constantFrom(5, true, null, 'text', '${X}', [], [5], {}, { a: [] });
   fc.assert(
     fc.property(fc.constantFrom(...paths), odd, (path, value) => sync(withValue(objects, path, value)).unchanged),
-    { numRuns: 300 },
+    { numRuns: 300, seed: Number(process.env.PROPERTY_SEED ?? 1) },
   );
 });
 

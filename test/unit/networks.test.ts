@@ -489,7 +489,7 @@ test('the suggested ranges are free, also of each other', () => {
       assert.is(free.length, 2);
       assert.not.ok(meet(free[0], free[1]) || free.some((each) => nodeCidrs.some((taken) => meet(each, taken))));
     }),
-    { numRuns: 40 },
+    { numRuns: 40, seed: Number(process.env.PROPERTY_SEED ?? 1) },
   );
   assert.match(sync(cluster({ pods: 'fd00::/48', services: 'fd00::/108' })).findings[0].remedy, 'fd00:0:1::/48');
 });
