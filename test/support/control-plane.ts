@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync, openSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Api } from './api.ts';
@@ -10,11 +11,18 @@ import { startKubelet } from './kubelet.ts';
 import { toYaml } from './manifests.ts';
 import { findTool } from './tools.ts';
 
+/**
+ * A port on which nothing listens, and that the kernel gives to nobody else while this process runs, since an idle
+ * connection holds it. A program that is told its number can still listen there.
+ */
 export async function freePort() {
   const server = createServer();
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
   const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
+  const client = connect(port, '127.0.0.1');
+  const [[accepted]] = await Promise.all([once(server, 'connection'), once(client, 'connect')]);
+  server.close();
+  for (const socket of [client, accepted]) socket.on('error', () => {}).unref();
   return port;
 }
 
