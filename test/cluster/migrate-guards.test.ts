@@ -123,13 +123,6 @@ test('the documented roles suffice, fewer stop it first, and claims and the live
           subjects: [{ kind: 'ServiceAccount', name, namespace }],
         }),
       ]);
-      const resourceAttributes = { namespace, resource: 'configmaps', verb: 'list' };
-      const review = { spec: { user: `system:serviceaccount:${namespace}:${name}`, resourceAttributes } };
-      await until(
-        'the role to take effect',
-        async () =>
-          (await cluster.api.create('/apis/authorization.k8s.io/v1/subjectaccessreviews', review)).status.allowed,
-      );
       const KUBECONFIG = cluster.kubeconfigFor({ user: { token: await cluster.tokenOf(namespace, name) } });
       return setup.run(['migrate', '--apply'], input, { KUBECONFIG });
     };

@@ -48,6 +48,28 @@ const CONTROLLERS = [
   'clusterrole-aggregation',
 ];
 
+/**
+ * The API server authorizes from a cache of each kind of role and binding, and each takes in writes in their order.
+ * So once a new object of each kind is in effect, all earlier ones are.
+ */
+async function untilRolesAreInEffect(api) {
+  const name = `marker-${randomUUID()}`;
+  const mark = async ([kind, namespace]) => {
+    const root = `/apis/rbac.authorization.k8s.io/v1${namespace ? `/namespaces/${namespace}` : ''}`;
+    const [roles, bindings] = ['s', 'bindings'].map((end) => `${root}/${kind.toLowerCase()}${end}`);
+    const [metadata, user] = [{ name }, `${name}-${kind}`];
+    await api.create(roles, { metadata, rules: [{ apiGroups: [''], resources: ['markers'], verbs: ['get'] }] });
+    await api.create(bindings, { metadata, roleRef: { kind, name }, subjects: [{ kind: 'User', name: user }] });
+    const spec = { user, resourceAttributes: { namespace, resource: 'markers', verb: 'get' } };
+    await until(
+      `a ${kind} to take effect`,
+      async () => (await api.create('/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec })).status.allowed,
+    );
+    for (const path of [bindings, roles]) await api.delete(`${path}/${name}`);
+  };
+  await Promise.all([['ClusterRole'], ['Role', 'default']].map(mark));
+}
+
 /** A cluster of its own, with more flags for the API server. Most tests share `controlPlane`. */
 export async function startControlPlane(serverFlags = {}) {
   const token = randomUUID();
@@ -190,7 +212,9 @@ export async function startControlPlane(serverFlags = {}) {
       await api.create('/api/v1/namespaces', { metadata: { name } });
       return name;
     },
+    /** It has the rights of all roles and bindings that were written before. */
     async tokenOf(namespace, account) {
+      await untilRolesAreInEffect(api);
       return (await api.create(`/api/v1/namespaces/${namespace}/serviceaccounts/${account}/token`, { spec: {} })).status
         .token;
     },
