@@ -5,6 +5,7 @@ import { listRules } from '../../src/cluster/rbac.ts';
 import { Resources } from '../../src/cluster/resources.ts';
 import { toSettings } from '../../src/config/settings.ts';
 import { readObjects } from '../../src/kubernetes/objects.ts';
+import { accountWith } from '../support/accounts.ts';
 import { controlPlane } from '../support/control-plane.ts';
 import { crd, withCrds } from '../support/custom-kinds.ts';
 import { object, service, toYaml } from '../support/manifests.ts';
@@ -39,18 +40,7 @@ const policy = (group, name, options) =>
 
 /** Reads as an account with these rules. The one list that Calico's own API server would answer is refused in these words. */
 async function readUnderCalico(namespace, rules, message) {
-  const cluster = await controlPlane();
-  const [RBAC, name] = ['rbac.authorization.k8s.io', 'reader'];
-  await cluster.apply(namespace, [
-    object('v1', 'ServiceAccount', name),
-    object(`${RBAC}/v1`, 'Role', name, { rules }),
-    object(`${RBAC}/v1`, 'RoleBinding', name, {
-      roleRef: { apiGroup: RBAC, kind: 'Role', name },
-      subjects: [{ kind: 'ServiceAccount', name, namespace }],
-    }),
-  ]);
-  const token = await cluster.tokenOf(namespace, name);
-  const client = new Client({ kubeconfig: cluster.kubeconfigFor({ user: { token } }) });
+  const client = new Client({ kubeconfig: await accountWith(await controlPlane(), namespace, rules) });
   const send = client.send.bind(client);
   client.send = async (options, method, path, ...rest) =>
     path.startsWith('/apis/projectcalico.org/v1/namespaces/')

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as assert from 'uvu/assert';
+import { accountWith } from '../support/accounts.ts';
 import { ROOT } from '../support/cli.ts';
 import { controlPlane, until } from '../support/control-plane.ts';
 import { rolledOut } from '../support/endpoints.ts';
@@ -87,7 +88,6 @@ test('the documented roles suffice, fewer stop it first, and claims and the live
   const { rules: reading } = pick(roles('reader.yaml'), 'ClusterRole/syncguard-neighbors');
   const { rules: writing } = pick(roles('migrate.yaml'), 'ClusterRole/syncguard-migrate');
   const { rules: disowning } = pick(roles('migrate.yaml'), 'ClusterRole/syncguard-migrate-claims');
-  const rbac = 'rbac.authorization.k8s.io';
 
   await forKinds(KINDS, async (kind) => {
     const claims = {
@@ -115,15 +115,7 @@ test('the documented roles suffice, fewer stop it first, and claims and the live
 
     const input = web(kind, TO, options);
     const migrateAs = async (name, rules) => {
-      await cluster.apply(namespace, [
-        object('v1', 'ServiceAccount', name),
-        object(`${rbac}/v1`, 'Role', name, { rules: [...reading, ...rules] }),
-        object(`${rbac}/v1`, 'RoleBinding', name, {
-          roleRef: { apiGroup: rbac, kind: 'Role', name },
-          subjects: [{ kind: 'ServiceAccount', name, namespace }],
-        }),
-      ]);
-      const KUBECONFIG = cluster.kubeconfigFor({ user: { token: await cluster.tokenOf(namespace, name) } });
+      const KUBECONFIG = await accountWith(cluster, namespace, [...reading, ...rules], name);
       return setup.run(['migrate', '--apply'], input, { KUBECONFIG });
     };
     const noUpdate = writing.map((rule) => ({

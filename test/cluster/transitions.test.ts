@@ -1,15 +1,15 @@
 import * as assert from 'uvu/assert';
 import { listRules } from '../../src/cluster/rbac.ts';
+import { accountWith } from '../support/accounts.ts';
 import { syncguard } from '../support/cli.ts';
 import { controlPlane, until } from '../support/control-plane.ts';
 import { preSync } from '../support/live-gate.ts';
-import { deployment, object, toYaml, workload } from '../support/manifests.ts';
+import { deployment, toYaml, workload } from '../support/manifests.ts';
 import { application } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
 import { definition, FIXED, GROUP, held, sample, SAMPLES, text, TRANSITIONS } from '../support/transitions.ts';
 
 const test = suite("CRDs' transition rules, against the API server");
-const RBAC = 'rbac.authorization.k8s.io';
 const STYLES = { 'client-side': [], 'server-side': ['--server-side', '--force-conflicts'] };
 let cluster;
 
@@ -32,19 +32,6 @@ async function disagreements(namespace, updates, flags, kubeconfig) {
   });
 }
 
-async function accountWith(namespace, rules) {
-  const name = 'reader';
-  await cluster.apply(namespace, [
-    object('v1', 'ServiceAccount', name),
-    object(`${RBAC}/v1`, 'Role', name, { rules }),
-    object(`${RBAC}/v1`, 'RoleBinding', name, {
-      roleRef: { apiGroup: RBAC, kind: 'Role', name },
-      subjects: [{ kind: 'ServiceAccount', name, namespace }],
-    }),
-  ]);
-  return cluster.kubeconfigFor({ user: { token: await cluster.tokenOf(namespace, name) } });
-}
-
 test.before(async () => {
   cluster = await controlPlane();
   await cluster.apply('', SAMPLES);
@@ -65,7 +52,7 @@ for (const [style, flags] of Object.entries(STYLES)) {
       ...flags,
     );
     assert.equal(await disagreements(namespace, TRANSITIONS, flags), []);
-    const kubeconfig = await accountWith(namespace, listRules([`Sample.${GROUP}`]));
+    const kubeconfig = await accountWith(cluster, namespace, listRules([`Sample.${GROUP}`]));
     assert.equal(await disagreements(namespace, TRANSITIONS, flags, kubeconfig), []);
   });
 
@@ -128,7 +115,7 @@ test('a role that may not list the kind still works, with one note', async () =>
   const namespace = await cluster.newNamespace();
   const samples = (fixed) => ['one', 'two'].map((name) => sample({ fixed }, name));
   await cluster.apply(namespace, samples('a'));
-  const { status, stderr } = await live(namespace, samples('b'), await accountWith(namespace, []));
+  const { status, stderr } = await live(namespace, samples('b'), await accountWith(cluster, namespace, []));
   assert.is(status, 0, stderr);
   assert.is(stderr.match(/not-compared/g).length, 1);
   assert.match(stderr, `Updates of Sample.${GROUP} were not checked`);
