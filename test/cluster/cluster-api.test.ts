@@ -17,7 +17,8 @@ import {
   workers,
   reportOf,
 } from '../support/cluster-api.ts';
-import { controlPlane, until } from '../support/control-plane.ts';
+import { controlPlane } from '../support/control-plane.ts';
+import { addCrds, removeCrds } from '../support/custom-kinds.ts';
 import { fromYaml, object, toYaml } from '../support/manifests.ts';
 import { application, generate, imageBin } from '../support/sidecar.ts';
 import { suite } from '../support/suite.ts';
@@ -51,15 +52,12 @@ const CRDS = [
 let plane;
 test.before(async () => {
   plane = await controlPlane();
-  await plane.apply('', [CRDS, namespaceWith('platform', {})]);
+  await addCrds(plane, CRDS);
+  await plane.apply('', namespaceWith('platform', {}));
   await plane.apply('', readFileSync(join(ROOT, 'examples/rbac/reader.yaml'), 'utf8'));
-  await until(
-    'the CRDs',
-    async () => (await plane.kubectl(['get', CRDS.map(({ metadata }) => metadata.name).join()])).status === 0,
-  );
 });
 // The server is shared with suites that expect these kinds to be absent.
-test.after(() => plane.kubectl(['delete', '-f', '-'], CRDS));
+test.after(() => removeCrds(plane, CRDS));
 
 /** A namespace with the manifests, and an account that has the role there and in `platform`, or else everywhere. */
 async function tenant(manifests, { everywhere = false, role = 'syncguard-cluster-api' } = {}) {

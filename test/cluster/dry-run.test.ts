@@ -4,6 +4,7 @@ import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { syncguard } from '../support/cli.ts';
 import { startControlPlane, until } from '../support/control-plane.ts';
+import { addCrds } from '../support/custom-kinds.ts';
 import { postRenderer, runHelm } from '../support/helm.ts';
 import { deployment, job, object, service, toYaml, workload } from '../support/manifests.ts';
 import { suite } from '../support/suite.ts';
@@ -70,8 +71,8 @@ test.before(async () => {
     ...{ name, clientConfig, objectSelector: { matchLabels }, rules: rulesFor('*'), timeoutSeconds: 5 },
     ...{ sideEffects: 'None', admissionReviewVersions: ['v1'] },
   });
+  await addCrds(cluster, [crd(['v1'], { size: { type: 'integer', maximum: 3 } })]);
   await cluster.apply(undefined, [
-    crd(['v1'], { size: { type: 'integer', maximum: 3 } }),
     policy(BAN),
     object(ADMISSION, 'ValidatingAdmissionPolicyBinding', 'ban', {
       spec: { policyName: 'no-banned', validationActions: ['Deny'] },

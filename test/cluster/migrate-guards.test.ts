@@ -4,6 +4,7 @@ import * as assert from 'uvu/assert';
 import { accountWith } from '../support/accounts.ts';
 import { ROOT } from '../support/cli.ts';
 import { controlPlane, until } from '../support/control-plane.ts';
+import { crd, withCrds } from '../support/custom-kinds.ts';
 import { rolledOut } from '../support/endpoints.ts';
 import { fromYaml, object, pick, workload } from '../support/manifests.ts';
 import { deployForMigration, exits, forKinds, KINDS, PODS, web } from '../support/migration.ts';
@@ -238,33 +239,12 @@ test('a stalled rollout goes back with --revert', () =>
   }));
 
 /** Serves a kind that takes any fields for as long as `work` runs. `work` gets the path of a namespace's objects. */
-async function withKind(group, version, kind, work) {
-  const { api } = await controlPlane();
-  const definitions = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
-  const name = `${plural(kind)}.${group}`;
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  await api.create(definitions, {
-    metadata: { name },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind, plural: plural(kind) },
-      versions: [{ name: version, served: true, storage: true, schema }],
-    },
-  });
-  const root = `/apis/${group}/${version}`;
-  try {
-    await until(name, async () => {
-      const [{ groups }, served] = await Promise.all([api.get('/apis'), api.get(root).catch(() => undefined)]);
-      return groups.some((each) => each.name === group) && served?.resources.some((each) => each.kind === kind);
-    });
-    await work((namespace) => `${root}/namespaces/${namespace}/${plural(kind)}`);
-  } finally {
-    await api.delete(`${definitions}/${name}`);
-    await until(`${name} to go`, async () =>
-      (await api.list(definitions)).every((each) => each.metadata.name !== name),
-    );
-  }
+function withKind(group, version, kind, work) {
+  const definition = crd(kind, plural(kind), group, 'Namespaced');
+  definition.spec.versions[0].name = version;
+  return withCrds([definition], () =>
+    work((namespace) => `/apis/${group}/${version}/namespaces/${namespace}/${plural(kind)}`),
+  );
 }
 
 /** Deploys with the metadata that a host adds after rendering. */

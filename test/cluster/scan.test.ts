@@ -6,6 +6,7 @@ import addFormats from 'ajv-formats';
 import * as assert from 'uvu/assert';
 import { folderWith, ROOT, syncguard } from '../support/cli.ts';
 import { controlPlane, freePort, until } from '../support/control-plane.ts';
+import { addCrds, crd, removeCrds } from '../support/custom-kinds.ts';
 import { watchEndpoints } from '../support/endpoints.ts';
 import { budget, deployment, NAME, object, operator, SCAFFOLD, service, toYaml } from '../support/manifests.ts';
 import { suite } from '../support/suite.ts';
@@ -221,34 +222,21 @@ test('a namespace that does not exist, no rights and no server are never clean',
 test('a broken aggregated API and a malformed policy do not stop it', async () => {
   const { cluster, faulty, report } = await stage();
   const [group, version] = ['projectcalico.org', 'v3'];
-  const versions = [
-    {
-      name: 'v1',
-      served: true,
-      storage: true,
-      schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+  const definitions = [crd('Server', 'servers', 'policy.linkerd.io', 'Namespaced')];
+  const broken = object('apiregistration.k8s.io/v1', 'APIService', `${version}.${group}`, {
+    spec: {
+      group,
+      version,
+      groupPriorityMinimum: 100,
+      versionPriority: 1,
+      service: { name: 'absent', namespace: faulty },
     },
-  ];
-  const extensions = [
-    object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'servers.policy.linkerd.io', {
-      spec: { group: 'policy.linkerd.io', scope: 'Namespaced', names: { kind: 'Server', plural: 'servers' }, versions },
-    }),
-    object('apiregistration.k8s.io/v1', 'APIService', `${version}.${group}`, {
-      spec: {
-        group,
-        version,
-        groupPriorityMinimum: 100,
-        versionPriority: 1,
-        service: { name: 'absent', namespace: faulty },
-      },
-    }),
-  ];
-  await cluster.apply('', extensions);
+  });
+  await addCrds(cluster, definitions);
+  await cluster.apply('', broken);
   try {
     const server = object('policy.linkerd.io/v1', 'Server', 'odd', { spec: { podSelector: 'all' } });
-    await until('the kind', () =>
-      cluster.api.create(`/apis/policy.linkerd.io/v1/namespaces/${faulty}/servers`, server).catch(() => false),
-    );
+    await cluster.api.create(`/apis/policy.linkerd.io/v1/namespaces/${faulty}/servers`, server);
     const { scan, findings } = await until('discovery', () =>
       report('-n', faulty).then((each) => each.scan.notRead.length > 1 && each),
     );
@@ -262,7 +250,8 @@ test('a broken aggregated API and a malformed policy do not stop it', async () =
     assert.is(scan.faulty, 2);
     assert.match(findings.at(-1).message, 'Server/odd: spec.podSelector must be a map');
   } finally {
-    await cluster.kubectl(['delete', '-f', '-'], extensions);
+    await cluster.kubectl(['delete', '-f', '-'], broken);
+    await removeCrds(cluster, definitions);
     await until('the API to go', async () =>
       (await cluster.api.get('/apis')).groups.every(({ name }) => name !== group),
     );

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, writeFiles } from '../support/cli.ts';
 import { controlPlane, freePort, until } from '../support/control-plane.ts';
+import { addCrds, removeCrds } from '../support/custom-kinds.ts';
 import { rolledOut, watchEndpoints } from '../support/endpoints.ts';
 import { deployment, fromYaml, NAME, object, operator, pick, SCAFFOLD, toYaml } from '../support/manifests.ts';
 import { application, generate } from '../support/sidecar.ts';
@@ -24,13 +25,11 @@ const IDLE = { spec: { replicas: 0 } };
 const web = (app, options) => deployment('web', { app }, { ...IDLE, ...options });
 
 let cluster, kubeconfig;
-const isServed = async () => (await cluster.api.get('/apis')).groups.some(({ name }) => name === 'argoproj.io');
 
 test.before(async () => {
   cluster = await controlPlane();
-  await cluster.apply('', [object('v1', 'Namespace', 'argocd'), DEFINITIONS]);
-  await cluster.kubectl(['wait', '--for=condition=Established', '-f', '-'], DEFINITIONS);
-  await until('discovery', isServed);
+  await cluster.apply('', object('v1', 'Namespace', 'argocd'));
+  await addCrds(cluster, DEFINITIONS);
   for (const name of ['rbac/reader.yaml', 'argocd/destination-rbac.yaml', 'argocd/argocd-rbac.yaml'])
     await cluster.apply('', example(name));
   const trust = { 'certificate-authority-data': readFileSync(cluster.caFile, 'base64') };
@@ -45,10 +44,7 @@ test.before(async () => {
   };
 });
 
-test.after(async () => {
-  await cluster.kubectl(['delete', '-f', '-'], DEFINITIONS);
-  await until('discovery', async () => !(await isServed()));
-});
+test.after(() => removeCrds(cluster, DEFINITIONS));
 
 /** A namespace, and a project of the same name that may deploy only there. */
 async function tenant(destinations = [{ name: '*' }]) {

@@ -3,6 +3,7 @@ import { listRules } from '../../src/cluster/rbac.ts';
 import { accountWith } from '../support/accounts.ts';
 import { syncguard } from '../support/cli.ts';
 import { controlPlane, until } from '../support/control-plane.ts';
+import { addCrds, removeCrds } from '../support/custom-kinds.ts';
 import { preSync } from '../support/live-gate.ts';
 import { deployment, toYaml, workload } from '../support/manifests.ts';
 import { application } from '../support/sidecar.ts';
@@ -34,14 +35,11 @@ async function disagreements(namespace, updates, flags, kubeconfig) {
 
 test.before(async () => {
   cluster = await controlPlane();
-  await cluster.apply('', SAMPLES);
+  await addCrds(cluster, [SAMPLES]);
   await until('the schema', () => cluster.api.get(`/openapi/v3/apis/${GROUP}/v1`).catch(() => false));
 });
 
-test.after(async () => {
-  await cluster.kubectl(['delete', '-f', '-'], SAMPLES);
-  await until('discovery', async () => !(await cluster.api.get('/apis')).groups.some(({ name }) => name === GROUP));
-});
+test.after(() => removeCrds(cluster, [SAMPLES]));
 
 for (const [style, flags] of Object.entries(STYLES)) {
   test(`--live agrees with the dry run of ${style} apply, also where it may not read CRDs`, async () => {

@@ -10,10 +10,11 @@ export class Api {
     this.agent = new Agent({ ca, keepAlive: true });
   }
 
-  open(method, path, body, contentType = 'application/json') {
+  open(method, path, body, contentType = 'application/json', accept?) {
     const payload = body === undefined ? '' : JSON.stringify(body);
     const headers = {
       Authorization: `Bearer ${this.token}`,
+      ...(accept && { Accept: accept }),
       'Content-Type': contentType,
       'Content-Length': Buffer.byteLength(payload),
     };
@@ -33,7 +34,7 @@ export class Api {
     return response.headers['content-type']?.includes('json') ? JSON.parse(content) : content;
   }
 
-  get = (path) => this.call('GET', path);
+  get = (path, accept?) => this.call('GET', path, undefined, undefined, accept);
   list = async (path) => (await this.get(path)).items;
   create = (path, body) => this.call('POST', path, body);
   patch = (path, body) => this.call('PATCH', path, body, 'application/merge-patch+json');

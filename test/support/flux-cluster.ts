@@ -10,7 +10,7 @@ import { create } from 'tar';
 import { digestOf } from './chart-servers.ts';
 import { BIN, folderWith, isolatedEnv, ROOT, run, writeFiles } from './cli.ts';
 import { controlPlane, until } from './control-plane.ts';
-import { crd } from './custom-kinds.ts';
+import { addCrds, crd, removeCrds } from './custom-kinds.ts';
 import { deployment, fromYaml, object, toYaml } from './manifests.ts';
 import { findTool, toolPath } from './tools.ts';
 
@@ -87,11 +87,8 @@ async function relayTo(server) {
 export async function fluxCluster({ isRelayed = true } = {}) {
   const cluster = await controlPlane();
   const { api } = cluster;
-  const areServed = async () =>
-    (await api.get('/apis')).groups.filter(({ name }) => name.endsWith('.fluxcd.io')).length;
-  await cluster.apply('', [object('v1', 'Namespace', FLUX), DEFINITIONS]);
-  await cluster.kubectl(['wait', '--for=condition=Established', '-f', '-'], DEFINITIONS);
-  await until('discovery', async () => (await areServed()) === 3);
+  await cluster.apply('', object('v1', 'Namespace', FLUX));
+  await addCrds(cluster, DEFINITIONS);
   const installed = await cluster.kubectl(['apply', '-k', join(ROOT, 'deploy/flux')]);
   if (installed.status !== 0 || installed.stderr !== '') throw new Error(installed.stderr);
   const setFluxFlags = (...args) => {
@@ -268,8 +265,7 @@ export async function fluxCluster({ isRelayed = true } = {}) {
     async remove() {
       for (const child of running) child.kill('SIGKILL');
       await cluster.kubectl(['-n', FLUX, 'delete', 'lease/syncguard']);
-      await cluster.kubectl(['delete', '-f', '-'], DEFINITIONS);
-      await until('discovery', async () => (await areServed()) === 0);
+      await removeCrds(cluster, DEFINITIONS);
     },
   };
 }
