@@ -296,6 +296,10 @@ test("honours helm-controller's ban on a source in another namespace", async () 
   const release = fluxObject('HelmRelease', 'db', {
     chartRef: { kind: 'OCIRepository', name: 'db', namespace: 'other' },
   });
-  assert.match((await verdict('Succeeded', await push(release))).findings, /bans references across namespaces/);
+  const revision = await push(release);
+  // Its watch of Deployments may be behind that of sources.
+  await until('the ban', async () =>
+    /bans references across namespaces/.test((await verdict('Succeeded', revision)).findings),
+  );
   await cluster.kubectl(['-n', 'flux-system', 'delete', 'deployment/helm-controller']);
 });

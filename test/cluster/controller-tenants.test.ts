@@ -197,21 +197,23 @@ test('takes no archive that leads out of its folder, or that is past the limit',
   await verdict('CouldNotCheck', 'more than 128 MiB');
 });
 
+const hanging = () =>
+  until('a build that hangs', () =>
+    childrenOf(controller.child.pid)
+      .flatMap((launcher) => childrenOf(launcher).map((build) => ({ launcher, build })))
+      .find(({ build }) => programOf(build) === 'sleep'),
+  );
+
 test('a build that never ends is stopped, and holds up no other meanwhile', async () => {
   const stuck = await scene(files(web(), { 'app/hangs.yaml': toYaml(object('v1', 'ConfigMap', 'x')) }));
-  await until('its build', async () => (await controller.metric('syncguard_queue_depth')) > 0);
+  await hanging();
+  assert.ok((await controller.metric('syncguard_queue_depth')) > 0);
   await (await scene(files(web()))).verdict('Succeeded');
   assert.equal((await flux.statusOf(stuck.namespace, 'app')).reason, undefined);
   await stuck.verdict('CouldNotCheck', 'did not finish within 15 s');
 });
 
 test('goes on after its launcher is killed, and no build outlives a killed controller', async () => {
-  const hanging = () =>
-    until('a build that hangs', () =>
-      childrenOf(controller.child.pid)
-        .flatMap((launcher) => childrenOf(launcher).map((build) => ({ launcher, build })))
-        .find(({ build }) => programOf(build) === 'sleep'),
-    );
   const first = await hanging();
   const ended = () => controller.log.some((line) => line.includes('runs kustomize and Helm has ended'));
   process.kill(first.launcher, 'SIGTERM');

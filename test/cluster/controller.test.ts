@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
+import { folderWith } from '../support/cli.ts';
 import { until } from '../support/control-plane.ts';
 import { rolledOut, watchEndpoints } from '../support/endpoints.ts';
 import { fluxCluster, fluxObject, guarded, pathTo } from '../support/flux-cluster.ts';
@@ -328,7 +329,8 @@ test('misses nothing while its watches are lost, and goes on serving', async () 
 
 test('serves an artifact again that was taken from its disk', async () => {
   const { first } = await scene(web('on-disk'));
-  rmSync(controller.storage, { recursive: true });
+  // In one step, since a removal fails if the controller makes a folder again meanwhile.
+  renameSync(controller.storage, join(folderWith(), 'taken'));
   await until('the artifact', () => flux.unpacked(first.artifact).catch(() => false));
 });
 

@@ -1,7 +1,7 @@
 // A control plane with Flux's kinds and the controller as it is shipped. The tests play Flux's part, with real kustomize.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
 import { basename, join } from 'node:path';
@@ -112,7 +112,11 @@ export async function fluxCluster({ isRelayed = true } = {}) {
   });
   const configFile = join(folderWith(), 'syncguard.yaml');
   const [shipped] = fromYaml(readFileSync(join(ROOT, 'deploy/flux/syncguard.yaml'), 'utf8'));
-  const configure = (more = {}) => writeFileSync(configFile, toYaml({ ...shipped, ...more }));
+  // The controller reads it at any time, and must not find it empty.
+  const configure = (more = {}) => {
+    writeFileSync(`${configFile}.new`, toYaml({ ...shipped, ...more }));
+    renameSync(`${configFile}.new`, configFile);
+  };
   configure();
   const running = new Set();
   process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
