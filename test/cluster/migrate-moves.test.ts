@@ -27,7 +27,9 @@ for (const kind of KINDS) {
         pods.map(({ spec }) => spec.containers[0].image),
         Array(PODS).fill('example.com/web:2'),
       );
-      assert.is(setup.seen.mostStarted, kind === 'Deployment' ? PODS + 1 : PODS);
+      // maxSurge bounds what ReplicaSets ask for. One may start its pod before the other has deleted its own.
+      if (kind === 'Deployment') assert.is(setup.seen.mostAskedFor, PODS + 1);
+      else assert.is(setup.seen.mostStarted, PODS);
       assert.equal((await setup.assertSafeAndClean(input)).spec.selector.matchLabels, to);
       // A later change meets no conflict with the migration's writes.
       await setup.cluster.apply(

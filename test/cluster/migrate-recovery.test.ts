@@ -66,7 +66,9 @@ test('it finishes after kubectl replace has dropped its marker', () =>
   forKinds(KINDS, async (kind) => {
     const [setup, input] = [await deployForMigration(web(kind, FROM)), web(kind, TO)];
     await killedBefore('release', setup, input);
-    await exits(0, setup.cluster.kubectl(['-n', setup.namespace, 'replace', '-f', '-'], input[0]));
+    // Its request, but for the resourceVersion that it reads first, which a controller's write of the status may outdate.
+    const path = `/apis/apps/v1/namespaces/${setup.namespace}/${kind.toLowerCase()}s/web`;
+    await setup.cluster.api.call('PUT', `${path}?fieldManager=kubectl-replace`, input[0]);
     await finishes(setup, input);
   }));
 
@@ -188,6 +190,13 @@ test('a full quota of Deployments is no obstacle, and one that is overdrawn stop
       const { status } = await setup.cluster.api.get(`/api/v1/namespaces/${setup.namespace}/resourcequotas/most`);
       return status.hard?.['count/deployments.apps'] === count && status.used['count/deployments.apps'] === '2';
     });
+    const path = `/apis/apps/v1/namespaces/${setup.namespace}/deployments?dryRun=All`;
+    await until('admission to go by it', () =>
+      setup.cluster.api.create(path, workload('Deployment', 'third', FROM)).then(
+        () => false,
+        ({ message }) => message.includes(`limited: count/deployments.apps=${count}`),
+      ),
+    );
   };
   await limit('1');
   assert.match(

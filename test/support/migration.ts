@@ -83,7 +83,9 @@ export async function deployForMigration(manifests, ...applyFlags) {
 
   const strays = [];
   const ready = new Map();
-  const seen = { fewestReady: Infinity, mostStarted: 0 };
+  const replicas = new Map();
+  /** `mostAskedFor` is by the ReplicaSets together. */
+  const seen = { fewestReady: Infinity, mostStarted: 0, mostAskedFor: 0 };
   const isOurs = ({ metadata }) => metadata.name.startsWith('web-');
   const checkOwner = (type, { metadata }) => {
     const owner = metadata.ownerReferences?.find(({ controller }) => controller)?.name;
@@ -93,10 +95,15 @@ export async function deployForMigration(manifests, ...applyFlags) {
   let isCounting = false;
   const stops = [
     endpoints.stop,
-    await cluster.api.watch(
-      `/apis/apps/v1/namespaces/${namespace}/replicasets`,
-      (type, each) => isOurs(each) && checkOwner(type, each),
-    ),
+    await cluster.api.watch(`/apis/apps/v1/namespaces/${namespace}/replicasets`, (type, set) => {
+      if (!isOurs(set)) return;
+      checkOwner(type, set);
+      replicas.set(set.metadata.uid, type === 'DELETED' ? 0 : set.spec.replicas);
+      seen.mostAskedFor = Math.max(
+        seen.mostAskedFor,
+        [...replicas.values()].reduce((sum, each) => sum + each),
+      );
+    }),
     await cluster.api.watch(`/api/v1/namespaces/${namespace}/pods`, (type, pod) => {
       if (!isOurs(pod)) return;
       checkOwner(type, pod);
@@ -147,7 +154,7 @@ export async function deployForMigration(manifests, ...applyFlags) {
             ),
           );
       };
-      await until('nothing to be left behind', async () => (await leftovers()).length === 0, 10).catch(async () =>
+      await until('nothing to be left behind', async () => (await leftovers()).length === 0).catch(async () =>
         assert.unreachable(JSON.stringify(await leftovers())),
       );
 
