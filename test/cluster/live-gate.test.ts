@@ -296,13 +296,19 @@ async function runJob(namespace, files, options) {
   const { name, image } = pod.spec.containers[0];
   const state = { terminated: { exitCode: result.status } };
   const containerStatuses = [{ name, image, imageID: '', ready: false, restartCount: 0, state }];
-  await api.patch(`${pods}/${pod.metadata.name}/status`, {
-    status: { phase: result.status === 0 ? 'Succeeded' : 'Failed', containerStatuses },
-  });
-  const end = await until('the Job to end', async () => {
-    const { status } = await api.get(`/apis/batch/v1/namespaces/${namespace}/jobs/${hooks.at(-1).metadata.name}`);
-    return status.conditions?.find(({ type }) => type === 'Complete' || type === 'Failed');
-  });
+  const conditions = async () =>
+    (await api.get(`/apis/batch/v1/namespaces/${namespace}/jobs/${hooks.at(-1).metadata.name}`)).status.conditions ??
+    [];
+  const phase = result.status === 0 ? 'Succeeded' : 'Failed';
+  await api
+    .patch(`${pods}/${pod.metadata.name}/status`, { status: { phase, containerStatuses } })
+    .catch(async (error) => {
+      // The Job controller deletes the pod as soon as the command has marked the Job as failing.
+      if (error.status !== 404 || !(await conditions()).some(({ type }) => type === 'FailureTarget')) throw error;
+    });
+  const end = await until('the Job to end', async () =>
+    (await conditions()).find(({ type }) => type === 'Complete' || type === 'Failed'),
+  );
   return { ...result, hooks, pod, end };
 }
 
