@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync, openSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Api } from './api.ts';
@@ -10,11 +11,18 @@ import { startKubelet } from './kubelet.ts';
 import { toYaml } from './manifests.ts';
 import { findTool } from './tools.ts';
 
+/**
+ * A port on which nothing listens, and that the kernel gives to nobody else while this process runs, since an idle
+ * connection holds it. A program that is told its number can still listen there.
+ */
 export async function freePort() {
   const server = createServer();
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
   const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
+  const client = connect(port, '127.0.0.1');
+  const [[accepted]] = await Promise.all([once(server, 'connection'), once(client, 'connect')]);
+  server.close();
+  for (const socket of [client, accepted]) socket.on('error', () => {}).unref();
   return port;
 }
 
@@ -39,6 +47,28 @@ const CONTROLLERS = [
   'persistentvolume-binder',
   'clusterrole-aggregation',
 ];
+
+/**
+ * The API server authorizes from a cache of each kind of role and binding, and each takes in writes in their order.
+ * So once a new object of each kind is in effect, all earlier ones are.
+ */
+async function untilRolesAreInEffect(api) {
+  const name = `marker-${randomUUID()}`;
+  const mark = async ([kind, namespace]) => {
+    const root = `/apis/rbac.authorization.k8s.io/v1${namespace ? `/namespaces/${namespace}` : ''}`;
+    const [roles, bindings] = ['s', 'bindings'].map((end) => `${root}/${kind.toLowerCase()}${end}`);
+    const [metadata, user] = [{ name }, `${name}-${kind}`];
+    await api.create(roles, { metadata, rules: [{ apiGroups: [''], resources: ['markers'], verbs: ['get'] }] });
+    await api.create(bindings, { metadata, roleRef: { kind, name }, subjects: [{ kind: 'User', name: user }] });
+    const spec = { user, resourceAttributes: { namespace, resource: 'markers', verb: 'get' } };
+    await until(
+      `a ${kind} to take effect`,
+      async () => (await api.create('/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec })).status.allowed,
+    );
+    for (const path of [bindings, roles]) await api.delete(`${path}/${name}`);
+  };
+  await Promise.all([['ClusterRole'], ['Role', 'default']].map(mark));
+}
 
 /** A cluster of its own, with more flags for the API server. Most tests share `controlPlane`. */
 export async function startControlPlane(serverFlags = {}) {
@@ -182,7 +212,9 @@ export async function startControlPlane(serverFlags = {}) {
       await api.create('/api/v1/namespaces', { metadata: { name } });
       return name;
     },
+    /** It has the rights of all roles and bindings that were written before. */
     async tokenOf(namespace, account) {
+      await untilRolesAreInEffect(api);
       return (await api.create(`/api/v1/namespaces/${namespace}/serviceaccounts/${account}/token`, { spec: {} })).status
         .token;
     },
