@@ -45,6 +45,10 @@ test('the plan writes nothing, --only limits the move, and the lock follows it',
     assert.match(plan.stdout, 'Deployment/other in');
     assert.match(plan.stdout, /pods that restart: all( 2)?, once/);
     assert.match(plan.stderr, 'Add --apply');
+    const narrow = (await exits(0, setup.run(['migrate'], both, { COLUMNS: '60' }))).stdout;
+    assert.equal(narrow.split(/\s+/), plan.stdout.split(/\s+/));
+    const overlong = (text) => text.split('\n').filter((line) => line.length > 60 && /^.{25,}\S \S/.test(line));
+    assert.equal([overlong(narrow), overlong(plan.stdout).length > 0], [[], true]);
     assert.equal(setup.writes, []);
 
     const { stderr } = await exits(0, setup.migrate(both, '--apply', '--only', `${kind}/web`));

@@ -2,8 +2,9 @@ import assert from 'node:assert/strict';
 import { listRules } from '../../src/cluster/rbac.ts';
 import { neighborTypes } from '../../src/cluster/live.ts';
 import { toSettings } from '../../src/config/settings.ts';
+import { accountWith } from '../support/accounts.ts';
 import { folderWith, syncguard } from '../support/cli.ts';
-import { controlPlane, until } from '../support/control-plane.ts';
+import { controlPlane } from '../support/control-plane.ts';
 import { crd, withCrds } from '../support/custom-kinds.ts';
 import { fromYaml, job, object, toYaml, workload } from '../support/manifests.ts';
 import { ownedBy, withOwners } from '../support/pods.ts';
@@ -31,21 +32,8 @@ async function render(kubeconfig, namespace, manifests) {
 
 /** A kubeconfig whose role lists pods and what makes or selects them, and has these rules too. */
 async function reader(namespace, name, ...rules) {
-  const [cluster, RBAC] = [await controlPlane(), 'rbac.authorization.k8s.io'];
-  await cluster.apply(namespace, [
-    object('v1', 'ServiceAccount', name),
-    object(`${RBAC}/v1`, 'Role', name, { rules: [...listRules(neighborTypes(toSettings(namespace))), ...rules] }),
-    object(`${RBAC}/v1`, 'RoleBinding', name, {
-      roleRef: { apiGroup: RBAC, kind: 'Role', name },
-      subjects: [{ kind: 'ServiceAccount', name, namespace }],
-    }),
-  ]);
-  const kubeconfig = cluster.kubeconfigFor({ user: { token: await cluster.tokenOf(namespace, name) } });
-  await until('the role to count', async () => {
-    const { status } = await cluster.kubectl(['--kubeconfig', kubeconfig, '-n', namespace, 'get', 'pods']);
-    return status === 0;
-  });
-  return kubeconfig;
+  const neighbors = listRules(neighborTypes(toSettings(namespace)));
+  return accountWith(await controlPlane(), namespace, [...neighbors, ...rules], name);
 }
 
 test('what is new gets a key and keeps it, what is deployed does not, and a role without the kinds still works', async () => {

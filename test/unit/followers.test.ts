@@ -77,7 +77,7 @@ test('a workload in another namespace does not take the name that a deployed ter
 test('with no evidence a scaffold selector is refused, and any other is a warning', () => {
   const result = refused([pair(), service('front', SCAFFOLD)]);
   assert.deepEqual(result.said('unknown-owner'), ['error Service/front']);
-  assert.match(result.report, /syncguard.dev\/targets: Deployment\/a/);
+  assert.match(result.report, /syncguard.dev\/targets: Deployment\/NAME/);
   assert.deepEqual(fixed([pair({}, {}, APP), service('front', APP)]).said('unknown-owner'), ['warning Service/front']);
 });
 
