@@ -191,7 +191,7 @@ test('values that change a selector are refused, against earlier output, a dump 
   change(cwd, { 'built.txt': (await flux(cwd, '--build-only')).stdout });
   await command(cwd, ['lock', '--first-install', 'built.txt']);
   const unlocked = await flux(cwd, '--baseline', 'syncguard.lock');
-  const [, advice] = /Run: syncguard (.*)/.exec(unlocked.stderr);
+  const [, advice] = /Run:\n +syncguard (.*)/.exec(unlocked.stderr);
   assert.equal(unlocked.status, 0);
   assert.equal((await command(cwd, advice.replace('--live', '--deployed').split(' '))).status, 0);
   assert.doesNotMatch((await flux(cwd, '--baseline', 'syncguard.lock')).stderr, /warning/);

@@ -2,15 +2,16 @@ import { groupBy, memoize, only } from '../../collections.ts';
 import { formatLabels, IDENTITY_KEYS, type Label } from '../../kubernetes/labels.ts';
 import { mayHold, pinnedLabel, requirementsBeyond, type Requirement } from '../../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../../kubernetes/selectors/selector.ts';
-import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import { programOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
 import { declaredTargets, IGNORE } from '../annotations.ts';
 import type { Context } from '../context.ts';
-import { names, waysToMove } from '../phrases.ts';
-import { finding, type Decided, type Finding, type Rewrite } from '../rule.ts';
+import { names, verbToAdd, waysToMove } from '../phrases.ts';
+import { finding, podLabelsOf, type Decided, type Finding, type Rewrite } from '../rule.ts';
 import { ADDED_KEYS, madeUpValues } from './candidates.ts';
+import { byProgram } from './collisions.ts';
 import { labelPods } from './emit.ts';
-import { mayKeepLabel, mayNarrow } from './exemptions.ts';
+import { mayKeepLabel, mayLabel, mayNarrow } from './exemptions.ts';
 import { findOwner, targetKeysOf } from './owners.ts';
 import { roleOf } from './roles.ts';
 
@@ -62,18 +63,47 @@ function isStillItsOwn(selector: Selector, workload: Workload, context: Context)
   return evidence.includes('sole match') || findOwner(selector, [workload], context, evidence) !== undefined;
 }
 
+/** The new workloads under the selector that have the label, or that lack its key and `mayGetIt`. */
+function newcomersUnder(
+  selector: Selector,
+  { key, value }: Label,
+  mayGetIt: (workload: Workload) => boolean,
+  { inventory, baseline }: Context,
+): Workload[] {
+  return inventory
+    .reach(selector)
+    .filter(({ object }) => inventory.owns(object) && !baseline?.deployed(object) && !baseline?.isUnknown(object))
+    .filter((each) =>
+      each.labels.has(key) ? each.labels.get(key) === value : ADDED_KEYS.includes(key) && mayGetIt(each),
+    );
+}
+
 /** A workload that was deleted and comes back gets the label again which a deployed selector still asks for. */
-function returningOwner(selector: Selector, { key, value }: Label, context: Context): Workload | undefined {
-  const { inventory, baseline } = context;
-  const isIt = ({ object, labels }: Workload): boolean =>
-    inventory.owns(object) &&
-    !baseline?.deployed(object) &&
-    !baseline?.isUnknown(object) &&
-    (labels.has(key)
-      ? labels.get(key) === value
-      : ADDED_KEYS.includes(key) && [...madeUpValues(object)].includes(value));
-  const workload = only(inventory.reach(selector).filter(isIt));
+function returningOwner(selector: Selector, label: Label, context: Context): Workload | undefined {
+  const hadIt = ({ object }: Workload): boolean => [...madeUpValues(object)].includes(label.value);
+  const workload = only(newcomersUnder(selector, label, hadIt, context));
   return workload && isStillItsOwn(selector, workload, context) ? workload : undefined;
+}
+
+/**
+ * A renamed workload takes over the label of the one that has left the input, so that selectors need not widen.
+ * `running` is what the deployed selector reaches: the old one, and until that is pruned perhaps both.
+ */
+function heirOf(
+  selector: Selector,
+  label: Label,
+  running: readonly Workload[],
+  successors: ReadonlyMap<Workload | undefined, Workload>,
+  context: Context,
+): Workload | undefined {
+  const staying = running.flatMap((each) => successors.get(each) ?? []);
+  const program = only([...byProgram(running).keys()]);
+  if (program === undefined || staying.length === running.length) return undefined;
+  const newcomers = (): Workload[] =>
+    newcomersUnder(selector, label, (each) => mayLabel(each, context), context).filter(
+      (each) => programOf(each) === program,
+    );
+  return only((staying.length > 0 ? staying : newcomers()).filter((each) => isStillItsOwn(selector, each, context)));
 }
 
 export function earlierLabels(context: Context): EarlierLabel[] {
@@ -84,8 +114,10 @@ export function earlierLabels(context: Context): EarlierLabel[] {
   const firstOwn = memoize((reach: readonly Workload[]) => reach.find(({ object }) => inventory.owns(object)));
   const holderOf = (selector: Selector, deployed: Selector, label: Label): Workload | undefined => {
     if (selector.location.role === 'controller') return inventory.workloadRunBy(selector.object);
-    if (baseline.inventory.reach(deployed).length === 0) return returningOwner(selector, label, context);
-    const running = only(baseline.inventory.reach(deployed));
+    const reach = baseline.inventory.reach(deployed);
+    if (reach.length === 0) return returningOwner(selector, label, context);
+    const [heir, running] = [heirOf(selector, label, reach, successors, context), only(reach)];
+    if (heir) return heir;
     // A sync of the Service without its workload must not hand it back to other pods.
     const isAlone = running && !successors.has(running) && firstOwn(inventory.reach(selector)) === undefined;
     const workload = running && (isAlone ? running : successors.get(running));
@@ -113,8 +145,22 @@ function decide(context: Context): RestoreDecision[] {
   });
 }
 
-function describe({ type, object, selector, workload, label }: RestoreDecision, { host }: Context): Finding[] {
-  if (type === 'label-restored') return [];
+function describe(
+  { type, object, selector, workload, label }: RestoreDecision,
+  { baseline, host }: Context,
+): Finding[] {
+  if (type === 'label-restored') {
+    const deployed = baseline?.deployedSelector(selector);
+    const earlier = (deployed && !baseline?.deployed(object) && baseline?.inventory.reach(deployed)) || [];
+    if (earlier.length === 0) return [];
+    const told = {
+      problem: `It is new, and runs the same program as ${names(earlier)}, which has left the input.`,
+      outcome: `So it takes over that one's label, and ${describeSelector(selector)} stays narrowed.`,
+      inWords: `${verbToAdd(host)} ${formatLabels([label])} to its pods.`,
+    };
+    const remedy = `Delete ${names(earlier)} if your sync does not prune it.`;
+    return [finding('deployed-identity', 'fixed', podLabelsOf(workload), told, remedy)];
+  }
   const isOwn = selector.location.role === 'controller';
   const message = `Its pods now get ${label.key}=${workload.labels.get(label.key)}, but the deployed selector of ${describeSelector(selector)} holds ${formatLabels([label])}${isOwn ? ' and is immutable' : ', and would lose them'}.`;
   const widen = isOwn

@@ -9,9 +9,10 @@ import type { RuleId } from '../../catalogue.ts';
 import type { Context } from '../../context.ts';
 import { names, otherNames, verbToAdd } from '../../phrases.ts';
 import { finding, type Finding } from '../../rule.ts';
-import type { Cause, Told } from '../../told.ts';
+import { sentences, type Cause, type Told } from '../../told.ts';
 import { isScaffold } from '../collisions.ts';
 import type { Addition, Narrowing, Obstacle, Ownership } from '../decisions.ts';
+import { identityLostBy } from '../earlier.ts';
 import { isStray } from '../least-edit.ts';
 import { causeOf, costOf, harmOf, onlyScaffold } from './breadth.ts';
 
@@ -113,7 +114,10 @@ export function describeStep(decision: Extract<Narrowing, Addition>, context: Co
     const step = decision.sibling
       ? `it is narrowed together with ${names([decision.sibling])}, or pods under both would lose traffic. That waits`
       : `${asker} cannot ask for ${awaits.length > 0 ? formatRequirements(awaits) : added}`;
-    const message = { ...ownership, outcome: `Step 1 of 2: ${step} while ${describeWait(decision.wait)}.` };
+    const lost = identityLostBy(selector, context.baseline);
+    const meanwhile = lost && `Meanwhile its deployed selector loses ${formatLabels([lost])}.`;
+    const outcome = sentences(`Step 1 of 2: ${step} while ${describeWait(decision.wait)}.`, meanwhile);
+    const message = { ...ownership, outcome };
     const isIdle =
       selector.location.role === 'service' && owners.every((each) => context.inventory.isScaledToZero(each));
     const first = isIdle ? `It waits for as long as ${names(owners)} has no replicas. ` : '';

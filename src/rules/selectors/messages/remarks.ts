@@ -47,7 +47,7 @@ export function describeRemark(remark: Remark, { inventory }: Context): Finding 
   const problem = `Its pods are also selected by ${some(selectors, describeSelector)} of another application (${formatQuery(worst.query)}).`;
   const message = { problem, cost: costOf(worst, inventory) };
   const remedy = selectors.every(({ location }) => location.role === 'controller')
-    ? 'Run syncguard on that application too. Where that workload is deployed, its selector takes "syncguard migrate".'
+    ? 'Delete that workload if it is left over from a rename. Otherwise run syncguard on its application too, and "syncguard migrate" where it is deployed.'
     : 'Run syncguard on that application too.';
   return finding('uneditable-selector', 'warning', podLabelsOf(workload), message, remedy);
 }

@@ -44,7 +44,7 @@ export function describeUnowned(
     const [outcome, remedy] = lost
       ? [
           `This sync takes ${formatLabels([lost])} off its deployed selector, since ${owner} has left the input and its pods may go.`,
-          `If that was renamed, put the new name in ${TARGETS}.`,
+          `If another workload takes over, name it now, as in "${TARGETS}: ${decision.owner.object.kind}/NAME". A later sync may be refused without that.`,
         ]
       : [
           `It seems to be meant for ${owner}, which is not in the input, so it is left as it is.`,
