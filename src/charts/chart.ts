@@ -5,6 +5,8 @@ import { mappingIn } from '../render/kustomization-file.ts';
 import { inFolder, type Tree, type TreeFile } from '../render/tree.ts';
 
 export const CHART_FILE = 'Chart.yaml';
+/** Ends the name of the folder that takes an archive's place. */
+export const UNPACKED = '.d';
 
 /** One of the chart's own YAML files. */
 export function fieldsIn(chart: Tree, path: string): Field {

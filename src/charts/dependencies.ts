@@ -2,13 +2,11 @@ import { memoize } from '../collections.ts';
 import { CannotRun } from '../errors.ts';
 import { isUnder, pathFrom, type Tree, type TreeFile, type TreeView } from '../render/tree.ts';
 import { isArchive, unpackChart } from './archive.ts';
-import { CHART_FILE, describeChart, fieldsIn, withoutOpenSchemas } from './chart.ts';
+import { CHART_FILE, describeChart, fieldsIn, UNPACKED, withoutOpenSchemas } from './chart.ts';
 import { withoutIgnored, withSpentIgnoreFile } from './helmignore.ts';
 import { isPinned, rulesOut, type ChartReference, type ChartStore } from './store.ts';
 
 const MAX_DEPTH = 10;
-/** Ends the name of the folder that takes an archive's place. */
-const UNPACKED = '.d';
 
 /** Ready for Helm, which then needs nothing else. */
 export interface Chart {

@@ -54,9 +54,9 @@ export function rulesOut(range: string, version: string): boolean {
   );
 }
 
-/** Only where Helm is sure to agree. It takes an empty range for a faulty one. */
+/** Only where Helm is sure to agree. */
 export function fits(range: string, version: string): boolean {
-  const read = range === '' ? null : rangeOf(range);
+  const read = rangeOf(range);
   return read !== null && semver.satisfies(version, read);
 }
 

@@ -1,18 +1,29 @@
 // Where a resource may not be read, the workloads that its operator made for it still show which keys it was given.
 import type { DeploymentRecord } from '../baseline/baseline.ts';
 import { cached } from '../collections.ts';
-import { makersOf, operatorOf, type Parent } from '../kubernetes/lineage.ts';
+import { makersOf, operatorOf } from '../kubernetes/lineage.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { workloadOf } from '../kubernetes/workloads/workload.ts';
-import { builtInFacts, hasGuardedTemplates } from '../rules/kinds.ts';
+import { workloadOf, type Workload } from '../kubernetes/workloads/workload.ts';
+import { builtInFacts } from '../rules/kinds.ts';
 import type { Listing } from './listing.ts';
 
 const MADE_TYPES = ['StatefulSet.apps', 'Deployment.apps', 'DaemonSet.apps', 'Job.batch', 'Pod'];
 
-/** An operator may put a resource of its own in between, as Strimzi's StrimziPodSet and Knative's Revision are. */
-function standsFor(object: KubeObject, maker: Parent): boolean {
-  if (maker.type === object.type || hasGuardedTemplates(builtInFacts(maker.type))) return maker.id === object.id;
-  return operatorOf(maker) === operatorOf(object) && `-${maker.name}-`.includes(`-${object.name}-`);
+function isMadeFor(object: KubeObject, { object: made, labels }: Workload): boolean {
+  const { name, kind } = builtInFacts(object.type)?.marksPods ?? {};
+  const isMarked =
+    name !== undefined && labels.get(name) === object.name && (kind === undefined || labels.get(kind) === object.kind);
+  return makersOf(made).some(
+    (maker) => maker.id === object.id || (isMarked && operatorOf(maker) === operatorOf(object)),
+  );
+}
+
+/** Where the operator keeps the workloads of earlier templates, those of the last one. */
+function latestOf({ type }: KubeObject, made: readonly Workload[]): readonly Workload[] {
+  const key = builtInFacts(type)?.marksPods?.generation ?? '';
+  const generationOf = ({ labels }: Workload): number => Number(labels.get(key)) || 0;
+  const last = made.reduce((most, each) => Math.max(most, generationOf(each)), 0);
+  return made.filter((each) => generationOf(each) === last);
 }
 
 /** `list` gives `undefined` for what may not be read. A part of the workloads would show nothing about the rest. */
@@ -28,9 +39,9 @@ export async function readMadeFor(
   const records = new Map<string, DeploymentRecord>();
   for (const object of unread.filter(({ namespace }) => namespace !== '')) {
     const made = (await cached(byNamespace, object.namespace, readOwned))
-      .filter((each) => makersOf(each).some((maker) => standsFor(object, maker)))
-      .flatMap((each) => workloadOf(each) ?? []);
-    records.set(object.id, { made });
+      .flatMap((each) => workloadOf(each) ?? [])
+      .filter((each) => isMadeFor(object, each));
+    records.set(object.id, { made: latestOf(object, made) });
   }
   return records;
 }

@@ -17,6 +17,9 @@ import { meetsThreshold } from './threshold.ts';
 async function reviewPaths(given: readonly string[], options: ReviewOptions): Promise<Verdict> {
   const [paths, flags] = [inputPaths(given), options.buildFlag ?? []];
   const { namespace, neighbors, baseline: shared, askServer } = await destinationOf(options);
+  const hosts = options.config === undefined ? undefined : await configurationOf(options, namespace);
+  if (hosts?.choosesModes)
+    tell(`the lists audit and enforce in ${options.config} were not applied, since that takes --recursive or --app`);
   const candidateOf = (named: NamedPaths, checkout?: Checkout): Candidate => {
     const cluster = named.lock === LOCK_FILE ? undefined : named.lock;
     const name = cluster ? `${named.name} (${cluster})` : named.name;

@@ -21,6 +21,8 @@ interface Layering {
 
 export interface Configuration {
   repository: RepositoryConfig;
+  /** Some applications have a mode of their own, by a name that only a repository's declarations give. */
+  choosesModes: boolean;
   settingsFor: (namespace: string, brought?: Brought) => Settings;
 }
 
@@ -79,6 +81,7 @@ export async function configurationOf(
   const shared = new Map<Config['mode'], Settings>();
   return {
     repository: layering.stack({}).layers.findLast(({ repository }) => repository)?.repository ?? {},
+    choosesModes: layering.modeOf !== undefined,
     settingsFor(own, brought = {}) {
       const mode = brought.declared && layering.modeOf?.(brought.declared);
       const isUsual = !brought.own && !brought.added;

@@ -7,7 +7,7 @@ import { WorkTree } from '../apps/work-tree.ts';
 import type { Config } from '../config/schema.ts';
 import { CONFIG_FILE } from '../config/settings.ts';
 import { parseConfig } from '../config/validate.ts';
-import { CannotRun, reworded } from '../errors.ts';
+import { CannotRun, resultOrFailure, reworded } from '../errors.ts';
 import { relativePath } from '../files.ts';
 import type { Request } from '../pipeline/analyse.ts';
 import { inFolder } from '../render/tree.ts';
@@ -78,7 +78,13 @@ export async function loadApplication(
 ): Promise<{ request: Request; lock?: string; hide: (text: string) => string; askServer?: ServerCheck }> {
   const { namespace, neighbors, baseline, askServer } = await destinationOf(options);
   const site = await siteOf(startOf(paths), options, namespace);
-  const { member, hide } = await findMember(site, options);
+  const near = await findMember(site, options);
+  // In an application's own folder, what declares it and says where it goes is out of sight.
+  const isInside = paths.length === 0 && site.folder !== '' && !near.member.found.declaration;
+  const far = isInside ? await resultOrFailure(() => findMember({ ...site, folder: '' }, options)) : undefined;
+  const isSame =
+    far && !(far instanceof CannotRun) && far.member.found.planned?.folder === near.member.found.planned?.folder;
+  const { member, hide } = isSame ? far : near;
   const request = await member.request().catch((error: unknown) => {
     throw reworded(error, hide);
   });

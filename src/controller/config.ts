@@ -58,7 +58,7 @@ export function parseForRepository(source: Source): OperatorsView {
   const { config, options } = parseOperatorConfig(source, 'flux', fluxSchema);
   const modeOf = ({ object: { type, namespace, name } }: Declared): Config['mode'] =>
     type === DECLARATIONS.kustomization ? modeChosenFor(namespace, name, options) : undefined;
-  return { config, modeOf };
+  return { config, modeOf: options.audit.length + options.enforce.length > 0 ? modeOf : undefined };
 }
 
 /** The operator's config over the repository's, which is in the Kustomization's folder or else at the top. */

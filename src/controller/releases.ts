@@ -1,6 +1,7 @@
 // The HelmReleases of a build. Each is judged against the cluster, and one that cannot be keeps the edits that it has.
 import { isDeepStrictEqual } from 'node:util';
 import type { Chart } from '../charts/dependencies.ts';
+import { remarksOnRivals } from '../charts/rivals.ts';
 import { CannotRun, describeError, outOfSight, resultOrFailure, successes } from '../errors.ts';
 import { inRelease, patchesFor, POST_RENDERERS, withPatches } from '../hosts/flux/post-renderer.ts';
 import { DECLARATIONS } from '../kubernetes/declarations.ts';
@@ -12,7 +13,7 @@ import type { Patch } from '../render/wrapper.ts';
 import { isCiphertext } from '../repository/flux/data.ts';
 import { remoteClusterOf } from '../repository/flux/kustomization.ts';
 import { planRelease, releaseSettings, releaseSpecOf } from '../repository/flux/release.ts';
-import { finderIn, remarksOnSubcharts, type Plan } from '../repository/plan.ts';
+import { finderIn, type Plan } from '../repository/plan.ts';
 import { mayBeRandom, withRandomsOf } from '../repository/random.ts';
 import { hiderOf } from '../repository/secrets.ts';
 import { finish } from '../repository/workshop.ts';
@@ -113,11 +114,14 @@ async function judgeChart(
   const settings = releaseSettings(own.settings, plan);
   const { snapshot, neighbors = [] } = await run.tenant.baseline(objects, settings, plan.host);
   const request = { name: own.request.name, objects, settings, host: plan.host, deployed: snapshot };
-  const result = withFindings(judge({ ...request, neighbors: [...neighbors, ...others] }), remarksOnSubcharts(plan));
+  const result = withFindings(
+    judge({ ...request, neighbors: [...neighbors, ...others] }),
+    remarksOnRivals(plan.charts),
+  );
   if (!result.gate.some(({ breaches }) => breaches.length > 0) || !mayBeRandom(plan)) return result;
   const again = finish(await Promise.all(plan.specs.map((each) => run.renders.render(each, 'again'))), plan);
   const deployed = { ...snapshot, objects: withRandomsOf([objects, again], [snapshot.objects, snapshot.objects]) };
-  return withFindings(judge({ ...result.request, deployed }), remarksOnSubcharts(plan));
+  return withFindings(judge({ ...result.request, deployed }), remarksOnRivals(plan.charts));
 }
 
 /** Helm is at work on it, or is about to be, with a chart that it has not tried yet. */

@@ -19,8 +19,8 @@ type Section = 'argocd' | 'flux';
 /** An operator's config, for a command that works on a repository. */
 export interface OperatorsView {
   config: Config;
-  /** What its lists `audit` and `enforce` say. */
-  modeOf: (declared: Declared) => Config['mode'];
+  /** What its lists `audit` and `enforce` say. Absent if it has none. */
+  modeOf?: (declared: Declared) => Config['mode'];
 }
 
 export const grantsFile = z

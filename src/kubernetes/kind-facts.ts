@@ -17,6 +17,8 @@ export interface KindFacts {
   reserved?: readonly string[];
   /** Labels of the object that its operator gives to the pods by itself. */
   passesOn?: { keys: RegExp; effect: ChangeEffect };
+  /** The labels that tell its pods, where a resource of the operator's own stands between it and them. */
+  marksPods?: { name: string; kind?: string; generation?: string };
   /** Its operator evaluates an annotation that holds this. */
   evaluates?: string;
   /** Objects of this type that name it in this label, and have a template, do not use its own. */

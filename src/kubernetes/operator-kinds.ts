@@ -50,6 +50,7 @@ const postgres = [
 const ofKafka = (...names: string[]): string[] => inGroup('kafka.strimzi.io', ...names);
 const ofStrimzi: KindFacts = {
   reserved: ['strimzi.io/*', '*.strimzi.io/*'],
+  marksPods: { name: 'strimzi.io/cluster', kind: 'strimzi.io/kind' },
   passesOn: {
     keys: /^(?!app\.kubernetes\.io\/(?!part-of)|kustomize\.toolkit\.fluxcd\.io|strimzi\.io\/)/,
     effect: 'restarts pods',
@@ -60,6 +61,7 @@ const strimzi = [
   // Brokers get the labels of their node pool, and not their Kafka's.
   ...kinds(ofKafka('Kafka'), pods(KAFKA_PARTS, 'template.pod.metadata', restarts()), {
     reserved: ofStrimzi.reserved,
+    marksPods: ofStrimzi.marksPods,
     overriddenBy: { type: 'KafkaNodePool.kafka.strimzi.io', label: 'strimzi.io/cluster' },
   }),
   ...kinds(
@@ -69,6 +71,7 @@ const strimzi = [
   ),
   ...kinds(ofKafka('KafkaNodePool'), pods('spec.template.pod', 'metadata', restarts()), {
     ...ofStrimzi,
+    marksPods: { name: 'strimzi.io/pool-name' },
     withoutTemplate: [
       "it has no spec.template.pod, and one would take the place of its Kafka's whole pod template",
       'Set the key on the Kafka.',
@@ -95,14 +98,22 @@ const eck = [
   ...elastic('Agent.agent', under('spec', 'daemonSet deployment statefulSet')),
 ];
 
-const knative = kinds(
-  inGroup('serving.knative.dev', 'Service', 'Configuration'),
-  // Its webhook rejects a change to a named revision.
-  pods('spec.template', 'metadata', {
-    effect: 'new revision',
-    except: { path: 'spec.template.metadata.name', effect: 'immutable' },
-  }),
-  { reserved: ['knative.dev/*', '*.knative.dev/*'] },
+const knative = ['Service', 'Configuration'].flatMap((kind) =>
+  kinds(
+    inGroup('serving.knative.dev', kind),
+    // Its webhook rejects a change to a named revision.
+    pods('spec.template', 'metadata', {
+      effect: 'new revision',
+      except: { path: 'spec.template.metadata.name', effect: 'immutable' },
+    }),
+    {
+      reserved: ['knative.dev/*', '*.knative.dev/*'],
+      marksPods: {
+        name: `serving.knative.dev/${kind.toLowerCase()}`,
+        generation: 'serving.knative.dev/configurationGeneration',
+      },
+    },
+  ),
 );
 
 const workflows = (names: string, spec: string): Rows =>

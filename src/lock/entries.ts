@@ -88,19 +88,26 @@ export function staleEntries(existing: Lock, { result, lock }: LockResult, name:
   });
 }
 
-/** For a host that rendered from a lock. It warns, unless the config makes `stale-lock` an error. */
-export function withStaleness(result: Result): Result {
+const FOR_ARGOCD = `Run "syncguard lock --live --app NAME --config FILE", with the operator's config, and commit the result.`;
+
+/** For a host that rendered from a lock. They are warnings, unless the config makes `stale-lock` an error. */
+export function staleFindings(result: Result): Finding[] {
   const snapshot = result.request.deployed;
   const existing = snapshot && lockOf(snapshot);
-  if (!existing) return result;
+  if (!existing) return [];
   const lock = new Map(
     [...toLock(result)].map(([key, entry]) => [key, { ...entry, accepted: existing.get(key)?.accepted }]),
   );
   const stale = staleEntries(existing, { result, lock }, snapshot.name);
   // A host shows a warning only on an object.
   const [first] = result.inventory.objects.filter((object) => lock.has(lockKey(object)));
-  return withFindings(
-    result,
-    stale.map((each) => ({ ...each, object: each.object ?? first, severity: 'warning' })),
-  );
+  const isArgos = result.host.appliedBy === 'argocd';
+  return stale.map((each) => ({
+    ...each,
+    object: each.object ?? first,
+    severity: 'warning',
+    remedy: isArgos ? FOR_ARGOCD : each.remedy,
+  }));
 }
+
+export const withStaleness = (result: Result): Result => withFindings(result, staleFindings(result));

@@ -12,6 +12,7 @@ interface Reconciler {
   name: string;
   /** False where only the workload's own markers tell of it, so the user's word has to do. */
   seen: boolean;
+  /** The command, in quotes, which keep it on one line. */
   suspend: string;
 }
 
@@ -43,7 +44,7 @@ async function fluxReconcilers(cluster: Resources, { labels }: KubeObject): Prom
     found.push({
       name: `Flux's ${kind} ${namespace}/${name}`,
       seen: owner !== undefined,
-      suspend: `flux suspend ${kind.toLowerCase()} ${shellWord(name)} -n ${shellWord(namespace)}`,
+      suspend: `"flux suspend ${kind.toLowerCase()} ${shellWord(name)} -n ${shellWord(namespace)}"`,
     });
   }
   return found;
@@ -83,7 +84,7 @@ function trackersOf(object: KubeObject, applications: readonly KubeObject[]): Ku
 const argoReconciler = (name: string, seen: boolean, after = ''): Reconciler => ({
   name: `Argo CD's Application ${name}`,
   seen,
-  suspend: `argocd app set ${shellWord(name)} --sync-policy none${after}`,
+  suspend: `"argocd app set ${shellWord(name)} --sync-policy none"${after}`,
 });
 
 function generatorAdvice(application: KubeObject): string {

@@ -5,7 +5,7 @@ import { sentences, type FieldChange } from '../rules/told.ts';
 import { plain } from './plain.ts';
 
 /** A short quotation is not broken, since it may be a command to copy. */
-const WORD = /(?:"[^"]{0,80}"|\S)+/g;
+const WORD = /(?:"[^"]{0,80}"|"(?:flux|argocd|kubectl|syncguard) [^"]{0,400}"|\S)+/g;
 export const MIN_COLUMNS = 40;
 const MAX_CHANGES = 6;
 const MAX_HEADING_WIDTH = 80;

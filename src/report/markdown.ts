@@ -84,7 +84,11 @@ function renderFinding({ folded, told, remedyLabel }: Member, section: Section):
     ...(remedy && remedyLabel ? renderRemedy(remedyLabel, remedy, told.todo) : []),
     ...(patch ? indented(fenced('yaml', plainLines(patch))) : []),
     ...(others.length > 0
-      ? [`- ${lead}`, ...others.slice(0, MAX_ALIKE).map((each) => `  -${renderSubject(each)}`)]
+      ? [
+          `- ${lead}`,
+          ...others.slice(0, MAX_ALIKE).map((each) => `  -${renderSubject(each)}`),
+          ...(others.length > MAX_ALIKE ? [`  - and ${others.length - MAX_ALIKE} more`] : []),
+        ]
       : []),
   ];
   return [`- **${severity}** \`${rule}\`${renderSubject(finding)}${said && `: ${asText(said)}`}`, ...below].join(

@@ -113,7 +113,7 @@ function headlineOfScan({ cluster, namespaces, pods, faulty, unwired, notRead }:
 export function headline(verdict: Verdict): string {
   const { results, unchecked, refused, scan } = verdict;
   if (scan) return headlineOfScan(scan);
-  const { objects, changed, error, warning } = summaryOf(verdict);
+  const { objects, changed, error, warning, note } = summaryOf(verdict);
   const [baseline, coverage] = [baselineOfAll(verdict), coverageOf(verdict)];
   const isAudit = results.length > 0 && results.every(({ settings }) => settings.isAudit);
   const against = `${isAudit && !refused ? ' in audit mode' : ''}${baseline ? ` against ${baseline.name}` : ''}`;
@@ -121,7 +121,9 @@ export function headline(verdict: Verdict): string {
     const { applications, seen, seenInPart, unchanged, notSeen, workloads } = coverage;
     const passed = notSeen + seenInPart > 0 ? 'passed what it saw' : 'passed';
     const word = error === 0 && notSeen === applications ? 'saw nothing' : refused ? 'refused' : passed;
-    const found = listed([error > 0 && count(error, 'error'), warning > 0 && count(warning, 'warning')]);
+    const found =
+      listed([error > 0 && count(error, 'error'), warning > 0 && count(warning, 'warning')]) ||
+      (refused && note > 0 ? count(note, 'note') : '');
     const rest = listed([
       seenInPart > 0 && `${seenInPart} seen in part`,
       unchanged > 0 && `${unchanged} unchanged`,

@@ -72,18 +72,21 @@ export function describeApplication({ cluster, application = '' }: Pick<Entry, '
   return cluster === undefined ? application : `${application} on ${cluster}`;
 }
 
-/** Folds each finding that is part of another under that one, unless it is the graver of the two. */
-function foldParts(findings: readonly Entry[], foldRest: (rest: readonly Entry[]) => Folded[]): Folded[] {
+/** Gives the finding that another is part of, unless the part is the graver of the two. */
+export function wholesAmong(findings: readonly Entry[]): (part: Entry) => Entry | undefined {
   const keyOf = ({ cluster, application }: Entry, rule: string, id?: string): string =>
     [cluster, application, rule, id].join();
   const byKey = new Map(findings.map((each) => [keyOf(each, each.rule, each.object?.id), each]));
-  const wholeOf = (each: Entry): Entry | undefined => {
+  return (each) => {
     const { rule = '', ids = [] } = each.told?.partOf ?? {};
     return ids
       .flatMap((id) => byKey.get(keyOf(each, rule, id)) ?? [])
       .find(({ severity }) => SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(each.severity));
   };
-  const byWhole = groupBy(findings, wholeOf);
+}
+
+function foldParts(findings: readonly Entry[], foldRest: (rest: readonly Entry[]) => Folded[]): Folded[] {
+  const byWhole = groupBy(findings, wholesAmong(findings));
   return foldRepeats(foldRest(byWhole.get(undefined) ?? [])).map((folded) => ({
     ...folded,
     parts: [folded.entry, ...folded.alike].flatMap((each) => byWhole.get(each) ?? []),

@@ -1,7 +1,7 @@
 import { groupBy } from '../collections.ts';
 import { byCause } from './causes.ts';
 import { headline } from './model.ts';
-import { sectionsOf } from './sections.ts';
+import { sectionsOf, wholesAmong } from './sections.ts';
 import type { Entry, Verdict } from './verdict.ts';
 import { Writer, type Terminal } from './writer.ts';
 
@@ -12,8 +12,12 @@ export function formatText(verdict: Verdict, terminal: Terminal = {}): string {
   const writer = new Writer(terminal);
   // After an error nothing is applied, so the edits are beside the point. What was not seen never is.
   const hasError = verdict.findings.some(({ severity }) => severity === 'error');
-  const isEssential = ({ severity, rule, object }: Entry): boolean =>
-    verdict.scan !== undefined || severity === 'error' || (rule === 'not-rendered' && !object);
+  const wholeOf = wholesAmong(verdict.findings.filter(({ severity }) => severity === 'error'));
+  const isEssential = (each: Entry): boolean =>
+    verdict.scan !== undefined ||
+    each.severity === 'error' ||
+    (each.rule === 'not-rendered' && !each.object) ||
+    wholeOf(each) !== undefined;
   const relevant = verdict.findings.filter((each) => !hasError || isEssential(each) || each.severity === 'warning');
   const optional = relevant.filter((each) => !isEssential(each));
   const hidden = [...groupBy(optional, ({ severity, rule }) => `${severity} [${rule}]`)]

@@ -1,6 +1,5 @@
 import { HOSTS } from '../apps/hosts.ts';
 import type { Chart } from '../charts/dependencies.ts';
-import { describeRivals } from '../charts/rivals.ts';
 import { memoize } from '../collections.ts';
 import type { Config } from '../config/schema.ts';
 import type { CannotRun } from '../errors.ts';
@@ -13,7 +12,7 @@ import type { Spec } from '../render/flux/kustomization.ts';
 import type { SealedSpec } from '../render/renderers.ts';
 import { digest, Tree, type TreeFile } from '../render/tree.ts';
 import type { Host } from '../rules/context.ts';
-import { finding, type Finding, type Severity } from '../rules/rule.ts';
+import type { Finding } from '../rules/rule.ts';
 import type { Repository } from './repository.ts';
 
 /** How a controller makes one application's objects. */
@@ -103,14 +102,6 @@ export function mentioning(pattern: RegExp): (plan: Plan) => boolean {
       pattern.test(JSON.stringify([plan.specs, [...(plan.variables?.values.values() ?? [])]])) ||
       filesOf(plan).some(isIn),
   );
-}
-
-/** A warning for each subchart that the host's own Helm picks at random. */
-export function remarksOnSubcharts({ charts = [] }: Plan, severity: Severity = 'warning'): Finding[] {
-  const remedy = "Remove the spare copy from charts/, or narrow the dependency's version.";
-  return charts
-    .flatMap(({ files }) => describeRivals(files))
-    .map((message) => finding('not-compared', severity, {}, message, remedy));
 }
 
 /** The plan of something that makes these objects, and is no application itself. */

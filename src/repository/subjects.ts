@@ -5,12 +5,15 @@ import { notRendered } from '../apps/review.ts';
 import { deployedFrom } from '../apps/revision.ts';
 import type { Subject } from '../apps/together.ts';
 import type { Snapshot } from '../baseline/baseline.ts';
+import { remarksOnRivals } from '../charts/rivals.ts';
 import { CannotRun, resultOrFailure, reworded } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
+import { staleFindings } from '../lock/entries.ts';
 import type { Request } from '../pipeline/analyse.ts';
+import { judge } from '../pipeline/findings.ts';
 import { finding, type Finding, type Severity } from '../rules/rule.ts';
 import type { Member } from './member.ts';
-import { remarksOnSubcharts, type Plan } from './plan.ts';
+import type { Plan } from './plan.ts';
 import { mayBeRandom, withRandomsOf } from './random.ts';
 import type { Workshop } from './workshop.ts';
 
@@ -33,12 +36,11 @@ export interface Comparison {
 export const isChanged = ({ now, before }: Entrant): boolean => now.key !== before?.key;
 const placed = (snapshot: Snapshot): Snapshot => ({ ...snapshot, hasRealNamespaces: true, showsNeighbors: true });
 
-function remarksOn(plan: Plan, severity: Severity): Finding[] {
-  const { gaps = [], remarks = [], charts = [] } = plan;
+function remarksOn({ gaps = [], remarks = [], charts = [] }: Plan, severity: Severity): Finding[] {
   return [
     ...gaps.map((gap) => finding('not-rendered', severity, {}, `It was checked only in part: ${gap}.`)),
     ...remarks,
-    ...remarksOnSubcharts(plan, severity),
+    ...remarksOnRivals(charts, severity),
     ...charts.flatMap(({ ranges }) =>
       ranges.map(({ name, range, version }) =>
         finding(
@@ -50,6 +52,13 @@ function remarksOn(plan: Plan, severity: Severity): Finding[] {
       ),
     ),
   ];
+}
+
+/** What syncguard's plugin would say of the lock that it reads. */
+function stalenessOf({ found }: Member, request: Request, lock: Snapshot | undefined): Finding[] {
+  if (!lock || !found.declaration || request.host.appliesInput) return [];
+  const result = judge({ ...request, deployed: lock });
+  return result.refused ? [] : staleFindings(result);
 }
 
 async function earlierObjects(
@@ -75,7 +84,10 @@ export async function subjectOf(entrant: Entrant, comparison: Comparison): Promi
   // Both revisions are rendered at once.
   const [written] = await Promise.all([now.request(), resultOrFailure(() => before?.request())]);
   const request = { ...written, neighbors };
-  const doubts = remarksOn(now.found.planned as Plan, isChanged(entrant) ? 'warning' : 'note');
+  const doubts = [
+    ...remarksOn(now.found.planned as Plan, isChanged(entrant) ? 'warning' : 'note'),
+    ...(isChanged(entrant) && !baseline ? stalenessOf(now, written, now.lock()) : []),
+  ];
   const itself = placed({ source: 'file', name: 'itself', objects: request.objects, isStandIn: true });
   if (baseline) return { request: await withBaseline(request, baseline), doubts };
   if (revision === undefined)

@@ -287,7 +287,7 @@ test('Argo CD and its parent must be suspended, and its tracking survives', () =
         labels: { 'app.kubernetes.io/instance': 'shop' },
       }));
       const { cluster, namespace } = setup;
-      const command = (name) => `argocd app set ${namespace}/${name} --sync-policy none`;
+      const command = (name) => `"argocd app set ${namespace}/${name} --sync-policy none"`;
       const suspend = (name) => cluster.api.patch(`${pathIn(namespace)}/${name}`, { spec: { syncPolicy: null } });
       assert.match(await refusal(), `cannot be read from here. Suspend it (${command('shop')}), then pass --suspended`);
 
@@ -376,7 +376,7 @@ test('Flux must be suspended, and its tracking survives', () =>
       );
       const { cluster, namespace } = setup;
       await cluster.api.create(pathIn(namespace), object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', 'shop'));
-      assert.match(await refusal('--suspended'), `Suspend it first: flux suspend kustomization shop -n ${namespace}`);
+      assert.match(await refusal('--suspended'), `Suspend it first: "flux suspend kustomization shop -n ${namespace}"`);
       await cluster.api.patch(`${pathIn(namespace)}/shop`, { spec: { suspend: true } });
       await finish();
     }),

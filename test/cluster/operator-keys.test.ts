@@ -15,6 +15,7 @@ const CRDS = [
   crd('Prometheus', 'prometheuses', 'monitoring.coreos.com', 'Namespaced'),
   crd('Elasticsearch', 'elasticsearches', 'elasticsearch.k8s.elastic.co', 'Namespaced'),
   crd('Kafka', 'kafkas', 'kafka.strimzi.io', 'Namespaced'),
+  crd('Service', 'services', 'serving.knative.dev', 'Namespaced'),
   crd('Group', 'groups', 'crd.antrea.io', 'Namespaced'),
 ];
 const pairOf = (name, team = 'red') => [
@@ -137,6 +138,10 @@ test('where only some of its workloads have a key, the sync is refused, unless t
     );
     for (const { stderr } of results) assert.match(stderr, /StatefulSet\/elasticsearch-grown-0.*restarts its pods/s);
 
+    const mixed = search('mixed', { podTemplate: { metadata: { labels: { team: 'data' } } } });
+    await operate(namespace, mixed, { team: 'data' }, RED);
+    assert.equal((await eachWay(kubeconfig, namespace, mixed))[0].status, 1);
+
     const spec = { kafka: {}, entityOperator: {} };
     const kafka = object('kafka.strimzi.io/v1', 'Kafka', 'events', { spec }, { labels: RED });
     const input = [search('by-hand', labelled), kafka];
@@ -145,5 +150,33 @@ test('where only some of its workloads have a key, the sync is refused, unless t
     await operate(namespace, input.at(-1), RED);
     for (const { status, stdout, stderr } of await eachWay(kubeconfig, namespace, input))
       assert.deepEqual([status, stdout], [0, toYaml(input)], stderr);
+  });
+});
+
+test("behind a resource of the operator's own, its labels tell whose a workload is, and which is the latest", async () => {
+  await withCrds(CRDS, async () => {
+    const cluster = await controlPlane();
+    const namespace = await cluster.newNamespace();
+    const revision = (name, generation, team?) => {
+      const pods = {
+        'serving.knative.dev/service': name,
+        'serving.knative.dev/configurationGeneration': generation,
+        team,
+      };
+      const id = `${name}-${generation}`;
+      // A kind that is not served, so that the garbage collector leaves its dependents alone.
+      const owner = { apiVersion: 'serving.knative.dev/v1', kind: 'Revision', metadata: { name: id, uid: id } };
+      return withOwners(workload('Deployment', id, { app: id }, { pods, spec: { replicas: 0 } }), ownedBy(owner));
+    };
+    await cluster.apply(namespace, [
+      revision('shop-admin', '1', 'ops'),
+      revision('api', '9'),
+      revision('api', '10', 'red'),
+      revision('api-v2', '11'),
+    ]);
+    const knative = (name) =>
+      object('serving.knative.dev/v1', 'Service', name, { spec: { template: { spec: {} } } }, { labels: RED });
+    const { teams } = await render(await reader(namespace, 'reader'), namespace, ['shop', 'api'].map(knative));
+    assert.deepEqual(teams, [undefined, 'red']);
   });
 });

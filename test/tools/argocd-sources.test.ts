@@ -200,8 +200,10 @@ test('of two versions of a dependency that fit a range, the one whose archive so
     ...part('apps/db', '1.0.0'),
     ...part('apps/new/db', '1.2.0'),
   };
-  const names = namesOf(await rendered(files, { helm: { valuesObject: { other: { enabled: false } } } }));
-  assert.deepEqual(names, ['db-1.0.0', 'shop-1.0.0']);
+  const objects = await rendered(files, { helm: { valuesObject: { other: { enabled: false } } } });
+  assert.deepEqual(namesOf(objects), ['db-1.0.0', 'shop-1.0.0']);
+  const warnings = objects[0].metadata.annotations['syncguard.dev/warnings'];
+  assert.match(warnings, /copies of db: charts\/db-1.0.0.tgz, charts\/db-1.2.0.tgz/);
 });
 
 test('a dependency or a lock of another version than the chart asks for is an error', async () => {

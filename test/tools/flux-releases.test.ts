@@ -45,7 +45,7 @@ test('a subchart that Helm picks at random is said, by the check of the reposito
     'charts/db/charts/new/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.2.0\n',
     'charts/db/charts/old/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.0.0\n',
   });
-  const said = /2 copies of sub that fit 1\.x: 1\.2\.0, 1\.0\.0/;
+  const said = /copies of sub: charts\/new, charts\/old/;
   const { status, stderr } = await flux(cwd, '--first-install');
   assert.equal(status, 0, stderr);
   assert.match(stderr, said);

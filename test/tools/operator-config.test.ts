@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { deployment, object } from '../support/manifests.ts';
 import {
   application,
+  change,
   chart,
   command,
   fluxCluster,
@@ -30,6 +31,38 @@ test("Argo CD's lists choose the mode of each Application", async () => {
   );
   const report = await survey(cwd, [...SINCE, ...CONFIG]);
   assert.deepEqual(report.said('immutable-selector'), ['error shop Deployment/web', 'warning blog Deployment/web']);
+  assert.match(
+    (await command(cwd, ['check', 'apps/shop', ...CONFIG])).stderr,
+    /lists audit and enforce .* not applied/,
+  );
+});
+
+test("a lock is made alike from the application's folder, and the check says when the plugin finds it stale", async () => {
+  const cwd = repository({
+    'argocd.yaml': guardedApp('shop'),
+    'apps/shop/kustomization.yaml': 'resources: [all.yaml]\n',
+    'apps/shop/all.yaml': web('old', { labels: { team: 'red' } }),
+    'operator.json': JSON.stringify({
+      ...{ mode: 'audit', propagate: ['team'], rules: { 'stale-lock': 'error' } },
+      argocd: { enforce: { applications: ['shop'] } },
+    }),
+  });
+  const lock = ['lock', '--app=shop', '--first-install', '--config', join(cwd, 'operator.json')];
+  assert.equal((await command(join(cwd, 'apps/shop'), lock)).status, 0);
+  assert.match((await command(cwd, lock)).stderr, /is up to date/);
+  assert.deepEqual((await survey(cwd, CONFIG)).said('stale-lock'), []);
+
+  change(cwd, { 'apps/shop/all.yaml': [web('old', { labels: { team: 'red' } }), deployment('db', { app: 'db' })] });
+  for (const args of [[], SINCE]) {
+    const report = await survey(cwd, [...args, ...CONFIG]);
+    assert.deepEqual([report.status, report.said('stale-lock')], [1, ['error shop Deployment/db']]);
+    assert.match(report.first('stale-lock').remedy, /--app NAME --config/);
+  }
+});
+
+test('a chart that is named as a folder is said to be one', async () => {
+  const { status, stdout, stderr } = await command(repository(chart('db')), ['check', 'db']);
+  assert.deepEqual([status, /is a Helm chart.*--recursive/.test(stdout + stderr)], [2, true]);
 });
 
 test("Flux's lists choose the mode of each Kustomization, and of its HelmReleases", async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { describeRivals } from '../../src/charts/rivals.ts';
+import { remarksOnRivals } from '../../src/charts/rivals.ts';
 import { helmTemplate } from '../../src/render/helm-template.ts';
 import { Tree } from '../../src/render/tree.ts';
 import { fromYaml, object, toYaml } from '../support/manifests.ts';
@@ -53,18 +53,45 @@ for (const major of [3, 4]) {
     const names = await rendered(shop([{ ...ANY, alias: 'one' }], subcharts));
     assert.deepEqual(names, ['db-2.0.0', 'one-1.10.0', 'shop-1.0.0']);
   });
+
+  test("of copies that no dependency asks for, the last one's templates get the first one's values", async () => {
+    const copies = VERSIONS.map((version, index) =>
+      at(`db-${version}`, {
+        ...chart('db', version, { mark: `${version}-{{ .Values.from }}` }),
+        'values.yaml': `from: v${index}\n`,
+        ...at('deep', chart('deep', version)),
+        ...(index === 0 && {
+          'templates/old.yaml': chart('', '', { mark: 'only-{{ .Chart.Version }}' })['templates/a.yaml'],
+        }),
+      }),
+    );
+    for (const dependencies of [[], [{ name: 'db' }], [{ name: 'db', version: '2.x' }]])
+      assert.deepEqual(await rendered(shop(dependencies, Object.assign({}, ...copies))), [
+        'db-1.25.0-v0',
+        'db-only-1.10.0',
+        'deep-1.25.0',
+        'shop-1.0.0',
+      ]);
+  });
+
+  test('a range that is not understood leaves the copies as they are', async () => {
+    const two = { ...at('a', chart('db', '1.0.0')), ...at('b', chart('db', '1.0.0')) };
+    assert.deepEqual(await rendered(shop([{ name: 'db', version: '!=2.0.0' }], two)), ['db-1.0.0', 'shop-1.0.0']);
+  });
 }
 
 const test = suite('subcharts that Helm picks at random');
 const saidOf = (dependency, ...copies) =>
-  describeRivals(Tree.of(shop([dependency], Object.assign({}, ...copies.map((each, index) => at(index, each))))));
+  remarksOnRivals([
+    { files: Tree.of(shop([dependency], Object.assign({}, ...copies.map((each, index) => at(index, each))))) },
+  ]).map(({ message }) => message);
 
-test('are said only where the copies differ and both fit', () => {
+test("are said only where they differ, and could take each other's place", () => {
   const first = chart('db', '1.0.0');
-  assert.match(saidOf(ANY, first, chart('db', '1.2.0')).join(), /2 copies of db that fit 1\.x: 1\.0\.0, 1\.2\.0\./);
+  assert.match(saidOf(ANY, first, chart('db', '1.2.0')).join(), /copies of db: charts\/0, charts\/1\. .*the first/);
   assert.equal(saidOf(ANY, first, chart('db', '1.0.0', { mark: 'stale' })).length, 1);
   assert.deepEqual(saidOf(ANY, first, { ...first, 'Chart.yaml': 'name: db\nversion: 1.0.0\n' }), []);
   for (const other of [chart('db', '2.0.0'), chart('db', '1.2.0-rc.1'), chart('cache', '1.0.0'), { 'Chart.yaml': '[' }])
     assert.deepEqual(saidOf(ANY, first, other), []);
-  assert.deepEqual(saidOf({ name: 'db' }, first, chart('db', '1.2.0')), []);
+  assert.match(saidOf({ name: 'db' }, first, chart('db', '1.2.0')).join(), /the last one's templates/);
 });

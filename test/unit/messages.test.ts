@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { marked } from 'marked';
+import { hanging } from '../../src/report/layout.ts';
 import { formatMarkdown } from '../../src/report/markdown.ts';
 import { toReport } from '../../src/report/model.ts';
 import { formatText } from '../../src/report/text.ts';
@@ -109,6 +110,25 @@ test('lost pods can fail a run whose rejected selector is only a warning, and ar
       (await syncguard(['check', 'new.yaml', '--baseline', 'old.yaml', ...more], { files })).status;
     assert.deepEqual([await check(), await check('--fail-on', 'lost-pods')], [0, 1]);
   }
+});
+
+test('a long report accounts for every error, and for all that is counted with them', () => {
+  const names = Array.from({ length: 60 }, (_, index) => `a${index}`);
+  const input = names.map((name) => app(name, { team: 'red' }));
+  for (const severity of ['warning', 'note']) {
+    const config = { rules: { 'lost-pods': severity } };
+    const { report } = sync(input, { baseline: names.map((name) => app(name)), config });
+    assert.deepEqual([times(report, `counts as 60 ${severity}s`), times(report, '… and')], [1, 0]);
+  }
+  const results = names.map((name) =>
+    sync(deployment(name, { app: 'b' }), { baseline: deployment(name, { app: 'a' }) }),
+  );
+  assert.match(formatMarkdown(verdictOf(results)), /The same in 59 more:[^]*- and 9 more/);
+});
+
+test('a long command in quotes stays on one line', () => {
+  const command = `"flux suspend kustomization ${'a'.repeat(63)} -n flux-system"`;
+  assert.deepEqual(hanging('note: ', `Run ${command} first.`, 60), ['note: Run', `      ${command}`, '      first.']);
 });
 
 test('Markdown has the diff, the cost and a command as code', () => {

@@ -459,3 +459,15 @@ test("a common label in the workloads' selectors shows where a peer got it from,
   assert.match(told({ team: 'blue' }), /team=blue/);
   assert.equal(told({ env: 'prod' }), '');
 });
+
+test('where only the protocol of a named port is off, that is the advice', () => {
+  const pods = shop({ ports: [{ name: 'dns', containerPort: 53, protocol: 'UDP' }] });
+  const allowing = policy('shop', { podSelector: { matchLabels: SHOP }, ingress: [{ ports: [{ port: 'dns' }] }] });
+  const { findings } = sync([pods, allowing, service('shop', SHOP, { targetPort: 'dns' })], {
+    baseline: 'first-install',
+  });
+  assert.deepEqual(
+    findings.map(({ rule, remedy }) => `${rule} ${remedy}`),
+    Array(2).fill('unknown-port Set protocol: UDP here.'),
+  );
+});

@@ -54,7 +54,7 @@ export function parseForRepository(source: Source): OperatorsView {
     const app = { name: object.name, namespace: namespace === homeOf(options) ? undefined : namespace, project };
     return modeChosenFor(app, options);
   };
-  return { config, modeOf };
+  return { config, modeOf: (options.audit ?? options.enforce) && modeOf };
 }
 
 /** The operator's config as it holds for this Application. */

@@ -13,7 +13,7 @@ import { printManifests } from '../../manifests/print.ts';
 import { renderDocuments } from '../../manifests/render.ts';
 import { readSource } from '../../manifests/sources.ts';
 import type { Mapping } from '../../manifests/value.ts';
-import { judge, type Result } from '../../pipeline/findings.ts';
+import { judge, withFindings, type Result } from '../../pipeline/findings.ts';
 import { editsOf } from '../../report/model.ts';
 import type { Host } from '../../rules/context.ts';
 import { shellWord } from '../../shell.ts';
@@ -99,7 +99,10 @@ export async function renderApplication(folder: string, env: NodeJS.ProcessEnv):
     const request = await requestFor(application, rendering);
     // Argo CD tells a plugin the destination's version, which a lock does not know.
     const kubeVersion = request.deployed?.kubeVersion ?? (env.KUBE_VERSION || undefined);
-    return withStaleness(judge({ ...request, deployed: request.deployed && { ...request.deployed, kubeVersion } }));
+    const result = judge({ ...request, deployed: request.deployed && { ...request.deployed, kubeVersion } });
+    // Argo CD shows a warning only on an object.
+    const remarks = rendering.remarks.map((each) => ({ ...each, object: result.objects[0] }));
+    return withFindings(withStaleness(result), remarks);
   };
   const print = async (result: Result, objects: readonly KubeObject[], notices: Mapping[] = []): Promise<Outcome> => {
     if (result.refused) return { result };

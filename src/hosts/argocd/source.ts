@@ -1,6 +1,7 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { builtChart } from '../../charts/dependencies.ts';
+import { remarksOnRivals } from '../../charts/rivals.ts';
 import { ChartStore, withoutCredentials, type ChartReference } from '../../charts/store.ts';
 import { CannotRun } from '../../errors.ts';
 import { inScratch, relativePath } from '../../files.ts';
@@ -15,6 +16,7 @@ import { withinSeconds } from '../../render/program.ts';
 import { DiskTree } from '../../render/read-tree.ts';
 import { renderSpec, type Rendering } from '../../render/renderers.ts';
 import { pathFrom } from '../../render/tree.ts';
+import type { Finding } from '../../rules/rule.ts';
 import type { PluginParameters } from './parameters.ts';
 import type { Repository } from './repository.ts';
 import type { SourceOptions } from './source-options.ts';
@@ -78,15 +80,19 @@ function asYaml(source: ParsedSource): ParsedSource {
   return parseSource({ name: source.name, text: renderDocuments(values) });
 }
 
-export function renderSource(given: GivenSource): Promise<Rendering> {
-  const render = async (scratch: string): Promise<Rendering> => {
+interface RenderedSource extends Rendering {
+  remarks: readonly Finding[];
+}
+
+export function renderSource(given: GivenSource): Promise<RenderedSource> {
+  const render = async (scratch: string): Promise<RenderedSource> => {
     const store = storeFor(given, scratch);
-    const { specs, obstacle } = await planOf(given, store);
+    const { specs, charts, obstacle } = await planOf(given, store);
     if (obstacle) throw obstacle;
     const renderings = await Promise.all(specs.map((spec) => renderSpec({ ...spec, store })));
     const all = renderings.flatMap(({ sources }) => sources);
     const sources = all.filter(({ documents }) => objectsIn(documents, '').length > 0).map(asYaml);
-    if (sources.length > 0 || given.parameters.allowEmpty) return { sources };
+    if (sources.length > 0 || given.parameters.allowEmpty) return { sources, remarks: remarksOnRivals(charts) };
     throw new CannotRun('the source renders no objects. If that is meant, set the allowEmpty parameter to "true"');
   };
   return withinSeconds(given.options.timeoutSeconds, () => inScratch(render));

@@ -5,6 +5,7 @@ import { readBaselineFile, type BaselineReader } from '../../apps/baselines.ts';
 import { notFollowed, notRendered } from '../../apps/review.ts';
 import { withServerCheck, type ServerCheck } from '../../apps/server-check.ts';
 import type { Snapshot } from '../../baseline/baseline.ts';
+import { remarksOnRivals } from '../../charts/rivals.ts';
 import { CannotRun, outOfSight, resultOrFailure, successes } from '../../errors.ts';
 import { DECLARATIONS } from '../../kubernetes/declarations.ts';
 import { nameOf, type KubeObject } from '../../kubernetes/objects.ts';
@@ -12,7 +13,7 @@ import { withStaleness } from '../../lock/entries.ts';
 import { judge, withFindings, type Result } from '../../pipeline/findings.ts';
 import { remoteClusterOf } from '../../repository/flux/kustomization.ts';
 import { helmRelease, releaseLockOf, releaseSettings } from '../../repository/flux/release.ts';
-import { finderIn, remarksOnSubcharts, type Plan } from '../../repository/plan.ts';
+import { finderIn, type Plan } from '../../repository/plan.ts';
 import { mayBeRandom, withRandomsOf } from '../../repository/random.ts';
 import type { Repository } from '../../repository/repository.ts';
 import { hiderOf } from '../../repository/secrets.ts';
@@ -139,7 +140,7 @@ async function judgeRelease(
     deployed: snapshot ?? unknown('any lock'),
     neighbors: isLocked ? [] : [...neighbors, ...beside],
   });
-  const result = await withServerCheck(withFindings(judged, remarksOnSubcharts(plan)), releases.askServer, {
+  const result = await withServerCheck(withFindings(judged, remarksOnRivals(plan.charts)), releases.askServer, {
     objects: beside,
   });
   return snapshot ? { result: withStaleness(result), more: [] } : { result, more: uncompared(rendered, releases) };

@@ -2,7 +2,7 @@
 import type { Baseline } from '../../baseline/baseline.ts';
 import { only, unique } from '../../collections.ts';
 import { templatesOf, type Section } from '../../kubernetes/kind-facts.ts';
-import type { Labels } from '../../kubernetes/labels.ts';
+import type { Label, Labels } from '../../kubernetes/labels.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { podAnnotationsOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import type { Context, Settings } from '../context.ts';
@@ -29,8 +29,10 @@ export function shownValue(object: KubeObject, section: Section, key: string, ba
 }
 
 /** Pods may then have it from there, which shows nothing of an earlier sync. */
-function isWritten(object: KubeObject, section: Section, key: string, settings: Settings): boolean {
-  return templatesOf(object, factsOf(object, settings)).some(({ metadata }) => metadata.key(section).key(key).present);
+function isWritten(object: KubeObject, section: Section, { key, value }: Label, settings: Settings): boolean {
+  return templatesOf(object, factsOf(object, settings)).some(
+    ({ metadata }) => metadata.key(section).key(key).value === value,
+  );
 }
 
 /** Of the object's own keys only, since the operator gives its pods many others. */
@@ -41,14 +43,16 @@ export function shownEntries(object: KubeObject, section: Section, { effect }: G
   return new Map(
     [...object[section].keys()].flatMap((key) => {
       const value = travels(key, object, settings) ? shownValue(object, section, key, baseline) : undefined;
-      return value === undefined || isWritten(object, section, key, settings) ? [] : [[key, value]];
+      return value === undefined || isWritten(object, section, { key, value }, settings) ? [] : [[key, value]];
     }),
   );
 }
 
 /** The workloads that may have the object's entry from an earlier sync. */
 export function holdersOf({ object, section }: Destination, key: string, { baseline, settings }: Context): Workload[] {
-  const holds = (each: Workload): boolean => entriesOf(each, section).get(key) === object[section].get(key);
-  const holders = witnessesOf(object, section, key, baseline).filter(holds);
-  return holders.length > 0 && isWritten(object, section, key, settings) ? [] : holders;
+  const value = object[section].get(key) ?? '';
+  const holders = witnessesOf(object, section, key, baseline).filter(
+    (each) => entriesOf(each, section).get(key) === value,
+  );
+  return holders.length > 0 && isWritten(object, section, { key, value }, settings) ? [] : holders;
 }

@@ -102,6 +102,12 @@ function describeLack(asked: Asked, holders: readonly Labelled[], ports: readonl
   return `${asked}, but ${names(holders)} ${holders.length > 1 ? 'declare' : 'declares'} ${instead}`;
 }
 
+/** Where only the protocol is off. */
+function protocolAdvice(name: string, reach: readonly Workload[]): string | undefined {
+  const namesake = portsOfAll(reach).find((port) => child(port, 'name') === name);
+  return namesake === undefined ? undefined : `Set protocol: ${protocolOf(namesake)} here.`;
+}
+
 const scrapedServices = memoize(
   (inventory: Inventory) =>
     new Set(scrapesIn(inventory).flatMap(({ selector }) => inventory.selectedBy(selector).map(({ object }) => object))),
@@ -128,7 +134,7 @@ function checkService(selector: Selector, sight: Sight): Finding[] {
       isDirect ? 'note' : 'warning',
       at,
       message,
-      'Use a name that the pods declare, or declare this one.',
+      protocolAdvice(textAt(port, ['targetPort']), reach) ?? 'Use a name that the pods declare, or declare this one.',
     );
   });
 }
@@ -237,7 +243,13 @@ function checkPolicyRule(rule: PolicyRule, sight: Sight): Finding[] {
       cost: 'The rule lets nothing through by that name.',
     };
     const at = { object, path: [...path, 'ports', index, 'port'] };
-    return finding('unknown-port', 'warning', at, message, 'Use a name that the pods declare, or the number.');
+    return finding(
+      'unknown-port',
+      'warning',
+      at,
+      message,
+      protocolAdvice(name, reach) ?? 'Use a name that the pods declare, or the number.',
+    );
   });
 }
 
