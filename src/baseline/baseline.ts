@@ -142,6 +142,10 @@ export class Baseline {
     return this.counterpart(object)?.object;
   }
 
+  isInInput(deployed: KubeObject): boolean {
+    return this.inputIds.has(deployed.id);
+  }
+
   /** A deployed object that this one is too, if --namespace was forgotten. */
   namesakeOf(object: KubeObject): KubeObject | undefined {
     const { isLive, hasRealNamespaces } = this.snapshot;

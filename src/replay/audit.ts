@@ -11,8 +11,9 @@ import { deployedValueAt } from './counterparts.ts';
 import { isDeployedValue } from './downtime.ts';
 import type { Harm } from './harm.ts';
 
-/** A label for a workload that comes back, and without which a deployed selector would have to widen. */
-function isAskedFor({ object, path, value }: Edit, { inventory }: Baseline): boolean {
+/** A label for a workload that comes back or is renamed, and without which a deployed selector would have to widen. */
+function isAskedFor({ object, path, value }: Edit, baseline: Baseline): boolean {
+  const { inventory } = baseline;
   const map = path.slice(0, -1).join();
   const isLabel = [workloadOf(object)?.labelsPath, METADATA_LABELS].some((each) => each?.join() === map);
   if (!isLabel || typeof value !== 'string') return false;
@@ -20,7 +21,9 @@ function isAskedFor({ object, path, value }: Edit, { inventory }: Baseline): boo
     (selector) =>
       selector.object.namespace === object.namespace &&
       pins(selector.query, { key: String(path.at(-1)), value }) &&
-      inventory.reach(selector).length === 0,
+      inventory
+        .reach(selector)
+        .every((each) => baseline.isInInput(selector.object) && !baseline.isInInput(each.object)),
   );
 }
 

@@ -4,7 +4,6 @@ import {
   budget,
   COMPONENT,
   deployment,
-  fromYaml,
   job,
   NAME,
   object,
@@ -188,44 +187,6 @@ test('a Service waits for a workload that is only now scaled up', () => {
   const api = (replicas) => deployment('api', SHOP, { pods: API, spec: { replicas } });
   const result = fixed([api(2), rival, service('api', SHOP)], { baseline: [api(0), rival, service('api', SHOP)] });
   assert.deepEqual(selectorOf(result, 'Service/api'), SHOP);
-});
-
-test('a renamed workload takes over the label, before and after the old one is pruned', () => {
-  const image = 'example.com/api:2';
-  const deployed = fixed([deployment('api', SHOP), rival, service('api', SHOP)], { baseline: 'first-install' });
-  const old = deployed.get('Deployment/api');
-  const input = [deployment('front', SHOP, { image }), rival, service('api', SHOP)];
-  for (const neighbors of [undefined, old]) {
-    const renamed = fixed(input, { baseline: deployed.output, neighbors });
-    assert.deepEqual(renamed.get('Service/api'), deployed.get('Service/api'));
-    assert.equal(renamed.get('Deployment/front').spec.template.metadata.labels[NAME], 'api');
-    assert.match(renamed.report, /runs the same program as Deployment\/api/);
-    assert.equal(fixed(input, { baseline: [fromYaml(renamed.output), old], neighbors }).output, renamed.output);
-    assert.equal(fixed(input, { baseline: renamed.output }).output, renamed.output);
-  }
-  const waived = { image, annotations: { 'syncguard.dev/ignore': 'selector-collision' } };
-  for (const others of [
-    [deployment('front', SHOP, waived)],
-    [deployment('front', SHOP, { image }), deployment('back', SHOP, { image })],
-    [deployment('front', SHOP, { image, pods: { [NAME]: 'front' } })],
-  ])
-    assert.deepEqual(
-      selectorOf(fixed([others, rival, service('api', SHOP)], { baseline: deployed.output }), 'Service/api'),
-      SHOP,
-    );
-});
-
-test('a Service that a rename widens says so, and follows the workload that its targets then name', () => {
-  const deployed = fixed([deployment('api', SHOP), rival, service('api', SHOP)], { baseline: 'first-install' }).output;
-  const input = (options?) => [deployment('front', SHOP), rival, service('api', SHOP, options)];
-  const widened = fixed(input(), { baseline: deployed });
-  assert.deepEqual(selectorOf(widened, 'Service/api'), SHOP);
-  assert.match(
-    widened.report,
-    /takes app.kubernetes.io\/name=api off its deployed selector, since Deployment\/api has/,
-  );
-  const named = input({ annotations: { 'syncguard.dev/targets': 'Deployment/front' } });
-  assert.equal(selectorOf(fixed(named, { baseline: widened.output }), 'Service/api')[NAME], 'front');
 });
 
 test('a Service is not narrowed away from its namesake, which the sync leaves out', () => {

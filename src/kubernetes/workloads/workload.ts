@@ -139,6 +139,15 @@ export const programOf = memoize((workload: Workload) => describeProgram(workloa
 /** The same, whatever registry and project the image comes from. */
 export const looseProgramOf = memoize((workload: Workload) => describeProgram(workload, imageName));
 
+/** How its main container is started, which tells apart the workloads of one program. Each part is for comparing. */
+export const launchOf = memoize((workload: Workload): { subcommand: string; args: string; env: string } => {
+  const main = mainContainerOf(workload);
+  const args = main?.each('args[]').map(({ value }) => value ?? '') ?? [];
+  const firstFlag = args.findIndex((each) => typeof each === 'string' && each.startsWith('-'));
+  const env = main?.each('env[]').map((each) => [each.key('name').value ?? '', each.key('value').value ?? '']) ?? [];
+  return { subcommand: toJson(firstFlag < 0 ? args : args.slice(0, firstFlag)), args: toJson(args), env: toJson(env) };
+});
+
 const SCAFFOLD_NAME = /^(.+)-controller-manager(-.+)?$/;
 
 /** What stands before the words that operator scaffolds add to a name, and any `nameSuffix` after them. */

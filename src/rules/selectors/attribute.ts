@@ -10,7 +10,7 @@ import type { Context } from '../context.ts';
 import type { AlikeSelectors } from './alike.ts';
 import { byProgram, collisionsAmong, isScaffold, jobsIn } from './collisions.ts';
 import type { Attribution, Ownership, Unowned } from './decisions.ts';
-import { isDeployedNarrowedTo } from './earlier.ts';
+import { departedOwnerOf, isDeployedNarrowedTo } from './earlier.ts';
 import type { Identities } from './identity.ts';
 import { byTargetKey, findOwner, governedBy, namesake, targetedIn, targetKeysOf, type Owner } from './owners.ts';
 import { strangersUnder } from './programs.ts';
@@ -118,9 +118,14 @@ export class Attributor {
         targets: declared,
         evidence: 'targets annotation',
       });
-    return this.isSuspect(selector.query, selection.workloads)
+    const { workloads } = selection;
+    const found = this.isSuspect(selector.query, workloads)
       ? this.infer(selector, role, selection)
       : this.leftWide(selector, role, selection);
+    // Its breadth would otherwise pass for meant, though it comes only with this sync.
+    const isQuiet = (!found || found.type === 'over-variants') && workloads.length > 1 && !selectsServices(selector);
+    const owner = isQuiet && departedOwnerOf(selector, this.context);
+    return owner ? { type: 'owner-elsewhere', object: selector.object, selector, workloads, owner } : found;
   }
 
   private infer(selector: Selector, role: Role, selection: Selection): Attribution | undefined {

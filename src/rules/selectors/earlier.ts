@@ -2,17 +2,18 @@ import { groupBy, memoize, only } from '../../collections.ts';
 import { formatLabels, IDENTITY_KEYS, type Label } from '../../kubernetes/labels.ts';
 import { mayHold, pinnedLabel, requirementsBeyond, type Requirement } from '../../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../../kubernetes/selectors/selector.ts';
-import { programOf, type Workload } from '../../kubernetes/workloads/workload.ts';
+import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
-import { declaredTargets, IGNORE } from '../annotations.ts';
+import { declaredTargets, IGNORE, TARGETS } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import { names, verbToAdd, waysToMove } from '../phrases.ts';
 import { finding, podLabelsOf, type Decided, type Finding, type Rewrite } from '../rule.ts';
-import { ADDED_KEYS, madeUpValues } from './candidates.ts';
-import { byProgram } from './collisions.ts';
+import { madeUpValues } from './candidates.ts';
+import { collisionsAmong, isScaffold } from './collisions.ts';
 import { labelPods } from './emit.ts';
-import { mayKeepLabel, mayLabel, mayNarrow } from './exemptions.ts';
-import { findOwner, targetKeysOf } from './owners.ts';
+import { mayKeepLabel, mayNarrow } from './exemptions.ts';
+import { findHeirs, newcomersUnder, type Vacancy } from './heirs.ts';
+import { findOwner, isNamedAfter, targetKeysOf } from './owners.ts';
 import { roleOf } from './roles.ts';
 
 /** A deployed selector holds an identity label of this workload's, and the input's same selector lacks only that. */
@@ -21,6 +22,8 @@ export interface EarlierLabel {
   workload: Workload;
   label: Label;
 }
+
+type Narrowed = Pick<Vacancy, 'selector' | 'label' | 'running'>;
 
 export type RestoreDecision = EarlierLabel & Decided<'label-restored' | 'label-contradicted'>;
 
@@ -53,57 +56,36 @@ export function isDeployedNarrowedTo(selector: Selector, owners: readonly Worklo
   return reach.length === owners.length && reach.every((each) => owners.includes(each));
 }
 
-/** Only a selector that syncguard could have narrowed to this workload is held to that. Others were widened on purpose. */
-function isStillItsOwn(selector: Selector, workload: Workload, context: Context): boolean {
-  const { object, query } = selector;
-  if (!mayNarrow(object, context) || !query.requirements.every((each) => mayHold(each, workload.labels))) return false;
-  const targets = declaredTargets(object);
-  if (targets?.length) return targets.every((target) => targetKeysOf(workload, context.inventory).includes(target));
-  const { evidence } = roleOf(selector);
-  return evidence.includes('sole match') || findOwner(selector, [workload], context, evidence) !== undefined;
+/** The workload that it was narrowed to, if that has left the input and the selector goes back to what was written. */
+export function departedOwnerOf(selector: Selector, context: Context): Workload | undefined {
+  const { inventory, baseline } = context;
+  const deployed = mayKeepLabel(selector, context) && baseline?.deployedSelector(selector);
+  const owner = deployed && lostIdentity(selector, deployed) && only(baseline?.inventory.reach(deployed));
+  const now = owner && inventory.get(owner.object.id);
+  return owner && !(now && inventory.owns(now)) ? owner : undefined;
 }
 
-/** The new workloads under the selector that have the label, or that lack its key and `mayGetIt`. */
-function newcomersUnder(
-  selector: Selector,
-  { key, value }: Label,
-  mayGetIt: (workload: Workload) => boolean,
-  { inventory, baseline }: Context,
-): Workload[] {
-  return inventory
-    .reach(selector)
-    .filter(({ object }) => inventory.owns(object) && !baseline?.deployed(object) && !baseline?.isUnknown(object))
-    .filter((each) =>
-      each.labels.has(key) ? each.labels.get(key) === value : ADDED_KEYS.includes(key) && mayGetIt(each),
-    );
+/** Only a selector that syncguard could have narrowed to this workload is held to that. Others were widened on purpose. */
+function isStillItsOwn({ selector, label }: Narrowed, workload: Workload, context: Context): boolean {
+  const { object, query } = selector;
+  const { inventory, settings } = context;
+  if (!mayNarrow(object, context) || !query.requirements.every((each) => mayHold(each, workload.labels))) return false;
+  const targets = declaredTargets(object);
+  if (targets?.length) return targets.every((target) => targetKeysOf(workload, inventory).includes(target));
+  const { evidence } = roleOf(selector);
+  if (evidence.includes('sole match') || findOwner(selector, [workload], context, evidence)) return true;
+  // After a rename, the label is all that is left of the name.
+  return (
+    evidence.includes('name') &&
+    isNamedAfter(object, label.value) &&
+    (isScaffold(query, settings) || collisionsAmong(inventory)(inventory.reach(selector)).has(workload))
+  );
 }
 
 /** A workload that was deleted and comes back gets the label again which a deployed selector still asks for. */
-function returningOwner(selector: Selector, label: Label, context: Context): Workload | undefined {
+function returningOwner({ selector, label }: Narrowed, context: Context): Workload | undefined {
   const hadIt = ({ object }: Workload): boolean => [...madeUpValues(object)].includes(label.value);
-  const workload = only(newcomersUnder(selector, label, hadIt, context));
-  return workload && isStillItsOwn(selector, workload, context) ? workload : undefined;
-}
-
-/**
- * A renamed workload takes over the label of the one that has left the input, so that selectors need not widen.
- * `running` is what the deployed selector reaches: the old one, and until that is pruned perhaps both.
- */
-function heirOf(
-  selector: Selector,
-  label: Label,
-  running: readonly Workload[],
-  successors: ReadonlyMap<Workload | undefined, Workload>,
-  context: Context,
-): Workload | undefined {
-  const staying = running.flatMap((each) => successors.get(each) ?? []);
-  const program = only([...byProgram(running).keys()]);
-  if (program === undefined || staying.length === running.length) return undefined;
-  const newcomers = (): Workload[] =>
-    newcomersUnder(selector, label, (each) => mayLabel(each, context), context).filter(
-      (each) => programOf(each) === program,
-    );
-  return only((staying.length > 0 ? staying : newcomers()).filter((each) => isStillItsOwn(selector, each, context)));
+  return only(newcomersUnder(selector, label, hadIt, context));
 }
 
 export function earlierLabels(context: Context): EarlierLabel[] {
@@ -112,22 +94,34 @@ export function earlierLabels(context: Context): EarlierLabel[] {
   const own = inventory.workloads.filter(({ object }) => inventory.owns(object));
   const successors = new Map(own.map((workload) => [baseline.deployedWorkload(workload), workload]));
   const firstOwn = memoize((reach: readonly Workload[]) => reach.find(({ object }) => inventory.owns(object)));
-  const holderOf = (selector: Selector, deployed: Selector, label: Label): Workload | undefined => {
-    if (selector.location.role === 'controller') return inventory.workloadRunBy(selector.object);
-    const reach = baseline.inventory.reach(deployed);
-    if (reach.length === 0) return returningOwner(selector, label, context);
-    const [heir, running] = [heirOf(selector, label, reach, successors, context), only(reach)];
-    if (heir) return heir;
-    // A sync of the Service without its workload must not hand it back to other pods.
-    const isAlone = running && !successors.has(running) && firstOwn(inventory.reach(selector)) === undefined;
-    const workload = running && (isAlone ? running : successors.get(running));
-    return workload && isStillItsOwn(selector, workload, context) ? workload : undefined;
-  };
-  return inventory.selectors.flatMap((selector) => {
+  const narrowed = inventory.selectors.flatMap((selector): Narrowed[] => {
     const deployed = mayKeepLabel(selector, context) && baseline.deployedSelector(selector);
     const label = deployed && lostIdentity(selector, deployed);
-    const workload = deployed && label && holderOf(selector, deployed, label);
-    if (!label || !workload) return [];
+    if (!deployed || !label) return [];
+    const running = selector.location.role === 'controller' ? [] : baseline.inventory.reach(deployed);
+    return [{ selector, label, running }];
+  });
+  const vacancies = narrowed.flatMap((each) => {
+    const left = each.running.filter((one) => !successors.has(one));
+    return left.length > 0 ? { ...each, left, staying: each.running.flatMap((one) => successors.get(one) ?? []) } : [];
+  });
+  const heirs = findHeirs(vacancies, (each, workload) => isStillItsOwn(each, workload, context), context);
+  const holderOf = (each: Narrowed): Workload | undefined => {
+    const { selector } = each;
+    if (selector.location.role === 'controller') return inventory.workloadRunBy(selector.object);
+    if (heirs.has(selector)) return heirs.get(selector);
+    const running = only(each.running);
+    // A sync of the Service without its workload must not hand it back to other pods.
+    const isAlone = running && !successors.has(running) && firstOwn(inventory.reach(selector)) === undefined;
+    const workload =
+      each.running.length === 0
+        ? returningOwner(each, context)
+        : running && (isAlone ? running : successors.get(running));
+    return workload && isStillItsOwn(each, workload, context) ? workload : undefined;
+  };
+  return narrowed.flatMap((each) => {
+    const [{ selector, label }, workload] = [each, holderOf(each)];
+    if (!workload) return [];
     const { object, kind, labels } = workload;
     const canCarry = labels.has(label.key) || (inventory.owns(object) && kind.takesIdentity && !object.encrypted);
     return canCarry ? [{ selector, workload, label }] : [];
@@ -154,11 +148,11 @@ function describe(
     const earlier = (deployed && !baseline?.deployed(object) && baseline?.inventory.reach(deployed)) || [];
     if (earlier.length === 0) return [];
     const told = {
-      problem: `It is new, and runs the same program as ${names(earlier)}, which has left the input.`,
-      outcome: `So it takes over that one's label, and ${describeSelector(selector)} stays narrowed.`,
+      problem: `It is new, and is taken for ${names(earlier)} renamed, which has left the input.`,
+      outcome: "So it takes over that one's label, and the selectors that ask for it stay narrowed.",
       inWords: `${verbToAdd(host)} ${formatLabels([label])} to its pods.`,
     };
-    const remedy = `Delete ${names(earlier)} if your sync does not prune it.`;
+    const remedy = `Delete ${names(earlier)} if your sync does not prune it. If this is no rename, name each selector's owner in ${TARGETS}.`;
     return [finding('deployed-identity', 'fixed', podLabelsOf(workload), told, remedy)];
   }
   const isOwn = selector.location.role === 'controller';

@@ -15,8 +15,11 @@ const evidence = 'its deployed selector';
 
 /** Selectors of pods keep the identity label that their deployed versions hold. */
 export function keepLabels({ inventory, baseline, settings }: Context, earlier: readonly EarlierLabel[]): Narrowing[] {
+  const served = new Set(
+    earlier.flatMap(({ selector, workload }) => (selector.location.role === 'service' ? workload : [])),
+  );
   const undeployed = memoize((variants: readonly Workload[]) =>
-    variants.filter(({ object }) => inventory.owns(object) && baseline?.mayBeNew(object)),
+    variants.filter((each) => inventory.owns(each.object) && baseline?.mayBeNew(each.object) && !served.has(each)),
   );
   return earlier.map(({ selector, workload, label: { key, value } }) => {
     const isShareable = selector.location.role === 'service' && !isScaffold(selector.query, settings);

@@ -89,6 +89,8 @@ export function governedBy({ object }: Selector, candidates: Candidates): Candid
   return (object.type === 'Service' && byServiceName(candidates).get(object.name)) || [];
 }
 
+export const isNamedAfter = ({ name }: KubeObject, start: string): boolean => prefixesOf(name, /[-.]/g).includes(start);
+
 /** The candidate with the longest name that the object's name starts with. */
 export function namesake(object: KubeObject, candidates: Candidates): Workload | undefined {
   const [named, suffixed] = [byName(candidates), byEnds(candidates)];
