@@ -6,6 +6,7 @@ import { CONFIG_FILE, readConfigIfPresent, toSettings, type Brought } from '../c
 import { CannotRun } from '../errors.ts';
 import { realPath } from '../files.ts';
 import type { OperatorsView } from '../hosts/operator.ts';
+import { DECLARATIONS } from '../kubernetes/declarations.ts';
 import { readObjects } from '../kubernetes/objects.ts';
 import { soleDocument } from '../manifests/documents.ts';
 import { readSource } from '../manifests/sources.ts';
@@ -14,6 +15,8 @@ import type { Settings } from '../rules/context.ts';
 import type { PipelineOptions } from './options.ts';
 
 interface Layering {
+  /** The config that is named takes the place of each application's own. */
+  standsAlone?: true;
   /** What an operator's config says of this one by name. */
   modeOf?: OperatorsView['modeOf'];
   stack(brought: Brought, mode?: Config['mode']): { layers: Config[]; fixed?: Partial<Settings> };
@@ -23,6 +26,7 @@ export interface Configuration {
   repository: RepositoryConfig;
   /** Some applications have a mode of their own, by a name that only a repository's declarations give. */
   choosesModes: boolean;
+  standsAlone: boolean;
   settingsFor: (namespace: string, brought?: Brought) => Settings;
 }
 
@@ -45,7 +49,7 @@ async function layeringOf(path: string | undefined, usual: Usual): Promise<Layer
   const section = (['argocd', 'flux'] as const).find((key) => child(top, key) !== undefined);
   if (!section) {
     const config = (await import('../config/validate.ts')).parseConfig(source);
-    return { stack: ({ added = {} }) => ({ layers: [config, added] }) };
+    return { standsAlone: true, stack: ({ added = {} }) => ({ layers: [config, added] }) };
   }
   const { operatorsRules, underOperator } = await import('../hosts/operator.ts');
   const host = await (section === 'flux' ? import('../controller/config.ts') : import('../hosts/argocd/operator.ts'));
@@ -53,9 +57,14 @@ async function layeringOf(path: string | undefined, usual: Usual): Promise<Layer
   const committed = realPath(path) === realPath(usual.path) ? {} : await usual.read();
   return {
     modeOf,
-    stack({ own = committed, added = {} }, mode = config.mode) {
+    stack({ own, added = {}, declared }, mode = config.mode) {
       const operator = { ...config, mode };
-      return { layers: underOperator(operator, own, added), fixed: operatorsRules(operator) };
+      // The sidecar reads no config outside the Application's folder.
+      const isSidecars = section === 'argocd' && declared?.object.type === DECLARATIONS.application;
+      return {
+        layers: underOperator(operator, own ?? (isSidecars ? {} : committed), added),
+        fixed: operatorsRules(operator),
+      };
     },
   };
 }
@@ -77,15 +86,18 @@ export async function configurationOf(
     const { layers, fixed } = layering.stack(brought, mode);
     return { ...toSettings(namespace, ...layers, { all, keepSelectors, propagate, nodeCidrs }), ...fixed, trusted };
   };
-  // Tables that are built from the settings are then built once for each mode.
-  const shared = new Map<Config['mode'], Settings>();
+  // Tables that are built from the settings are then built once for each mode and kind of application.
+  const shared = new Map<string, Settings>();
   return {
     repository: layering.stack({}).layers.findLast(({ repository }) => repository)?.repository ?? {},
+    standsAlone: layering.standsAlone ?? false,
     choosesModes: layering.modeOf !== undefined,
     settingsFor(own, brought = {}) {
       const mode = brought.declared && layering.modeOf?.(brought.declared);
       const isUsual = !brought.own && !brought.added;
-      const settings = isUsual ? cached(shared, mode, () => settingsOf({}, mode)) : settingsOf(brought, mode);
+      const settings = isUsual
+        ? cached(shared, `${mode} ${brought.declared?.object.type}`, () => settingsOf(brought, mode))
+        : settingsOf(brought, mode);
       return { ...settings, namespace: own };
     },
   };

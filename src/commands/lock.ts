@@ -58,6 +58,7 @@ export async function lock(files: string[], options: LockOptions): Promise<ExitS
     throw new CannotRun(
       `${found?.request.name} has no folder of its own for a lock. Name a file with --lock, and give that to "syncguard check --app" as --baseline`,
     );
+  if (found?.objection && options.lock === undefined && !options.check) throw new CannotRun(found.objection);
   if (options.base !== undefined && !options.check) throw new CannotRun('--base goes with --check');
   if (options.check && !existsSync(name)) throw new CannotRun(`${name} does not exist. Make it with "syncguard lock"`);
   const existing = existsSync(name) ? parseLock(await readSource(name)) : undefined;

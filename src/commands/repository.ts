@@ -10,13 +10,16 @@ import { parseConfig } from '../config/validate.ts';
 import { CannotRun, resultOrFailure, reworded } from '../errors.ts';
 import { relativePath } from '../files.ts';
 import type { Request } from '../pipeline/analyse.ts';
-import { inFolder } from '../render/tree.ts';
+import { inFolder, type TreeFile } from '../render/tree.ts';
 import type { Verdict } from '../report/verdict.ts';
+import { OWN_LOCK, SHARED_LOCK_COST } from '../repository/locks.ts';
+import type { Member } from '../repository/member.ts';
 import type { Identity } from '../repository/repository.ts';
 import { findMember, survey, type Site } from '../repository/survey.ts';
 import { Workshop } from '../repository/workshop.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
-import { configurationOf } from './configuration.ts';
+import { some } from '../rules/phrases.ts';
+import { configurationOf, type Configuration } from './configuration.ts';
 import { RENDER_TIMEOUT_SECONDS, type DiscoveryOptions, type PipelineOptions, type ReviewOptions } from './options.ts';
 import { destinationOf } from './setup.ts';
 
@@ -47,16 +50,20 @@ export function workshopOf(options: DiscoveryOptions): Workshop {
   });
 }
 
-async function siteOf(start: string, options: ReviewOptions, namespace: string): Promise<Site> {
+async function siteOf(
+  start: string,
+  options: ReviewOptions,
+  namespace: string,
+): Promise<Site & Pick<Configuration, 'standsAlone'>> {
   const work = await WorkTree.around(start);
   const folder = work.pathOf(start) ?? '';
   const paths = [folder, work.pathOf('.') ?? '', ''].map((each) => inFolder(each, CONFIG_FILE));
   const path = paths.find((each) => work.tree.files.has(each)) ?? CONFIG_FILE;
   const file = work.tree.files.get(path);
   const usual = { path: join(work.top, path), read: (): Config => (file ? parseConfig(file.source()) : {}) };
-  const { repository: config, settingsFor } = await configurationOf(options, namespace, usual);
+  const { repository: config, settingsFor, standsAlone } = await configurationOf(options, namespace, usual);
   const [identity, workshop] = [await identityOf(work, options.baselineRef), workshopOf(options)];
-  return { work, identity, folder, config, namespace, workshop, settingsFor };
+  return { work, identity, folder, config, namespace, workshop, settingsFor, standsAlone };
 }
 
 export async function reviewRepository(paths: readonly string[], options: ReviewOptions): Promise<Verdict> {
@@ -71,11 +78,30 @@ export async function reviewRepository(paths: readonly string[], options: Review
   });
 }
 
-/** The application that `--app` names, where its lock belongs, and what takes Secrets' values out of a text. */
+interface Loaded {
+  request: Request;
+  /** Where its lock belongs. */
+  lock?: string;
+  /** Why that is no place to write it. */
+  objection?: string;
+  /** Takes Secrets' values out of a text. */
+  hide: (text: string) => string;
+  askServer?: ServerCheck;
+}
+
+const namedConfig = ({ work }: Site, { config = '' }: PipelineOptions): TreeFile | undefined =>
+  work.tree.files.get(work.pathOf(config) ?? '');
+
+function objectionTo({ found, lockSharers }: Member): string | undefined {
+  if (lockSharers.length === 0) return undefined;
+  return `${found.name} reads the same lock as ${some(lockSharers, String)}. ${SHARED_LOCK_COST} ${OWN_LOCK} If they render alike, and all have rolled out as far as this one, name the shared file with --lock`;
+}
+
+/** The application that `--app` names. */
 export async function loadApplication(
   paths: readonly string[],
   options: PipelineOptions & DiscoveryOptions,
-): Promise<{ request: Request; lock?: string; hide: (text: string) => string; askServer?: ServerCheck }> {
+): Promise<Loaded> {
   const { namespace, neighbors, baseline, askServer } = await destinationOf(options);
   const site = await siteOf(startOf(paths), options, namespace);
   const near = await findMember(site, options);
@@ -85,6 +111,10 @@ export async function loadApplication(
   const isSame =
     far && !(far instanceof CannotRun) && far.member.found.planned?.folder === near.member.found.planned?.folder;
   const { member, hide } = isSame ? far : near;
+  if (site.standsAlone && member.usesPlugin && member.configFile && member.configFile !== namedConfig(site, options))
+    throw new CannotRun(
+      `--config would take the place of ${member.configFile.name}, which Argo CD's sidecar reads. If it is the operator's config, add "argocd: {}" to it, and both count`,
+    );
   const request = await member.request().catch((error: unknown) => {
     throw reworded(error, hide);
   });
@@ -96,6 +126,7 @@ export async function loadApplication(
   return {
     request: { ...(await withBaseline({ ...request, neighbors }, baseline)), host },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),
+    objection: objectionTo(member),
     hide,
     askServer,
   };

@@ -7,6 +7,7 @@ import { child, isMapping, mapValues, valueAt, withValue, type Mapping, type Val
 import type { Analysis } from '../pipeline/analyse.ts';
 import { withFindings, type Result } from '../pipeline/findings.ts';
 import { finding, type Finding } from '../rules/rule.ts';
+import { shellWord } from '../shell.ts';
 import { lockKey, lockOf, printEntry, type Lock, type LockEntry } from './format.ts';
 import { project, relevanceOf } from './project.ts';
 import type { LockResult } from './update.ts';
@@ -88,7 +89,11 @@ export function staleEntries(existing: Lock, { result, lock }: LockResult, name:
   });
 }
 
-const FOR_ARGOCD = `Run "syncguard lock --live --app NAME --config FILE", with the operator's config, and commit the result.`;
+/** Outside Argo CD's own namespace, a plugin is told the name as namespace_name. */
+function adviceForArgo({ request: { name } }: Result): string {
+  const app = shellWord(name.replace('_', '/') || 'NAME');
+  return `Run "syncguard lock --live --app ${app} --config operator.yaml", with a copy of the operator's config, and commit the result.`;
+}
 
 /** For a host that rendered from a lock. They are warnings, unless the config makes `stale-lock` an error. */
 export function staleFindings(result: Result): Finding[] {
@@ -99,15 +104,20 @@ export function staleFindings(result: Result): Finding[] {
     [...toLock(result)].map(([key, entry]) => [key, { ...entry, accepted: existing.get(key)?.accepted }]),
   );
   const stale = staleEntries(existing, { result, lock }, snapshot.name);
-  // A host shows a warning only on an object.
-  const [first] = result.inventory.objects.filter((object) => lock.has(lockKey(object)));
   const isArgos = result.host.appliedBy === 'argocd';
   return stale.map((each) => ({
     ...each,
-    object: each.object ?? first,
     severity: 'warning',
-    remedy: isArgos ? FOR_ARGOCD : each.remedy,
+    remedy: isArgos ? adviceForArgo(result) : each.remedy,
   }));
 }
 
-export const withStaleness = (result: Result): Result => withFindings(result, staleFindings(result));
+/** A host shows a warning only on an object. */
+export function withStaleness(result: Result): Result {
+  const lock = result.request.deployed && lockOf(result.request.deployed);
+  const first = lock && result.inventory.objects.find((object) => lock.has(lockKey(object)));
+  return withFindings(
+    result,
+    staleFindings(result).map((each) => ({ ...each, object: each.object ?? first ?? result.objects[0] })),
+  );
+}

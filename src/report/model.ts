@@ -119,6 +119,8 @@ export function headline(verdict: Verdict): string {
   const against = `${isAudit && !refused ? ' in audit mode' : ''}${baseline ? ` against ${baseline.name}` : ''}`;
   if (coverage) {
     const { applications, seen, seenInPart, unchanged, notSeen, workloads } = coverage;
+    if (unchanged === applications && verdict.findings.length === 0)
+      return `passed${against}: the change affects no application, of ${applications} found`;
     const passed = notSeen + seenInPart > 0 ? 'passed what it saw' : 'passed';
     const word = error === 0 && notSeen === applications ? 'saw nothing' : refused ? 'refused' : passed;
     const found =

@@ -11,12 +11,15 @@ import type { Request } from '../pipeline/analyse.ts';
 import { pathFrom, type TreeFile } from '../render/tree.ts';
 import type { Settings } from '../rules/context.ts';
 import { finding, type Finding } from '../rules/rule.ts';
-import { lockPathOf } from './locks.ts';
+import { isContested, lockPathOf, type LockUsers } from './locks.ts';
 import { keyOf, type Plan } from './plan.ts';
 import type { Repository } from './repository.ts';
 import type { Found } from './walk.ts';
 
 export type SettingsFor = (namespace: string, brought?: Brought) => Settings;
+
+const isPlugins = ({ declaration, planned }: Found): boolean =>
+  declaration !== undefined && planned !== undefined && !planned.host.appliesInput;
 
 /** A discovered application at one revision. */
 export class Member {
@@ -24,7 +27,7 @@ export class Member {
     readonly found: Found,
     private readonly repository: Repository,
     private readonly settingsFor: SettingsFor,
-    private readonly contestedLocks: ReadonlySet<string | undefined>,
+    private readonly lockUsers: LockUsers,
   ) {}
 
   private fileAt(name: string): TreeFile | undefined {
@@ -36,7 +39,21 @@ export class Member {
   get lockPath(): string | undefined {
     const { planned } = this.found;
     const path = planned && lockPathOf(planned);
-    return planned?.host.appliesInput && this.contestedLocks.has(path) ? undefined : path;
+    return planned?.host.appliesInput && isContested(this.lockUsers.get(path) ?? []) ? undefined : path;
+  }
+
+  get usesPlugin(): boolean {
+    return isPlugins(this.found);
+  }
+
+  /** The other applications for which syncguard's plugin reads the same lock. */
+  get lockSharers(): string[] {
+    const users = (this.usesPlugin && this.lockUsers.get(this.lockPath)) || [];
+    return users.filter(({ found }) => found !== this.found && isPlugins(found)).map(({ name }) => name);
+  }
+
+  get configFile(): TreeFile | undefined {
+    return this.fileAt(CONFIG_FILE);
   }
 
   get lockFile(): TreeFile | undefined {
@@ -71,7 +88,7 @@ export class Member {
       planned.config,
       planned.gaps,
       this.lockFile,
-      this.fileAt(CONFIG_FILE),
+      this.configFile,
     ]);
   }
 
@@ -87,7 +104,7 @@ export class Member {
 
   get settings(): Settings {
     const { namespace = this.repository.namespace, config } = this.found.planned ?? {};
-    const file = this.fileAt(CONFIG_FILE);
+    const file = this.configFile;
     return this.settingsFor(namespace, {
       own: file && parseConfig(file.source()),
       added: config,

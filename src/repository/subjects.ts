@@ -8,12 +8,11 @@ import type { Snapshot } from '../baseline/baseline.ts';
 import { remarksOnRivals } from '../charts/rivals.ts';
 import { CannotRun, resultOrFailure, reworded } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { staleFindings } from '../lock/entries.ts';
 import type { Request } from '../pipeline/analyse.ts';
-import { judge } from '../pipeline/findings.ts';
 import { finding, type Finding, type Severity } from '../rules/rule.ts';
 import type { Member } from './member.ts';
 import type { Plan } from './plan.ts';
+import { pluginFindings } from './plugin.ts';
 import { mayBeRandom, withRandomsOf } from './random.ts';
 import type { Workshop } from './workshop.ts';
 
@@ -54,13 +53,6 @@ function remarksOn({ gaps = [], remarks = [], charts = [] }: Plan, severity: Sev
   ];
 }
 
-/** What syncguard's plugin would say of the lock that it reads. */
-function stalenessOf({ found }: Member, request: Request, lock: Snapshot | undefined): Finding[] {
-  if (!lock || !found.declaration || request.host.appliesInput) return [];
-  const result = judge({ ...request, deployed: lock });
-  return result.refused ? [] : staleFindings(result);
-}
-
 async function earlierObjects(
   { now, before }: Entrant,
   request: Request,
@@ -86,7 +78,7 @@ export async function subjectOf(entrant: Entrant, comparison: Comparison): Promi
   const request = { ...written, neighbors };
   const doubts = [
     ...remarksOn(now.found.planned as Plan, isChanged(entrant) ? 'warning' : 'note'),
-    ...(isChanged(entrant) && !baseline ? stalenessOf(now, written, now.lock()) : []),
+    ...(isChanged(entrant) && !baseline ? pluginFindings(now, before, written, revision !== undefined) : []),
   ];
   const itself = placed({ source: 'file', name: 'itself', objects: request.objects, isStandIn: true });
   if (baseline) return { request: await withBaseline(request, baseline), doubts };

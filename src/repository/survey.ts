@@ -9,7 +9,7 @@ import { verdictOf, type Verdict } from '../report/verdict.ts';
 import { some } from '../rules/phrases.ts';
 import { finding } from '../rules/rule.ts';
 import { discover, type Cluster } from './discover.ts';
-import { contestedLocks } from './locks.ts';
+import { lockUsers } from './locks.ts';
 import { Member, type SettingsFor } from './member.ts';
 import { pairUp, type Pair } from './pairs.ts';
 import { Places } from './places.ts';
@@ -56,8 +56,8 @@ async function read(site: Site, tree: Tree = site.work.tree): Promise<Reading> {
   const { work, identity, config, workshop, namespace } = site;
   const repository = new Repository(tree, work, identity, config, workshop, namespace);
   const clusters = await discover(repository, site.folder);
-  const contested = contestedLocks(clusters);
-  return { clusters, memberOf: (found) => new Member(found, repository, site.settingsFor, contested) };
+  const users = lockUsers(clusters);
+  return { clusters, memberOf: (found) => new Member(found, repository, site.settingsFor, users) };
 }
 
 const isNamed = ({ name }: Found, wanted: string): boolean =>

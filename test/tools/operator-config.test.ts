@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { deployment, object } from '../support/manifests.ts';
 import {
@@ -56,8 +56,77 @@ test("a lock is made alike from the application's folder, and the check says whe
   for (const args of [[], SINCE]) {
     const report = await survey(cwd, [...args, ...CONFIG]);
     assert.deepEqual([report.status, report.said('stale-lock')], [1, ['error shop Deployment/db']]);
-    assert.match(report.first('stale-lock').remedy, /--app NAME --config/);
+    assert.match(report.first('stale-lock').remedy, /--app \S*shop --config/);
   }
+});
+
+const pair = [deployment('api', { app: 'shop' }), deployment('worker', { app: 'shop' })];
+
+test('Applications that share a lock are told so, before a fix rests on it', async () => {
+  const second = (plugin = {}) =>
+    application('copy', { path: 'apps/shop', plugin: { name: 'syncguard', ...plugin } }, { namespace: 'copy' });
+  const cwd = repository({ 'argocd.yaml': [guardedApp('shop'), second()], 'apps/shop/all.yaml': web('old') });
+  const lock = ['lock', '--app=shop', '--first-install'];
+  const refused = await command(cwd, lock);
+  assert.deepEqual([refused.status, existsSync(join(cwd, 'apps/shop/syncguard.lock'))], [2, false]);
+  assert.match(refused.stderr, /same lock as \S*copy/);
+  const shared = [...lock, '--lock=apps/shop/syncguard.lock'];
+  assert.equal((await command(cwd, shared)).status, 0);
+  assert.equal((await command(cwd, ['lock', '--app=copy', '--check'])).status, 0);
+  assert.deepEqual((await survey(cwd)).said('not-compared'), []);
+
+  change(cwd, { 'apps/shop/all.yaml': pair });
+  rmSync(join(cwd, 'apps/shop/syncguard.lock'));
+  assert.equal((await command(cwd, shared)).status, 0);
+  assert.match((await survey(cwd)).first('not-compared').message, /same lock as/);
+
+  change(cwd, { 'argocd.yaml': [guardedApp('shop'), second({ parameters: [{ name: 'lock', string: 'copy.lock' }] })] });
+  assert.equal((await command(cwd, lock)).status, 0);
+  assert.deepEqual((await survey(cwd)).said('not-compared'), []);
+});
+
+test('a pull request is told what the plugin will refuse for want of a lock', async () => {
+  const files = { 'argocd.yaml': guardedApp('shop'), 'apps/shop/all.yaml': pair };
+  const first = repository(files);
+  assert.equal((await command(first, ['lock', '--app=shop', '--first-install'])).status, 0);
+  const locked = {
+    ...files,
+    'apps/shop/syncguard.lock': readFileSync(join(first, 'apps/shop/syncguard.lock'), 'utf8'),
+  };
+
+  const cwd = repository(locked, { 'apps/shop/all.yaml': [pair, deployment('mail', { app: 'shop' })] });
+  const report = await survey(cwd, SINCE);
+  assert.deepEqual([report.status, report.said('no-baseline')], [1, ['error shop Deployment/mail']]);
+  assert.equal((await command(cwd, ['lock', '--app=shop', '--new=Deployment/mail'])).status, 0);
+  assert.deepEqual((await survey(cwd, SINCE)).said('no-baseline'), []);
+
+  const deleted = repository(locked);
+  rmSync(join(deleted, 'apps/shop/syncguard.lock'));
+  assert.match((await survey(deleted, SINCE)).first('no-baseline').message, /deletes its lock/);
+});
+
+test('a lock is made with the files that the sidecar reads', async () => {
+  const cwd = repository({
+    'argocd.yaml': guardedApp('shop'),
+    'apps/shop/all.yaml': web('old', { labels: { team: 'red' } }),
+    'syncguard.yaml': 'propagate: [team]\n',
+    'operator.json': '{"argocd": {}}',
+    'plain.json': '{}',
+  });
+  const lock = ['lock', '--app=shop', '--first-install'];
+  assert.equal((await command(cwd, [...lock, ...CONFIG])).status, 0);
+  assert.doesNotMatch(readFileSync(join(cwd, 'apps/shop/syncguard.lock'), 'utf8'), /team/);
+
+  change(cwd, { 'apps/shop/syncguard.yaml': 'mode: enforce\n' });
+  const { status, stderr } = await command(cwd, [...lock, '--config=plain.json']);
+  assert.deepEqual([status, /add "argocd: \{\}"/.test(stderr.replace(/\s+/g, ' '))], [2, true], stderr);
+  assert.equal((await command(cwd, [...lock, '--config=apps/shop/syncguard.yaml'])).status, 0);
+});
+
+test('a change that affects no application is said to', async () => {
+  const cwd = repository({ 'argocd.yaml': guardedApp('shop'), 'apps/shop/all.yaml': web('old') }, { 'notes.txt': 'x' });
+  const { stdout } = await command(cwd, ['check', '--recursive', '--offline', ...SINCE]);
+  assert.match(stdout, /passed .*affects no application, of \d found/);
 });
 
 test('a chart that is named as a folder is said to be one', async () => {

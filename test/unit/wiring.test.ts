@@ -251,6 +251,11 @@ test("a policy's named port must be declared by the pods that receive the traffi
   assert.equal(port([apps, allowing(web)], live(running(apps[0], [{ spec: injected }]))), '');
 });
 
+test('a port number in quotes is told, whatever pods are in sight', () => {
+  for (const each of [service('shop', SHOP, { targetPort: '8080' }), allowing([{ port: '8080' }])])
+    for (const pods of [[], shop({ ports: HTTP })]) assert.match(port([pods, each]), /^warning .*"8080" is in quotes/);
+});
+
 test("a monitor's port is a Service's, or the pods'", () => {
   const [ofPods, anywhere] = [{ kind: 'PodMonitor' }, { spec: { namespaceSelector: { any: true } } }];
   const told = (entry, options?, name = 'shop') => port([served, scraper(name, SHOP, [entry], options)]);

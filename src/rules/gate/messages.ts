@@ -103,7 +103,7 @@ function describeStranded(
     .filter((each) => inventory.owns(each.object) && !matches(each.query, running.labels))
     .filter((each) => baseline?.deployedSelector(each));
   return moved.length > 0
-    ? `${names(moved)} would change all the same, and lose its pods until you revert.`
+    ? `${names(moved)} would change all the same, and lose ${moved.length > 1 ? 'their' : 'its'} pods until you revert.`
     : undefined;
 }
 

@@ -27,8 +27,6 @@ const ASKS_FOR_SIDECAR = /inject|sidecar|dapr\.io\/enabled/;
 const ASKS_FOR_SCRAPE = /scrape|monitor|metrics|prometheus/;
 /** Prometheus reads a monitor's port as a regular expression. */
 const PLAIN_NAME = /^[\w-]+$/;
-/** Neither a quoted number nor a placeholder. */
-const PORT_NAME = /^(?!\d+$)[\w-]+$/;
 
 const protocolOf = (port: Value | undefined): string => textAt(port, ['protocol']) || 'TCP';
 const withProtocol = (name: string, port: Value): string =>
@@ -113,9 +111,23 @@ const scrapedServices = memoize(
     new Set(scrapesIn(inventory).flatMap(({ selector }) => inventory.selectedBy(selector).map(({ object }) => object))),
 );
 
+/** In quotes a number is a name, and a name needs a letter. */
+function quotedNumber(object: KubeObject, path: Path): Finding | undefined {
+  const value = valueAt(object.body, path);
+  if (typeof value !== 'string' || !/^\d+$/.test(value)) return undefined;
+  const message = {
+    problem: `The port "${value}" is in quotes, which makes it a name.`,
+    cost: 'The API server rejects a name with no letter.',
+  };
+  return finding('unknown-port', 'warning', { object, path }, message, 'Take the quotes off.');
+}
+
 function checkService(selector: Selector, sight: Sight): Finding[] {
   const { object } = selector;
   return servicePorts(object).flatMap((port, index) => {
+    const at = { object, path: ['spec', 'ports', index, 'targetPort'] };
+    const quoted = quotedNumber(object, at.path);
+    if (quoted) return quoted;
     const [name, protocol] = [child(port, 'targetPort'), protocolOf(port)];
     const reach =
       typeof name === 'string' && name !== '' && !isOpaque(name) ? lacking(selector, name, protocol, sight) : [];
@@ -124,7 +136,6 @@ function checkService(selector: Selector, sight: Sight): Finding[] {
     const isDirect = isHeadless(object) && !scrapedServices(sight.inventory).has(object);
     const cost = `its port ${textAt(port, ['port'])} has no ${isDirect ? 'SRV record' : 'endpoints'}`;
     const asked = withProtocol(textAt(port, ['targetPort']), port);
-    const at = { object, path: ['spec', 'ports', index, 'targetPort'] };
     const message = {
       problem: `It asks for the port ${describeLack(asked, reach, portsOfAll(reach))}.`,
       cost: asSentence(cost),
@@ -232,8 +243,10 @@ function checkPolicyRule(rule: PolicyRule, sight: Sight): Finding[] {
     !isGeneral(each, sight.inventory.selectedBy(each));
   const ports = itemsAt(object.body, [...path, 'ports']);
   return ports.flatMap((port, index) => {
-    const name = child(port, 'port');
-    if (typeof name !== 'string' || !PORT_NAME.test(name) || !receivers.every(isSpecific)) return [];
+    const [name, at] = [child(port, 'port'), { object, path: [...path, 'ports', index, 'port'] }];
+    const quoted = quotedNumber(object, at.path);
+    if (quoted) return quoted;
+    if (typeof name !== 'string' || !PLAIN_NAME.test(name) || !receivers.every(isSpecific)) return [];
     // A rule may list a name with each protocol, for pods that have either.
     const namesakes = ports.filter((each) => child(each, 'port') === name);
     const reach = lackingInAll(receivers, name, namesakes.length > 1 ? undefined : protocolOf(port), sight);
@@ -242,7 +255,6 @@ function checkPolicyRule(rule: PolicyRule, sight: Sight): Finding[] {
       problem: `It asks for the port ${describeLack(withProtocol(name, port), reach, portsOfAll(reach))}.`,
       cost: 'The rule lets nothing through by that name.',
     };
-    const at = { object, path: [...path, 'ports', index, 'port'] };
     return finding(
       'unknown-port',
       'warning',
