@@ -2,7 +2,7 @@
 import { parseSpan } from '../cluster-api/addresses.ts';
 import { cached } from '../collections.ts';
 import type { Config, RepositoryConfig } from '../config/schema.ts';
-import { CONFIG_FILE, readConfigIfPresent, toSettings, type Brought } from '../config/settings.ts';
+import { CONFIG_FILE, readConfigIfPresent, toSettings, type Brought, type ReadsLock } from '../config/settings.ts';
 import { CannotRun } from '../errors.ts';
 import { realPath } from '../files.ts';
 import type { OperatorsView } from '../hosts/operator.ts';
@@ -19,6 +19,7 @@ interface Layering {
   standsAlone?: true;
   /** What an operator's config says of this one by name. */
   modeOf?: OperatorsView['modeOf'];
+  readsLock?: ReadsLock;
   stack(brought: Brought, mode?: Config['mode']): { layers: Config[]; fixed?: Partial<Settings> };
 }
 
@@ -27,6 +28,7 @@ export interface Configuration {
   /** Some applications have a mode of their own, by a name that only a repository's declarations give. */
   choosesModes: boolean;
   standsAlone: boolean;
+  readsLock?: ReadsLock;
   settingsFor: (namespace: string, brought?: Brought) => Settings;
 }
 
@@ -53,10 +55,11 @@ async function layeringOf(path: string | undefined, usual: Usual): Promise<Layer
   }
   const { operatorsRules, underOperator } = await import('../hosts/operator.ts');
   const host = await (section === 'flux' ? import('../controller/config.ts') : import('../hosts/argocd/operator.ts'));
-  const { config, modeOf } = host.parseForRepository(source);
+  const { config, modeOf, readsLock } = host.parseForRepository(source);
   const committed = realPath(path) === realPath(usual.path) ? {} : await usual.read();
   return {
     modeOf,
+    readsLock,
     stack({ own, added = {}, declared }, mode = config.mode) {
       const operator = { ...config, mode };
       // The sidecar reads no config outside the Application's folder.
@@ -91,6 +94,7 @@ export async function configurationOf(
   return {
     repository: layering.stack({}).layers.findLast(({ repository }) => repository)?.repository ?? {},
     standsAlone: layering.standsAlone ?? false,
+    readsLock: layering.readsLock,
     choosesModes: layering.modeOf !== undefined,
     settingsFor(own, brought = {}) {
       const mode = brought.declared && layering.modeOf?.(brought.declared);

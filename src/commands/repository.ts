@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { withBaseline } from '../apps/application.ts';
 import { HOSTS } from '../apps/hosts.ts';
 import type { ServerCheck } from '../apps/server-check.ts';
@@ -15,13 +15,14 @@ import type { Verdict } from '../report/verdict.ts';
 import { OWN_LOCK, SHARED_LOCK_COST } from '../repository/locks.ts';
 import type { Member } from '../repository/member.ts';
 import type { Identity } from '../repository/repository.ts';
-import { findMember, survey, type Site } from '../repository/survey.ts';
+import { findMember, survey, type Located, type Site } from '../repository/survey.ts';
 import { Workshop } from '../repository/workshop.ts';
 import { RULE_IDS } from '../rules/catalogue.ts';
 import { some } from '../rules/phrases.ts';
 import { configurationOf, type Configuration } from './configuration.ts';
 import { RENDER_TIMEOUT_SECONDS, type DiscoveryOptions, type PipelineOptions, type ReviewOptions } from './options.ts';
-import { destinationOf } from './setup.ts';
+import { tell } from './output.ts';
+import { connect, destinationOf } from './setup.ts';
 
 function showProgress(done: number, all: number): void {
   process.stderr.write(`\r\u001b[K${done < all ? `rendered ${done} of ${all} so far` : ''}`);
@@ -61,9 +62,9 @@ async function siteOf(
   const path = paths.find((each) => work.tree.files.has(each)) ?? CONFIG_FILE;
   const file = work.tree.files.get(path);
   const usual = { path: join(work.top, path), read: (): Config => (file ? parseConfig(file.source()) : {}) };
-  const { repository: config, settingsFor, standsAlone } = await configurationOf(options, namespace, usual);
+  const { repository: config, settingsFor, readsLock, standsAlone } = await configurationOf(options, namespace, usual);
   const [identity, workshop] = [await identityOf(work, options.baselineRef), workshopOf(options)];
-  return { work, identity, folder, config, namespace, workshop, settingsFor, standsAlone };
+  return { work, identity, folder, config, namespace, workshop, settingsFor, readsLock, standsAlone };
 }
 
 export async function reviewRepository(paths: readonly string[], options: ReviewOptions): Promise<Verdict> {
@@ -97,12 +98,22 @@ function objectionTo({ found, lockSharers }: Member): string | undefined {
   return `${found.name} reads the same lock as ${some(lockSharers, String)}. ${SHARED_LOCK_COST} ${OWN_LOCK} If they render alike, and all have rolled out as far as this one, name the shared file with --lock`;
 }
 
+/** Another cluster's rollouts would let step 2 come too early. Nothing but their names ties a context to a cluster. */
+function checkContext(context: string, app: string, { cluster, others }: Located): void {
+  const isContext = (name: string): boolean => posix.basename(name) === context;
+  if (others.length === 0 || isContext(cluster)) return;
+  const told = `${app} goes to ${cluster}, and --live reads the context ${context}`;
+  if (others.some(isContext)) throw new CannotRun(`${told}. Name its context with --context`);
+  tell(`${told}. If that is another cluster, restore the lock and name the right one with --context`);
+}
+
 /** The application that `--app` names. */
 export async function loadApplication(
   paths: readonly string[],
   options: PipelineOptions & DiscoveryOptions,
 ): Promise<Loaded> {
-  const { namespace, neighbors, baseline, askServer } = await destinationOf(options);
+  const live = options.live ? await connect(options) : undefined;
+  const { namespace, neighbors, baseline, askServer } = await destinationOf(options, live);
   const site = await siteOf(startOf(paths), options, namespace);
   const near = await findMember(site, options);
   // In an application's own folder, what declares it and says where it goes is out of sight.
@@ -110,8 +121,13 @@ export async function loadApplication(
   const far = isInside ? await resultOrFailure(() => findMember({ ...site, folder: '' }, options)) : undefined;
   const isSame =
     far && !(far instanceof CannotRun) && far.member.found.planned?.folder === near.member.found.planned?.folder;
-  const { member, hide } = isSame ? far : near;
-  if (site.standsAlone && member.usesPlugin && member.configFile && member.configFile !== namedConfig(site, options))
+  const { member, hide, ...clusters } = isSame ? far : near;
+  if (
+    site.standsAlone &&
+    member.lockReading !== 'none' &&
+    member.configFile &&
+    member.configFile !== namedConfig(site, options)
+  )
     throw new CannotRun(
       `--config would take the place of ${member.configFile.name}, which Argo CD's sidecar reads. If it is the operator's config, add "argocd: {}" to it, and both count`,
     );
@@ -123,6 +139,7 @@ export async function loadApplication(
   const path = member.lockPath;
   const { appliedBy, sync, mayMissHooks } = request.host;
   const host = { ...HOSTS.pipe, appliedBy, sync, mayMissHooks };
+  if (live && options.context === undefined) checkContext(live.client.context, request.name, clusters);
   return {
     request: { ...(await withBaseline({ ...request, neighbors }, baseline)), host },
     lock: path === undefined ? undefined : relativePath(process.cwd(), join(site.work.top, path)),

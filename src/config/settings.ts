@@ -28,6 +28,9 @@ export interface Declared {
   namespace?: string;
 }
 
+/** Whether Argo CD's sidecar reads a lock for an Application that goes to this cluster. `undefined` if that is open. */
+export type ReadsLock = (application: KubeObject, cluster: string) => boolean | undefined;
+
 /** Lists add up, except the class policy. For anything else, a later layer wins. */
 export function toSettings(namespace: string, ...layers: readonly Config[]): Settings {
   const list = <Item>(pick: (layer: Config) => readonly Item[] | undefined): Item[] =>

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { selectsNamespaces } from '../cluster-api/classes.ts';
 import type { Config } from '../config/schema.ts';
-import { toSettings, type Declared } from '../config/settings.ts';
+import { toSettings, type Declared, type ReadsLock } from '../config/settings.ts';
 import { toConfig, validate } from '../config/validate.ts';
 import { CannotRun } from '../errors.ts';
 import { readObjects, type KubeObject } from '../kubernetes/objects.ts';
@@ -21,6 +21,7 @@ export interface OperatorsView {
   config: Config;
   /** What its lists `audit` and `enforce` say. Absent if it has none. */
   modeOf?: (declared: Declared) => Config['mode'];
+  readsLock?: ReadsLock;
 }
 
 export const grantsFile = z

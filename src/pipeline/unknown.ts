@@ -26,11 +26,16 @@ function whyUnknown(object: KubeObject, { baseline, host }: Analysis): [cause: s
   ];
 }
 
-/** Says what needs an edit and is not known to be deployed or new. Nobody reads a warning in a host, so there it is an error. */
-export function describeUnknown(analysis: Analysis): Finding[] {
-  const { steps, baseline, host } = analysis;
+/** What needs an edit, and is not known to be deployed or new. */
+export function heldAsUnknown({ steps }: Analysis): KubeObject[] {
   const held = steps.flatMap(({ harms }) => harms.filter(({ reason }) => reason === 'unknown'));
-  const objects = [...new Map(held.map(({ object }) => [object.id, object])).values()];
+  return [...new Map(held.map(({ object }) => [object.id, object])).values()];
+}
+
+/** Nobody reads a warning in a host, so there it is an error. */
+export function describeUnknown(analysis: Analysis): Finding[] {
+  const { baseline, host } = analysis;
+  const objects = heldAsUnknown(analysis);
   if (!baseline && objects.length === 0) return [withoutBaseline(analysis)];
   // With no baseline at all, every object has the same cause and remedy.
   return objects.slice(0, baseline ? undefined : 1).map((object) => {

@@ -1,6 +1,7 @@
 // Where a discovered application's lock is.
 import { LOCK_FILE } from '../apps/baselines.ts';
 import { groupBy, memoize, unique } from '../collections.ts';
+import type { ReadsLock } from '../config/settings.ts';
 import { pathFrom } from '../render/tree.ts';
 import type { Cluster } from './discover.ts';
 import { keyOf, type Plan } from './plan.ts';
@@ -17,16 +18,27 @@ export interface LockUser {
   plan: Plan;
   /** With its cluster, where there are several. */
   name: string;
+  /** Whether syncguard's plugin reads it for this one. `likely` where no operator's config says. */
+  reading: 'sure' | 'likely' | 'none';
 }
 
 export type LockUsers = ReadonlyMap<string | undefined, readonly LockUser[]>;
 
+function readingOf({ declaration, cluster }: Found, plan: Plan, readsLock?: ReadsLock): LockUser['reading'] {
+  if (!declaration || plan.host.appliesInput) return 'none';
+  const reads = readsLock?.(declaration, cluster);
+  return reads === undefined ? 'likely' : reads ? 'sure' : 'none';
+}
+
 /** By the lock's path. */
-export function lockUsers(clusters: readonly Cluster[]): LockUsers {
+export function lockUsers(clusters: readonly Cluster[], readsLock?: ReadsLock): LockUsers {
   const users = clusters.flatMap(({ name: cluster, applications }) =>
     applications.flatMap((found) => {
       const name = clusters.length > 1 ? `${found.name} on ${cluster}` : found.name;
-      return found.planned && lockPathOf(found.planned) !== undefined ? { found, plan: found.planned, name } : [];
+      const plan = found.planned;
+      return plan && lockPathOf(plan) !== undefined
+        ? { found, plan, name, reading: readingOf(found, plan, readsLock) }
+        : [];
     }),
   );
   return groupBy(users, ({ plan }) => lockPathOf(plan));

@@ -11,15 +11,12 @@ import type { Request } from '../pipeline/analyse.ts';
 import { pathFrom, type TreeFile } from '../render/tree.ts';
 import type { Settings } from '../rules/context.ts';
 import { finding, type Finding } from '../rules/rule.ts';
-import { isContested, lockPathOf, type LockUsers } from './locks.ts';
+import { isContested, lockPathOf, type LockUser, type LockUsers } from './locks.ts';
 import { keyOf, type Plan } from './plan.ts';
 import type { Repository } from './repository.ts';
 import type { Found } from './walk.ts';
 
 export type SettingsFor = (namespace: string, brought?: Brought) => Settings;
-
-const isPlugins = ({ declaration, planned }: Found): boolean =>
-  declaration !== undefined && planned !== undefined && !planned.host.appliesInput;
 
 /** A discovered application at one revision. */
 export class Member {
@@ -42,14 +39,14 @@ export class Member {
     return planned?.host.appliesInput && isContested(this.lockUsers.get(path) ?? []) ? undefined : path;
   }
 
-  get usesPlugin(): boolean {
-    return isPlugins(this.found);
+  get lockReading(): LockUser['reading'] {
+    return this.lockUsers.get(this.lockPath)?.find(({ found }) => found === this.found)?.reading ?? 'none';
   }
 
   /** The other applications for which syncguard's plugin reads the same lock. */
   get lockSharers(): string[] {
-    const users = (this.usesPlugin && this.lockUsers.get(this.lockPath)) || [];
-    return users.filter(({ found }) => found !== this.found && isPlugins(found)).map(({ name }) => name);
+    const users = (this.lockReading !== 'none' && this.lockUsers.get(this.lockPath)) || [];
+    return users.filter(({ found, reading }) => found !== this.found && reading !== 'none').map(({ name }) => name);
   }
 
   get configFile(): TreeFile | undefined {

@@ -29,6 +29,8 @@ export interface Plan {
   folder?: string;
   /** From that folder, if it is not the usual one. */
   lock?: string;
+  /** With no lock, its host takes it for new. */
+  isFirstInstall?: boolean;
   /** Nothing declares it, so a lock is the one sign that its syncs go through syncguard. */
   isGuardedIfLocked?: boolean;
   config?: Config;

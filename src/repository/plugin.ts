@@ -1,16 +1,20 @@
 // What syncguard's Argo CD plugin would say of an application's lock, so that a check can say it first.
 import { HOSTS } from '../apps/hosts.ts';
 import { staleFindings } from '../lock/entries.ts';
-import type { Analysis, Request } from '../pipeline/analyse.ts';
+import { analyse, type Analysis, type Request } from '../pipeline/analyse.ts';
 import { judge } from '../pipeline/findings.ts';
-import { describeUnknown } from '../pipeline/unknown.ts';
+import { describeUnknown, heldAsUnknown } from '../pipeline/unknown.ts';
+import type { Host } from '../rules/context.ts';
 import { some } from '../rules/phrases.ts';
 import { finding, isCarriedOut, type Finding } from '../rules/rule.ts';
 import { OWN_LOCK, SHARED_LOCK_COST } from './locks.ts';
 import type { Member } from './member.ts';
+import type { Plan } from './plan.ts';
 
 const hasEdits = ({ decisions }: Analysis): boolean =>
   decisions.some((each) => isCarriedOut(each) && each.edits?.length);
+
+const asPlugin = ({ host }: Request): Host => ({ ...host, baselineAdvice: HOSTS.argocd.baselineAdvice });
 
 function sharedLock({ lockSharers }: Member, analysis: Analysis): Finding[] {
   if (lockSharers.length === 0 || !hasEdits(analysis)) return [];
@@ -18,13 +22,17 @@ function sharedLock({ lockSharers }: Member, analysis: Analysis): Finding[] {
   return [finding('not-compared', 'warning', {}, message, OWN_LOCK)];
 }
 
-function deletedLock(before: Member | undefined, request: Request): Finding[] {
-  if (!before?.lockFile || !hasEdits(judge({ ...request, deployed: before.lock() }))) return [];
-  const message = {
-    problem: 'This change deletes its lock, and it needs edits.',
-    cost: 'The plugin refuses it, unless that reads its cluster (argocd.live).',
+function missingLock({ found, lockReading }: Member, before: Member | undefined, request: Request): Finding[] {
+  const { lock: name, isFirstInstall } = found.planned as Plan;
+  const isSure = lockReading === 'sure';
+  const say = (problem: string): Finding[] => {
+    const cost = `The plugin refuses it${isSure ? '' : ', unless that reads its cluster (argocd.live)'}.`;
+    return [finding('no-baseline', isSure ? 'error' : 'warning', {}, { problem, cost }, HOSTS.argocd.baselineAdvice)];
   };
-  return [finding('no-baseline', 'warning', {}, message, HOSTS.argocd.baselineAdvice)];
+  if (name !== undefined) return say(`Its parameter lock names ${name}, which is not in the repository.`);
+  if (isFirstInstall || !(isSure || before?.lockFile) || request.settings.isAudit) return [];
+  if (heldAsUnknown(analyse({ ...request, host: asPlugin(request) })).length === 0) return [];
+  return say(`${before?.lockFile ? 'This change deletes its lock' : 'It has no lock'}, and it needs edits.`);
 }
 
 /** Unless `isAgainstRevision`, the check itself is against the lock, and has named what that lacks. */
@@ -34,11 +42,10 @@ export function pluginFindings(
   request: Request,
   isAgainstRevision: boolean,
 ): Finding[] {
-  if (!now.usesPlugin) return [];
+  if (now.lockReading === 'none') return [];
   const lock = now.lock();
-  if (!lock) return deletedLock(before, request);
-  const host = { ...request.host, baselineAdvice: HOSTS.argocd.baselineAdvice };
+  if (!lock) return missingLock(now, before, request);
   const result = judge({ ...request, deployed: lock });
-  const unknown = isAgainstRevision ? describeUnknown({ ...result, host }) : [];
+  const unknown = isAgainstRevision ? describeUnknown({ ...result, host: asPlugin(request) }) : [];
   return [...unknown, ...(result.refused ? [] : staleFindings(result)), ...sharedLock(now, result)];
 }

@@ -1,6 +1,7 @@
 import type { ServerCheck } from '../apps/server-check.ts';
 import type { WorkTree } from '../apps/work-tree.ts';
 import type { RepositoryConfig } from '../config/schema.ts';
+import type { ReadsLock } from '../config/settings.ts';
 import { CannotRun, outOfSight } from '../errors.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { applyConfig } from '../pipeline/findings.ts';
@@ -31,6 +32,7 @@ export interface Site {
   namespace: string;
   workshop: Workshop;
   settingsFor: SettingsFor;
+  readsLock?: ReadsLock;
 }
 
 /** What the user has narrowed the run to. */
@@ -56,7 +58,7 @@ async function read(site: Site, tree: Tree = site.work.tree): Promise<Reading> {
   const { work, identity, config, workshop, namespace } = site;
   const repository = new Repository(tree, work, identity, config, workshop, namespace);
   const clusters = await discover(repository, site.folder);
-  const users = lockUsers(clusters);
+  const users = lockUsers(clusters, site.readsLock);
   return { clusters, memberOf: (found) => new Member(found, repository, site.settingsFor, users) };
 }
 
@@ -88,12 +90,21 @@ function choose(all: readonly Cluster[], { cluster, app }: Choice): { clusters: 
 const hiderFor = (clusters: readonly Cluster[]): ((text: string) => string) =>
   hiderOf(clusters.flatMap(({ applications }) => applications.flatMap(({ planned }) => planned?.secrets ?? [])));
 
+/** The name of an application's cluster, and of the repository's other ones. */
+export interface Located {
+  cluster: string;
+  others: string[];
+}
+
 export async function findMember(
   site: Site,
   choice: Choice,
-): Promise<{ member: Member; hide: (text: string) => string }> {
+): Promise<Located & { member: Member; hide: (text: string) => string }> {
   const { clusters, memberOf } = await read(site);
-  return { member: memberOf(choose(clusters, choice).found as Found), hide: hiderFor(clusters) };
+  const { clusters: chosen, found } = choose(clusters, choice);
+  const own = chosen[0] as Cluster;
+  const others = clusters.filter((each) => each !== own && !each.isNominal && !own.isNominal).map(({ name }) => name);
+  return { member: memberOf(found as Found), hide: hiderFor(clusters), cluster: own.name, others };
 }
 
 /** Why the earlier revision may have had this application, though none was found there. */

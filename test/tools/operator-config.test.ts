@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { deployment, object } from '../support/manifests.ts';
 import {
@@ -105,6 +107,62 @@ test('a pull request is told what the plugin will refuse for want of a lock', as
   assert.match((await survey(deleted, SINCE)).first('no-baseline').message, /deletes its lock/);
 });
 
+/** An Application with the name of its cluster. */
+function on(name, parameters?) {
+  const app = application(name, { path: 'apps/shop', plugin: { name: 'syncguard', parameters } });
+  return { ...app, spec: { ...app.spec, destination: { name, namespace: 'shop' } } };
+}
+
+test("a lock is not made from another cluster's context", async () => {
+  const server = createServer((_, response) => response.writeHead(403).end('{}')).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const cwd = repository({
+    'argocd.yaml': ['east', 'west'].map((name) => on(name, [{ name: 'lock', string: `${name}.lock` }])),
+    'apps/shop/all.yaml': pair,
+  });
+  const told = async (current, ...args) => {
+    const kubeconfig = {
+      'current-context': current,
+      clusters: [{ name: 'c', cluster: { server: `http://127.0.0.1:${server.address().port}` } }],
+      users: [{ name: 'u', user: {} }],
+      contexts: ['east', 'west', 'kind'].map((name) => ({ name, context: { cluster: 'c', user: 'u' } })),
+    };
+    change(cwd, { kubeconfig: JSON.stringify(kubeconfig) });
+    const { stderr } = await command(cwd, ['lock', '--app=west', '--live', '--kubeconfig=kubeconfig', ...args]);
+    return stderr.replace(/\s+/g, ' ');
+  };
+  try {
+    assert.match(await told('east'), /goes to west, and --live reads the context east. Name its context/);
+    assert.match(await told('kind'), /reads the context kind. If that is another cluster/);
+    for (const stderr of [await told('west'), await told('east', '--context=kind')])
+      assert.deepEqual([/goes to/.test(stderr), /403|forbidden|may not/i.test(stderr)], [false, true], stderr);
+  } finally {
+    server.close();
+  }
+});
+
+test("the operator's config says which Applications need a lock", async () => {
+  const under = (live) => ({ 'operator.json': JSON.stringify({ argocd: { live } }) });
+  const cwd = repository({ 'argocd.yaml': [on('east'), on('west')], 'apps/shop/all.yaml': pair });
+  const lacking = async (files) => {
+    change(cwd, files);
+    const { findings } = await survey(cwd, CONFIG);
+    const told = findings.filter(({ rule, severity }) => rule === 'no-baseline' && severity !== 'note');
+    return told.map(({ severity, application }) => `${severity} ${application.split('/').at(-1)}`);
+  };
+  assert.deepEqual(await lacking(under(undefined)), ['error east', 'error west']);
+  assert.deepEqual(await lacking(under({ kubeconfig: 'k' })), []);
+  assert.deepEqual(await lacking(under({ kubeconfig: 'k', except: ['https://west.example.com'] })), []);
+  assert.deepEqual(await lacking(under({ kubeconfig: 'k', except: ['west'] })), ['error west']);
+  assert.deepEqual(await lacking({ 'argocd.yaml': [on('west', [{ name: 'firstInstall', string: 'true' }])] }), []);
+  assert.deepEqual(await lacking({ 'argocd.yaml': [on('east'), on('west')] }), ['error west']);
+
+  assert.equal((await command(cwd, ['lock', '--app=west', '--first-install', ...CONFIG])).status, 0);
+  assert.deepEqual(await lacking({}), []);
+  const named = [{ name: 'lock', string: 'west.lock' }];
+  assert.deepEqual(await lacking({ 'argocd.yaml': [on('east', named), on('west', named)] }), ['error west']);
+});
+
 test('a lock is made with the files that the sidecar reads', async () => {
   const cwd = repository({
     'argocd.yaml': guardedApp('shop'),
@@ -166,7 +224,7 @@ test("an application's own config counts under it, and loosens none of its rules
     }),
     'apps/shop/all.yaml': web('old', waived),
     'apps/shop/syncguard.yaml': JSON.stringify(own),
-    'operator.json': JSON.stringify({ ...operator, argocd: {} }),
+    'operator.json': JSON.stringify({ ...operator, argocd: { live: { kubeconfig: 'live.yaml' } } }),
   });
   const cwd = repository(files({}));
   const locked = await command(cwd, ['lock', '--app=shop', '--first-install', ...CONFIG]);

@@ -76,13 +76,18 @@ function renamed(workloads, { before = [SERVE, ADMIN], webOptions, config } = {}
 }
 
 const withEnv = (value) => ({ env: [{ name: 'ROLE', value }] });
+const withConfig = (name) => ({ envFrom: [{ configMapRef: { name } }] });
 const withFlag = (value) => ({ args: ['run', `--role=${value}`] });
 
 for (const [title, workloads, options] of [
   ['a plain rename', [role('front', SERVE), role('admin', ADMIN)]],
   ['a rename in audit mode', [role('front', SERVE), role('admin', ADMIN)], { config: { mode: 'audit' } }],
   ['a rename with a new flag', [role('front', { args: ['serve', '-v'] }), role('admin', ADMIN)]],
-  ['a longer name with another subcommand', [role('web-v2', { args: ['http'] }), role('admin', ADMIN)]],
+  [
+    'two renames, told by their config',
+    [role('front', withConfig('a')), role('back', withConfig('b'))],
+    { before: [withConfig('a'), withConfig('b')] },
+  ],
   ['two renames, told by their subcommands', [role('front', SERVE), role('back', ADMIN)]],
   ['two renames, told by their names', [role('web-v2'), role('admin-v2')], { before: [{}, {}] }],
   [
@@ -116,6 +121,7 @@ for (const [title, workloads, options] of [
 
 for (const [title, workloads, options] of [
   ['one with another subcommand', [role('mailer', { args: ['mail'] }), role('admin', ADMIN)]],
+  ['a longer name with another subcommand', [role('web-worker', { args: ['work'] }), role('admin', ADMIN)]],
   ['one that is as like another that left', [role('all')], { before: [{}, {}] }],
   [
     'another program that targets names',
@@ -144,4 +150,29 @@ test('a policy that is widened on purpose stays wide, though it is named like th
   const narrow = policy('web-allow');
   narrow.spec.podSelector.matchLabels = own('web');
   assert.equal(fixed([workloads, policy('web-allow')], { baseline: [workloads, narrow] }).unchanged, true);
+});
+
+test('a takeover by one that is started otherwise is a warning', () => {
+  const before = [withEnv('web'), withEnv('admin')];
+  const told = (value) => renamed([role('mailer', withEnv(value)), role('admin', before[1])], { before })[0].result;
+  assert.match(told('mailer').report, /^warning .*Deployment\/mailer.*\n.* takes the place of Deployment\/web/m);
+  assert.doesNotMatch(told('web').report, /takes the place/);
+});
+
+test('a new workload with the old name is told of, since its Service stays with the renamed one', () => {
+  const workloads = [role('front', SERVE), role('admin', ADMIN)];
+  const input = [workloads, deployment('web', SHOP), selectors('web'), selectors('admin')];
+  const result = fixed(input, { baseline: renamed(workloads)[0].result.output });
+  assert.match(result.report, /stays narrowed to Deployment\/front, though it is named after Deployment\/web/);
+});
+
+test('a Service that is widened over workloads that do not collide is told how to get through', () => {
+  const own = (name) => ({ ...SHOP, [NAME]: name });
+  const workloads = [deployment('web', own('web')), deployment('admin', own('admin'))];
+  const baseline = [workloads, service('web', own('web'))];
+  const held = fixed([workloads, service('web', SHOP)], { baseline });
+  assert.deepEqual(held.said('wide-selector'), ['warning Service/web']);
+  assert.match(held.report, /would also reach Deployment\/admin[^]*ignore: deployed-identity/);
+  const waived = service('web', SHOP, annotated('ignore', 'deployed-identity'));
+  assert.equal(fixed([workloads, waived], { baseline }).unchanged, true);
 });

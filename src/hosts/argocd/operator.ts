@@ -2,10 +2,12 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { configSchema, type Config } from '../../config/schema.ts';
-import type { Declared } from '../../config/settings.ts';
+import type { Declared, ReadsLock } from '../../config/settings.ts';
+import { globs } from '../../globs.ts';
 import { DECLARATIONS } from '../../kubernetes/declarations.ts';
 import { fieldsOf, type KubeObject } from '../../kubernetes/objects.ts';
 import type { Source } from '../../manifests/documents.ts';
+import { IN_CLUSTER } from '../../repository/argocd/clusters.ts';
 import { grantsFile, parseOperatorConfig, readOperatorFiles, type OperatorsView } from '../operator.ts';
 import { chosenSchema, isChosen } from './chosen.ts';
 import { gateOptionsSchema } from './gate-options.ts';
@@ -46,6 +48,18 @@ function modeChosenFor(app: AppName, sidecar: SidecarOptions): Config['mode'] {
   return (['audit', 'enforce'] as const).find((each) => isChosen(app, homeOf(sidecar), sidecar[each]));
 }
 
+/** `live.except` may hold names or addresses, and a repository may know only one of the two. */
+function lockReaders({ live }: SidecarOptions): ReadsLock {
+  const isAddress = (text: string): boolean => text.includes('://');
+  return (application, cluster) => {
+    if (!live) return true;
+    const written = ['name', 'server'].map((key) => fieldsOf(application).at(`spec.destination.${key}`).string());
+    const known = [...written, ...(cluster ? [cluster] : Object.values(IN_CLUSTER))].flatMap((each) => each || []);
+    if (known.some(globs(live.except))) return true;
+    return live.except.every((glob) => known.some((each) => isAddress(each) === isAddress(glob))) ? false : undefined;
+  };
+}
+
 export function parseForRepository(source: Source): OperatorsView {
   const { config, options } = parseOperatorConfig(source, 'argocd', sidecarSchema);
   const modeOf = ({ object, namespace }: Declared): Config['mode'] => {
@@ -54,7 +68,7 @@ export function parseForRepository(source: Source): OperatorsView {
     const app = { name: object.name, namespace: namespace === homeOf(options) ? undefined : namespace, project };
     return modeChosenFor(app, options);
   };
-  return { config, modeOf: (options.audit ?? options.enforce) && modeOf };
+  return { config, modeOf: (options.audit ?? options.enforce) && modeOf, readsLock: lockReaders(options) };
 }
 
 /** The operator's config as it holds for this Application. */

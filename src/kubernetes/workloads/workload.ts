@@ -145,7 +145,11 @@ export const launchOf = memoize((workload: Workload): { subcommand: string; args
   const args = main?.each('args[]').map(({ value }) => value ?? '') ?? [];
   const firstFlag = args.findIndex((each) => typeof each === 'string' && each.startsWith('-'));
   const env = main?.each('env[]').map((each) => [each.key('name').value ?? '', each.key('value').value ?? '']) ?? [];
-  return { subcommand: toJson(firstFlag < 0 ? args : args.slice(0, firstFlag)), args: toJson(args), env: toJson(env) };
+  return {
+    subcommand: toJson(firstFlag < 0 ? args : args.slice(0, firstFlag)),
+    args: toJson(args),
+    env: toJson([env, main?.key('envFrom').value ?? []]),
+  };
 });
 
 const SCAFFOLD_NAME = /^(.+)-controller-manager(-.+)?$/;

@@ -73,10 +73,10 @@ async function planPlace(place: Place & { tree: Tree }, source: Source, shared: 
     throw new CannotRun(
       `its source has both plugin and ${beside}, which Argo CD refuses. Move ${beside} into the plugin's parameter of that name`,
     );
-  const { lock, config, source: sections } = readParameters(JSON.stringify(plugin.parameters ?? []));
+  const { lock, config, firstInstall, source: sections } = readParameters(JSON.stringify(plugin.parameters ?? []));
   if (!sections.chart) claim(toolOf(sections, place));
   const planned = await planPlugin(place, sections, { ...shared, variables: pluginVariables(source, shared) });
-  return { lock, config, host: HOSTS.pipe, ...planned };
+  return { lock, config, isFirstInstall: firstInstall, host: HOSTS.pipe, ...planned };
 }
 
 async function planSource(source: Source, declaration: KubeObject, shared: Shared, scope: Scope): Promise<Part> {

@@ -82,14 +82,20 @@ export type Obstacle =
   | { reason: 'harm'; harm: Harm }
   | { reason: 'cuts-off'; workload: Workload; policy: Selector };
 
+/** Workloads that a kept label shuts out, and why the selector may be meant for them. */
+export interface LeftOut {
+  workloads: readonly Workload[];
+  as: 'new-variant' | 'new-namesake' | 'no-rival';
+}
+
 export type Narrowing = Ownership &
   (
     | (Decided<'narrowed'> & Addition & { isSecondStep: boolean })
     /** With `sibling`, the wait is that policy's, which must be narrowed in the same sync. */
     | (Decided<'waiting'> & Addition & { wait: Wait; sibling?: Selector })
     | (Decided<'declined'> & Obstacle)
-    /** Its deployed selector holds the label. `leftOut` is a new variant of the owner that it will not reach. */
-    | (Decided<'label-kept'> & { label: Label; leftOut?: Workload })
+    /** Its deployed selector holds the label. */
+    | (Decided<'label-kept'> & { label: Label; leftOut?: LeftOut })
   );
 
 export type Remark =

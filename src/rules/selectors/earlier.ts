@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { groupBy, memoize, only } from '../../collections.ts';
 import { formatLabels, IDENTITY_KEYS, type Label } from '../../kubernetes/labels.ts';
 import { mayHold, pinnedLabel, requirementsBeyond, type Requirement } from '../../kubernetes/selectors/query.ts';
 import { describeSelector, type Selector } from '../../kubernetes/selectors/selector.ts';
-import type { Workload } from '../../kubernetes/workloads/workload.ts';
+import { launchOf, type Workload } from '../../kubernetes/workloads/workload.ts';
 import { mayEqual } from '../../manifests/placeholders.ts';
 import { declaredTargets, IGNORE, TARGETS } from '../annotations.ts';
 import type { Context } from '../context.ts';
@@ -152,8 +153,16 @@ function describe(
       outcome: "So it takes over that one's label, and the selectors that ask for it stay narrowed.",
       inWords: `${verbToAdd(host)} ${formatLabels([label])} to its pods.`,
     };
-    const remedy = `Delete ${names(earlier)} if your sync does not prune it. If this is no rename, name each selector's owner in ${TARGETS}.`;
-    return [finding('deployed-identity', 'fixed', podLabelsOf(workload), told, remedy)];
+    const remedy = `Delete ${names(earlier)} if your sync does not prune it.`;
+    const taken = finding('deployed-identity', 'fixed', podLabelsOf(workload), told, remedy);
+    const isAlike = earlier.every((old) => isDeepStrictEqual(launchOf(old), launchOf(workload)));
+    if (isAlike || declaredTargets(selector.object)) return [taken];
+    const doubt = {
+      problem: `It takes the place of ${names(earlier)} under ${describeSelector(selector)}, but has other arguments or variables.`,
+      cost: 'If this is no rename, it gets what was meant for that one.',
+    };
+    const advice = `In that case, delete the old one's Services and policies too, or name their owner in ${TARGETS}.`;
+    return [taken, finding('wide-selector', 'warning', podLabelsOf(workload), doubt, advice)];
   }
   const isOwn = selector.location.role === 'controller';
   const message = `Its pods now get ${label.key}=${workload.labels.get(label.key)}, but the deployed selector of ${describeSelector(selector)} holds ${formatLabels([label])}${isOwn ? ' and is immutable' : ', and would lose them'}.`;

@@ -54,13 +54,12 @@ function namesAreRelated(a: Workload, b: Workload): boolean {
   return one.includes(other) || other.includes(one);
 }
 
-/** How much speaks for a workload of the same program being the old one renamed. Nothing, if it has another job. */
+/** How much speaks for a workload of the same program being the old one renamed. Nothing, if it has another subcommand. */
 function likeness(old: Workload, workload: Workload, label: Label): number {
   if (workload.labels.has(label.key)) return Number.MAX_SAFE_INTEGER;
-  const [before, now, isRelated] = [launchOf(old), launchOf(workload), namesAreRelated(old, workload)];
-  const isSameJob = before.subcommand === now.subcommand;
-  if (!isSameJob && !isRelated) return 0;
-  return [isSameJob, isRelated, before.args === now.args, before.env === now.env].filter(Boolean).length;
+  const [before, now] = [launchOf(old), launchOf(workload)];
+  if (before.subcommand !== now.subcommand) return 0;
+  return 1 + [namesAreRelated(old, workload), before.args === now.args, before.env === now.env].filter(Boolean).length;
 }
 
 function strongest(claims: readonly Claim[]): Claim[] {

@@ -5,26 +5,42 @@ import type { Workload } from '../../kubernetes/workloads/workload.ts';
 import { declaredTargets } from '../annotations.ts';
 import type { Context } from '../context.ts';
 import type { Attributor } from './attribute.ts';
-import { isScaffold } from './collisions.ts';
-import type { Narrowing } from './decisions.ts';
+import { collisionsAmong, isScaffold } from './collisions.ts';
+import type { LeftOut, Narrowing } from './decisions.ts';
 import { lostIdentity, type EarlierLabel } from './earlier.ts';
+import { namesake } from './owners.ts';
 import type { ServiceLabels } from './service-labels.ts';
 import { possibleVariants } from './variants.ts';
 
 const evidence = 'its deployed selector';
 
 /** Selectors of pods keep the identity label that their deployed versions hold. */
-export function keepLabels({ inventory, baseline, settings }: Context, earlier: readonly EarlierLabel[]): Narrowing[] {
+export function keepLabels(context: Context, earlier: readonly EarlierLabel[]): Narrowing[] {
+  const { inventory, input, baseline, settings } = context;
   const served = new Set(
     earlier.flatMap(({ selector, workload }) => (selector.location.role === 'service' ? workload : [])),
   );
-  const undeployed = memoize((variants: readonly Workload[]) =>
-    variants.filter((each) => inventory.owns(each.object) && baseline?.mayBeNew(each.object) && !served.has(each)),
-  );
-  return earlier.map(({ selector, workload, label: { key, value } }) => {
-    const isShareable = selector.location.role === 'service' && !isScaffold(selector.query, settings);
-    const variants = isShareable ? possibleVariants(selector.object, workload, inventory.reach(selector)) : [];
-    const leftOut = undeployed(variants).find(({ labels }) => labels.get(key) !== value);
+  const isNew = (each: Workload): boolean =>
+    inventory.owns(each.object) && baseline?.mayBeNew(each.object) === true && !served.has(each);
+  const undeployed = memoize((variants: readonly Workload[]) => variants.filter(isNew));
+  const leftOutBy = ({ selector, workload, label: { key, value } }: EarlierLabel): LeftOut | undefined => {
+    const { object, location, query } = selector;
+    if (location.role === 'controller' || declaredTargets(object)) return undefined;
+    const [reach, lacksIt] = [inventory.reach(selector), ({ labels }: Workload): boolean => labels.get(key) !== value];
+    const named = namesake(object, reach);
+    if (named && isNew(named) && lacksIt(named)) return { workloads: [named], as: 'new-namesake' };
+    if (isScaffold(query, settings)) return undefined;
+    const variant = location.role === 'service' && undeployed(possibleVariants(object, workload, reach)).find(lacksIt);
+    if (variant) return { workloads: [variant], as: 'new-variant' };
+    // With the label written on its pods and no collision, the label may never have been syncguard's.
+    const written = input.workloadRunBy(input.get(workload.object.id) ?? workload.object);
+    if (!written?.labels.has(key) || collisionsAmong(inventory)(reach).size > 0) return undefined;
+    const others = reach.filter((each) => inventory.owns(each.object) && lacksIt(each));
+    return others.length > 0 ? { workloads: others, as: 'no-rival' } : undefined;
+  };
+  return earlier.map((each) => {
+    const { selector, workload } = each;
+    const [{ key }, leftOut] = [each.label, leftOutBy(each)];
     // Where the pods write the value as a placeholder, the selector must too.
     const label = { key, value: workload.labels.get(key) as string };
     const targets = inventory.reach(selector, narrowed(selector.query, [label]));

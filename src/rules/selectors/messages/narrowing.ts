@@ -1,17 +1,17 @@
-import { formatLabels } from '../../../kubernetes/labels.ts';
+import { formatLabels, type Label } from '../../../kubernetes/labels.ts';
 import { formatQuery, formatRequirements, holds, requirementsBeyond } from '../../../kubernetes/selectors/query.ts';
 import { selectsServices } from '../../../kubernetes/selectors/selector.ts';
 import { syncWaveOf } from '../../../kubernetes/sync-markers.ts';
 import { describeHarm } from '../../../replay/harm.ts';
 import { describeWait } from '../../../replay/waiting.ts';
-import { TARGETS } from '../../annotations.ts';
+import { IGNORE, TARGETS } from '../../annotations.ts';
 import type { RuleId } from '../../catalogue.ts';
 import type { Context } from '../../context.ts';
 import { names, otherNames, verbToAdd } from '../../phrases.ts';
 import { finding, type Finding } from '../../rule.ts';
 import { sentences, type Cause, type Told } from '../../told.ts';
 import { isScaffold } from '../collisions.ts';
-import type { Addition, Narrowing, Obstacle, Ownership } from '../decisions.ts';
+import type { Addition, LeftOut, Narrowing, Obstacle, Ownership } from '../decisions.ts';
 import { identityLostBy } from '../earlier.ts';
 import { isStray } from '../least-edit.ts';
 import { causeOf, costOf, harmOf, onlyScaffold } from './breadth.ts';
@@ -143,6 +143,24 @@ export function describeStep(decision: Extract<Narrowing, Addition>, context: Co
   return [finding('wide-selector', 'fixed', selector, { ...ownership, ...edit }, advice)];
 }
 
+function describeLeftOut({ workloads, as }: LeftOut, label: Label): [rest: string, remedy: string] {
+  const others = names(workloads);
+  switch (as) {
+    case 'new-variant':
+      return [
+        `so ${others}, a new variant of that program, gets no traffic from it`,
+        `If that is a canary, list both in ${TARGETS}.`,
+      ];
+    case 'new-namesake':
+      return [`though it is named after ${others}, which is new`, `Name the one that it is for in ${TARGETS}.`];
+    case 'no-rival':
+      return [
+        `as it is deployed, though as written it would also reach ${others}`,
+        `To widen it, annotate it with ${IGNORE}: deployed-identity for one sync. Otherwise write ${formatLabels([label])} into it.`,
+      ];
+  }
+}
+
 export function describeKept(
   { selector, owners, label, leftOut }: Extract<Narrowing, { type: 'label-kept' }>,
   { inventory }: Context,
@@ -154,11 +172,9 @@ export function describeKept(
     inventory.reach(selector).length > 1 &&
     owners.every((owner) => inventory.isScaledToZero(owner));
   if (!leftOut && !isIdle) return [kept];
-  const message = leftOut
-    ? `It stays narrowed to ${names(owners)}, so ${names([leftOut])}, a new variant of that program, gets no traffic from it.`
-    : `It stays narrowed to ${names(owners)}, which has no replicas, so it has no endpoints.`;
-  const remedy = leftOut
-    ? `If that is a canary, list both in ${TARGETS}.`
-    : `If another workload is to take over, name it in ${TARGETS}.`;
+  const [rest, remedy] = leftOut
+    ? describeLeftOut(leftOut, label)
+    : ['which has no replicas, so it has no endpoints', `If another workload is to take over, name it in ${TARGETS}.`];
+  const message = `It stays narrowed to ${names(owners)}, ${rest}.`;
   return [kept, finding('wide-selector', 'warning', selector, message, remedy)];
 }
