@@ -52,7 +52,9 @@ async function loadFiles(
 
 export async function lock(files: string[], options: LockOptions): Promise<ExitStatus> {
   const found =
-    options.app === undefined ? undefined : await (await import('./repository.ts')).loadApplication(files, options);
+    options.app === undefined
+      ? undefined
+      : await (await import('./named-application.ts')).loadApplication(files, options);
   const name = options.lock ?? (found ? found.lock : LOCK_FILE);
   if (name === undefined)
     throw new CannotRun(

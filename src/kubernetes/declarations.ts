@@ -13,3 +13,8 @@ const TYPES: ReadonlySet<string> = new Set(Object.values(DECLARATIONS));
 export function isDeclaration({ type }: { type: string }): boolean {
   return TYPES.has(type);
 }
+
+/** Outside its own namespace, Argo CD writes an Application as namespace_name. Commands take namespace/name. */
+export function appArgumentOf(instance: string): string {
+  return instance.replace('_', '/');
+}

@@ -1,5 +1,6 @@
 import { networkToLock } from '../cluster-api/rules/cluster-networks.ts';
 import { unique } from '../collections.ts';
+import { appArgumentOf } from '../kubernetes/declarations.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { isHook } from '../kubernetes/sync-markers.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
@@ -89,9 +90,8 @@ export function staleEntries(existing: Lock, { result, lock }: LockResult, name:
   });
 }
 
-/** Outside Argo CD's own namespace, a plugin is told the name as namespace_name. */
 function adviceForArgo({ request: { name } }: Result): string {
-  const app = shellWord(name.replace('_', '/') || 'NAME');
+  const app = shellWord(appArgumentOf(name || 'NAME'));
   return `Run "syncguard lock --live --app ${app} --config operator.yaml", with a copy of the operator's config, and commit the result.`;
 }
 

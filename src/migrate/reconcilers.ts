@@ -1,6 +1,6 @@
 import { hasStatus } from '../cluster/api-error.ts';
 import { pathOf, type Resources } from '../cluster/resources.ts';
-import { DECLARATIONS } from '../kubernetes/declarations.ts';
+import { appArgumentOf, DECLARATIONS } from '../kubernetes/declarations.ts';
 import { LAST_APPLIED } from '../kubernetes/immutability/applied.ts';
 import { fieldsOf, type KubeObject } from '../kubernetes/objects.ts';
 import type { Field } from '../manifests/field.ts';
@@ -105,7 +105,7 @@ async function argoReconcilers(cluster: Resources, workload: KubeObject): Promis
   const resource = await cluster.find(DECLARATIONS.application);
   const applications = (resource && (await unlessForbidden(cluster.list(resource, '')))) ?? [];
   const owners = new Set(trackersOf(workload, applications));
-  if (owners.size === 0) return isArgos ? [argoReconciler(instance?.replace('_', '/') ?? 'NAME', false)] : [];
+  if (owners.size === 0) return isArgos ? [argoReconciler(appArgumentOf(instance ?? 'NAME'), false)] : [];
   for (const owner of owners) {
     if (mayBeResumed(owner)) for (const parent of trackersOf(owner, applications)) owners.add(parent);
   }

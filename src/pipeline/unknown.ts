@@ -1,11 +1,11 @@
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { GIVE_BASELINE, some } from '../rules/phrases.ts';
-import { finding, isCarriedOut, type Finding } from '../rules/rule.ts';
+import { finding, makesEdits, type Finding } from '../rules/rule.ts';
 import { shellWord } from '../shell.ts';
 import type { Analysis } from './analyse.ts';
 
 function withoutBaseline({ decisions }: Analysis): Finding {
-  if (!decisions.some((each) => isCarriedOut(each) && each.edits?.length))
+  if (!decisions.some(makesEdits))
     return finding('no-baseline', 'note', {}, 'No baseline was given, so nothing was compared with what is deployed.');
   const message = {
     problem: 'No baseline was given, so everything was treated as new.',

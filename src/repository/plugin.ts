@@ -6,18 +6,15 @@ import { judge } from '../pipeline/findings.ts';
 import { describeUnknown, heldAsUnknown } from '../pipeline/unknown.ts';
 import type { Host } from '../rules/context.ts';
 import { some } from '../rules/phrases.ts';
-import { finding, isCarriedOut, type Finding } from '../rules/rule.ts';
+import { finding, makesEdits, type Finding } from '../rules/rule.ts';
 import { OWN_LOCK, SHARED_LOCK_COST } from './locks.ts';
 import type { Member } from './member.ts';
 import type { Plan } from './plan.ts';
 
-const hasEdits = ({ decisions }: Analysis): boolean =>
-  decisions.some((each) => isCarriedOut(each) && each.edits?.length);
-
 const asPlugin = ({ host }: Request): Host => ({ ...host, baselineAdvice: HOSTS.argocd.baselineAdvice });
 
-function sharedLock({ lockSharers }: Member, analysis: Analysis): Finding[] {
-  if (lockSharers.length === 0 || !hasEdits(analysis)) return [];
+function sharedLock({ lockSharers }: Member, { decisions }: Analysis): Finding[] {
+  if (lockSharers.length === 0 || !decisions.some(makesEdits)) return [];
   const message = { problem: `It reads the same lock as ${some(lockSharers, String)}.`, cost: SHARED_LOCK_COST };
   return [finding('not-compared', 'warning', {}, message, OWN_LOCK)];
 }

@@ -96,6 +96,10 @@ export function isCarriedOut({ isWaived, droppedFor }: Decided): boolean {
   return !isWaived && !droppedFor;
 }
 
+export function makesEdits(decision: Decided): boolean {
+  return isCarriedOut(decision) && Boolean(decision.edits?.length);
+}
+
 export interface Rewrite<Decision extends Decided> {
   /** An object that waives this rule is left alone. `null` if no one rule stands for all its decisions. */
   waivedBy: RuleId | null;

@@ -99,12 +99,11 @@ export function findHeirs(
     const chosen = named.get(old);
     if (chosen) return only(claim(chosen, 1));
     if (named.has(old) || byProgram(vacancy.running).size > 1) return undefined;
+    if (vacancy.staying.length > 0) return only(vacancy.staying.flatMap((each) => claim(each, 1)));
     const alike = candidatesFor(vacancy, context).filter(
-      (each) => vacancy.staying.length > 0 || (programOf(each) === programOf(old) && !spokenFor.has(each)),
+      (each) => programOf(each) === programOf(old) && !spokenFor.has(each),
     );
-    const strengthOf = (each: Workload): number =>
-      vacancy.staying.length > 0 ? 1 : likeness(old, each, vacancy.label);
-    return only(strongest(alike.flatMap((each) => claim(each, strengthOf(each)))));
+    return only(strongest(alike.flatMap((each) => claim(each, likeness(old, each, vacancy.label)))));
   };
   // Pods have one value for a key, so of two old workloads only the likelier hands its label on.
   const claims = groupBy(
