@@ -103,7 +103,7 @@ function withCollisionsAcross(result: Result, appOf: ReadonlyMap<KubeObject, str
     return { ...result, findings: result.findings.map(named) };
   }
   const remedy =
-    "Have that sync use --live, --neighbors or --all (in Argo CD's sidecar: argocd.live, or the all parameter), or give the workload a label of its own.";
+    "Have that sync use --live or --neighbors (in Argo CD's sidecar: argocd.live), or give the workload and its Services a label of their own.";
   const findings = collisions.flatMap(({ selector, other }) => {
     const message = `The selector ${formatQuery(selector.query)} also matches the pods of ${other}. A sync of ${request.name} alone cannot see that, and will not fix it.`;
     return isScaffold(selector.query, settings)
@@ -141,7 +141,13 @@ function judgeWithNeighbors(
   const keyOf = ({ rule, severity, object, path }: Finding): string => [rule, severity, object?.id, path].join();
   const found = new Set(result.findings.map(keyOf));
   const lifted = own.findings.filter((each) => !found.has(keyOf(each)) && !ruleInfo(each.rule).restsOnAbsence);
-  return withFindings(result, lifted);
+  const alone = new Set(own.findings.map(keyOf));
+  const findings = result.findings.map((each) =>
+    each.severity === 'fixed' && !alone.has(keyOf(each))
+      ? amended(each, { after: 'Its own sync makes this edit only if it sees the other application.' })
+      : each,
+  );
+  return withFindings({ ...result, findings }, lifted);
 }
 
 /** Takes each application as judged alone. Gives what judges one of them again, with the others' output as its neighbours. */

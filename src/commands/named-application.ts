@@ -35,7 +35,7 @@ function checkConfig({ work }: Site, { lockReading, configFile }: Member, { conf
 
 function objectionTo({ found, lockSharers }: Member): string | undefined {
   if (lockSharers.length === 0) return undefined;
-  return `${found.name} reads the same lock as ${some(lockSharers, String)}. ${SHARED_LOCK_COST} ${OWN_LOCK} If they render alike, and all have rolled out as far as this one, name the shared file with --lock`;
+  return `${found.name} has the same lock as ${some(lockSharers, String)}. ${SHARED_LOCK_COST} ${OWN_LOCK} If they render alike, and all have rolled out as far as this one, name the shared file with --lock`;
 }
 
 /** Another cluster's rollouts would let step 2 come too early. Nothing but their names ties a context to a cluster. */

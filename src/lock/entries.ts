@@ -1,14 +1,13 @@
 import { networkToLock } from '../cluster-api/rules/cluster-networks.ts';
 import { unique } from '../collections.ts';
-import { appArgumentOf } from '../kubernetes/declarations.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { isHook } from '../kubernetes/sync-markers.ts';
 import { workloadOf } from '../kubernetes/workloads/workload.ts';
 import { child, isMapping, mapValues, valueAt, withValue, type Mapping, type Value } from '../manifests/value.ts';
 import type { Analysis } from '../pipeline/analyse.ts';
 import { withFindings, type Result } from '../pipeline/findings.ts';
+import { lockCommand } from '../pipeline/unknown.ts';
 import { finding, type Finding } from '../rules/rule.ts';
-import { shellWord } from '../shell.ts';
 import { lockKey, lockOf, printEntry, type Lock, type LockEntry } from './format.ts';
 import { project, relevanceOf } from './project.ts';
 import type { LockResult } from './update.ts';
@@ -90,11 +89,6 @@ export function staleEntries(existing: Lock, { result, lock }: LockResult, name:
   });
 }
 
-function adviceForArgo({ request: { name } }: Result): string {
-  const app = shellWord(appArgumentOf(name || 'NAME'));
-  return `Run "syncguard lock --live --app ${app} --config operator.yaml", with a copy of the operator's config, and commit the result.`;
-}
-
 /** For a host that rendered from a lock. They are warnings, unless the config makes `stale-lock` an error. */
 export function staleFindings(result: Result): Finding[] {
   const snapshot = result.request.deployed;
@@ -105,11 +99,8 @@ export function staleFindings(result: Result): Finding[] {
   );
   const stale = staleEntries(existing, { result, lock }, snapshot.name);
   const isArgos = result.host.appliedBy === 'argocd';
-  return stale.map((each) => ({
-    ...each,
-    severity: 'warning',
-    remedy: isArgos ? adviceForArgo(result) : each.remedy,
-  }));
+  const forArgo = `Run ${lockCommand(result.request, '--live')}, with a copy of the operator's config, and commit the result.`;
+  return stale.map((each) => ({ ...each, severity: 'warning', remedy: isArgos ? forArgo : each.remedy }));
 }
 
 /** A host shows a warning only on an object. */

@@ -40,7 +40,7 @@ export function asDeployed({ objects }: Request): Snapshot {
 }
 
 /** The objects of one output that another, from the same input, has otherwise. */
-function differing(one: Analysis, other: Analysis): KubeObject[] {
+export function differing(one: Analysis, other: Analysis): KubeObject[] {
   return one.objects.filter(({ body }, index) => !isDeepStrictEqual(body, other.objects[index]?.body));
 }
 

@@ -1,8 +1,9 @@
+import { appArgumentOf } from '../kubernetes/declarations.ts';
 import { nameOf, type KubeObject } from '../kubernetes/objects.ts';
 import { GIVE_BASELINE, some } from '../rules/phrases.ts';
 import { finding, makesEdits, type Finding } from '../rules/rule.ts';
 import { shellWord } from '../shell.ts';
-import type { Analysis } from './analyse.ts';
+import type { Analysis, Request } from './analyse.ts';
 
 function withoutBaseline({ decisions }: Analysis): Finding {
   if (!decisions.some(makesEdits))
@@ -14,7 +15,13 @@ function withoutBaseline({ decisions }: Analysis): Finding {
   return finding('no-baseline', 'warning', {}, message, GIVE_BASELINE);
 }
 
-function whyUnknown(object: KubeObject, { baseline, host }: Analysis): [cause: string, remedy?: string] {
+/** The command that writes this application's lock as its host reads it. */
+export function lockCommand({ name, host }: Request, flags: string): string {
+  const app = ` --app ${shellWord(appArgumentOf(name || 'NAME'))} --config operator.yaml`;
+  return `"syncguard lock ${flags}${host.appliedBy === 'argocd' ? app : ''}"`;
+}
+
+function whyUnknown(object: KubeObject, { baseline, host, request }: Analysis): [cause: string, remedy?: string] {
   if (!baseline) return ['there is no baseline to say whether it is deployed', host.baselineAdvice];
   const { name } = baseline.snapshot;
   if (baseline.isUnseen(object)) return [`${name} may not be asked about it for this application`];
@@ -22,7 +29,7 @@ function whyUnknown(object: KubeObject, { baseline, host }: Analysis): [cause: s
     return [`${name} has it only in another namespace`, 'Name its namespace, with --namespace or in the manifest.'];
   return [
     `it is not in ${name}, which may be out of date`,
-    `Update the lock with "syncguard lock --live", or if it is not deployed yet with "syncguard lock --new ${shellWord(nameOf(object))}".`,
+    `Update the lock with ${lockCommand(request, '--live')}, or if it is not deployed yet with ${lockCommand(request, `--new ${shellWord(nameOf(object))}`)}.`,
   ];
 }
 

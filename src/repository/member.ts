@@ -43,9 +43,9 @@ export class Member {
     return this.lockUsers.get(this.lockPath)?.find(({ found }) => found === this.found)?.reading ?? 'none';
   }
 
-  /** The other applications for which syncguard's plugin reads the same lock. */
+  /** The other applications for which syncguard's plugin reads the lock at its path, whether or not it does for this one. */
   get lockSharers(): string[] {
-    const users = (this.lockReading !== 'none' && this.lockUsers.get(this.lockPath)) || [];
+    const users = this.lockUsers.get(this.lockPath) ?? [];
     return users.filter(({ found, reading }) => found !== this.found && reading !== 'none').map(({ name }) => name);
   }
 

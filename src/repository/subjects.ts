@@ -82,14 +82,15 @@ export async function subjectOf(entrant: Entrant, comparison: Comparison): Promi
   ];
   const itself = placed({ source: 'file', name: 'itself', objects: request.objects, isStandIn: true });
   if (baseline) return { request: await withBaseline(request, baseline), doubts };
+  const lock = now.lock();
   if (revision === undefined)
-    return { request: { ...request, deployed: now.lock() ?? itself }, doubts: [...doubts, ...now.lockRemarks] };
+    return { request: { ...request, deployed: lock ?? itself }, doubts: [...doubts, ...now.lockRemarks] };
   const compared = await resultOrFailure(async () => {
     if (unseenBefore) throw unseenBefore;
     const earlier = await earlierObjects(entrant, request, workshop);
     return {
       earlier,
-      deployed: placed(deployedFrom({ ...request, objects: earlier }, revision, before?.lock(), now.lock())),
+      deployed: placed(deployedFrom({ ...request, objects: earlier }, revision, before?.lock(), lock)),
     };
   });
   if (!(compared instanceof CannotRun))

@@ -3,13 +3,15 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { deployment, object } from '../support/manifests.ts';
+import { deployment, object, service } from '../support/manifests.ts';
 import {
   application,
+  AUTHOR,
   change,
   chart,
   command,
   fluxCluster,
+  git,
   helmRelease,
   kustomization,
   repository,
@@ -161,6 +163,114 @@ test("the operator's config says which Applications need a lock", async () => {
   assert.deepEqual(await lacking({}), []);
   const named = [{ name: 'lock', string: 'west.lock' }];
   assert.deepEqual(await lacking({ 'argocd.yaml': [on('east', named), on('west', named)] }), ['error west']);
+});
+
+test("an Application that is read live does not write another's lock", async () => {
+  const cwd = repository({
+    'argocd.yaml': [on('east'), on('west')],
+    'apps/shop/all.yaml': pair,
+    'operator.json': JSON.stringify({ argocd: { live: { kubeconfig: 'k', except: ['west'] } } }),
+  });
+  const { status, stderr } = await command(cwd, ['lock', '--app=east', '--first-install', ...CONFIG]);
+  assert.deepEqual([status, existsSync(join(cwd, 'apps/shop/syncguard.lock'))], [2, false]);
+  assert.match(stderr, /same lock as \S*west/);
+});
+
+/** The application shop, with a collision. */
+function colliding(more = {}) {
+  const files = { 'argocd.yaml': guardedApp('shop'), 'operator.json': '{"argocd": {}}' };
+  const cwd = repository({ ...files, 'apps/shop/all.yaml': [pair, service('api', { app: 'shop' })], ...more });
+  return {
+    cwd,
+    async lock(...args) {
+      const { status, stderr } = await command(cwd, ['lock', '--app=shop', ...CONFIG, ...args]);
+      assert.equal(status, 0, stderr);
+    },
+    commit() {
+      git(cwd, 'add', '.');
+      git(cwd, ...AUTHOR, 'commit', '-m', 'next');
+    },
+    check: () => survey(cwd, [...SINCE, ...CONFIG]),
+  };
+}
+
+test('a pull request may not take both steps of a fix, and each by itself passes', async () => {
+  for (const isSplit of [true, false]) {
+    const { cwd, lock, commit, check } = colliding({
+      'apps/shop/all.yaml': [pair[0], service('api', { app: 'shop' })],
+    });
+    await lock('--deployed');
+    commit();
+    change(cwd, { 'apps/shop/all.yaml': [pair, service('api', { app: 'shop' })] });
+    await lock('--new=Deployment/worker');
+    assert.equal((await check()).status, 0);
+    if (isSplit) commit();
+    await lock('--rolled-out=Deployment/api');
+    const report = await check();
+    assert.deepEqual([report.status, report.said('stale-lock')], isSplit ? [0, []] : [1, ['error shop Service/api']]);
+  }
+});
+
+test('a pull request may accept a change in its lock, and may not remake the lock or leave it to firstInstall', async () => {
+  const { cwd, lock, commit, check } = colliding();
+  await lock('--deployed');
+  commit();
+  const path = join(cwd, 'apps/shop/syncguard.lock');
+  rmSync(path);
+  await lock('--first-install');
+  assert.ok((await check()).said('stale-lock').includes('error shop Deployment/api'));
+
+  rmSync(path);
+  const parameters = [{ name: 'firstInstall', string: 'true' }];
+  change(cwd, { 'argocd.yaml': application('shop', { path: 'apps/shop', plugin: { name: 'syncguard', parameters } }) });
+  const deleted = await check();
+  assert.deepEqual([deleted.status, /parameter firstInstall/.test(deleted.first('no-baseline').message)], [1, true]);
+
+  git(cwd, 'checkout', '.');
+  change(cwd, {
+    'apps/shop/all.yaml': [pair[0], deployment('worker', { app: 'work' }), service('api', { app: 'shop' })],
+  });
+  await lock('--accept=Deployment/worker');
+  assert.equal((await check()).status, 0);
+});
+
+test('the advice for an object that the lock lacks works as it is written', async () => {
+  const { cwd, lock, commit, check } = colliding({ 'apps/shop/all.yaml': pair, 'operator.yaml': 'argocd: {}' });
+  await lock('--first-install');
+  commit();
+  change(cwd, { 'apps/shop/all.yaml': [pair, deployment('mail', { app: 'shop' })] });
+  const [, advised] = (await check()).first('no-baseline').remedy.match(/"syncguard (lock --new [^"]*)"/);
+  assert.equal((await command(cwd, advised.split(' '))).status, 0);
+  assert.equal((await check()).status, 0);
+});
+
+test('a change that makes a lock unreadable is refused', async () => {
+  const cwd = repository(
+    { 'apps/shop/kustomization.yaml': 'resources: [all.yaml]', 'apps/shop/all.yaml': web('old') },
+    { 'apps/shop/all.yaml': web('new'), 'apps/shop/syncguard.lock': 'lockVersion: 99' },
+  );
+  const report = await survey(cwd, SINCE);
+  assert.equal(report.status, 1);
+  assert.doesNotMatch(report.first('not-rendered').message, /at HEAD/);
+});
+
+test('only an edit that rests on another application is said to', async () => {
+  const { cwd, lock } = colliding({
+    'argocd.yaml': [guardedApp('shop'), application('more', { path: 'apps/more' })],
+    'apps/shop/all.yaml': [pair[0], service('api', { app: 'shop' })],
+    'apps/more/all.yaml': pair[1],
+  });
+  await lock('--deployed');
+  const restsOnOther = async () => {
+    const edits = (await survey(cwd, CONFIG)).findings.filter(({ severity }) => severity === 'fixed');
+    return [...new Set(edits.map(({ message }) => /only if it sees the other application/.test(message)))];
+  };
+  assert.deepEqual(await restsOnOther(), [true]);
+  change(cwd, {
+    'apps/shop/all.yaml': [pair[0], deployment('mail', { app: 'shop' }), service('api', { app: 'shop' })],
+  });
+  await lock('--new=Deployment/mail');
+  assert.deepEqual(await restsOnOther(), [false]);
 });
 
 test('a lock is made with the files that the sidecar reads', async () => {
