@@ -20,6 +20,8 @@ export type SettingsFor = (namespace: string, brought?: Brought) => Settings;
 
 /** A discovered application at one revision. */
 export class Member {
+  private parsedLock?: Snapshot;
+
   constructor(
     readonly found: Found,
     private readonly repository: Repository,
@@ -111,8 +113,11 @@ export class Member {
 
   lock(): Snapshot | undefined {
     const { lockFile, found } = this;
-    const source = lockFile?.source();
-    return source && lockSnapshot(parseLock(source), source.name, (found.planned as Plan).namespace);
+    if (lockFile && !this.parsedLock) {
+      const source = lockFile.source();
+      this.parsedLock = lockSnapshot(parseLock(source), source.name, (found.planned as Plan).namespace);
+    }
+    return this.parsedLock;
   }
 
   /** With no baseline yet. */
